@@ -1,0 +1,1 @@
+"""Each figure beside its peer, measured in one run. See docs/performance.md."""

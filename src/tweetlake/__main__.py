@@ -1,0 +1,3 @@
+from tweetlake.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""Questions about a selection, each answered as an Arrow table."""

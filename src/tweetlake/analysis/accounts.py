@@ -1,0 +1,67 @@
+"""What a lake holds, and where it came from."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.analysis.keyed import keyed_rows
+from tweetlake.arrays import INT64_MAX, NO_TIME
+from tweetlake.errors import check_choice
+from tweetlake.post import TIME
+from tweetlake.query.select import Selected, check_load_number
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.store.tables import LEDGER, OUTCOMES, REJECTS, SideTable
+
+LOAD_COLUMNS = ["source", "format", "load", "records", *OUTCOMES]
+
+
+def collections(copies: Selected) -> pa.Table:
+    """`copies` holds each collection's own copy of every post."""
+    names = sorted(copies.snapshot.manifest.collections)
+    if copies.as_of is not None:
+        names = sorted(set(_rows(LEDGER, copies.snapshot, None, copies.as_of)["collection"].to_pylist()))
+    places = {name: place for place, name in enumerate(names)}
+    posts = np.zeros(len(names), np.int64)
+    first, last = np.full(len(names), INT64_MAX), np.full(len(names), NO_TIME)
+    for file, rows in copies.parts():
+        place_of = np.array([places.get(name, 0) for name in file["collection"].keys.as_text().to_pylist()])
+        if len(place_of) == 1 and not file.first_timed:
+            posts[place_of] += rows.size
+            batches = [(np.append(rows.first(1), rows.last(1)), np.zeros(2, np.int64))]
+        else:
+            batches = list(keyed_rows(copies.snapshot.folder, file, "collection", rows))
+            for _, codes in batches:
+                np.add.at(posts, place_of[codes], 1)
+        for keyed, codes in batches:
+            timed = keyed >= file.first_timed
+            np.minimum.at(first, place_of[codes[timed]], file.times[keyed[timed]])
+            np.maximum.at(last, place_of[codes[timed]], file.times[keyed[timed]])
+    times = {name: pa.array(values, TIME, mask=last == NO_TIME) for name, values in (("first", first), ("last", last))}
+    return pa.table({"collection": pa.array(names, pa.string()), "posts": posts, **times})
+
+
+def loads(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
+    """The ledger, with one row for each source of each load."""
+    entries = _rows(LEDGER, snapshot, collection, as_of).sort_by("entry")
+    latest = ["source", "format", "sha256", "collection", "loaded_at", "problem"]
+    keep_nulls = pc.ScalarAggregateOptions(skip_nulls=False)
+    aggregates = [*((name, "sum") for name in OUTCOMES), *((name, "last", keep_nulls) for name in latest)]
+    table = entries.group_by(["load", "part"], use_threads=False).aggregate(aggregates)
+    table = table.rename_columns([name.removesuffix("_sum").removesuffix("_last") for name in table.column_names])
+    table = table.append_column("records", pa.array(np.sum([table[name].to_numpy() for name in OUTCOMES], axis=0)))
+    return table.sort_by([("load", "ascending"), ("part", "ascending")]).select([*LOAD_COLUMNS, *latest[2:]])
+
+
+def rejects(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
+    table = _rows(REJECTS, snapshot, collection, as_of)
+    table = table.sort_by([(name, "ascending") for name in ("load", "part", "line")])
+    return table.select(["source", "line", "reason", "record", "collection", "load"])
+
+
+def _rows(table: SideTable, snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
+    check_load_number(snapshot, as_of)
+    rows = table.read(snapshot.folder, table.files(snapshot.manifest))
+    if collection is not None:
+        check_choice("collection", collection, snapshot.manifest.collections)
+        rows = rows.filter(pc.equal(rows["collection"], collection))
+    return rows if as_of is None else rows.filter(pc.less_equal(rows["load"], as_of))

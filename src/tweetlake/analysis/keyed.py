@@ -1,0 +1,102 @@
+"""The keys that selected rows have in an index."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Ints, distinct, join, offsets_of, run_starts, tally, to_arrow
+from tweetlake.errors import check_choice
+from tweetlake.index.definitions import BUILT_IN, PUBLIC
+from tweetlake.index.encoding import encode, unite
+from tweetlake.index.keys import Keys
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.rows import Rows
+from tweetlake.store.folder import Folder
+
+_BATCH = 1 << 18
+# Reading one post's row group takes about as long as scanning this many entries.
+_ENTRIES_PER_READ = 50_000
+
+
+class Tally(NamedTuple):
+    """Ascending codes of one file's keys, each with a number of posts."""
+
+    keys: Keys
+    codes: Ints
+    counts: Ints
+
+
+def check_field(field: str) -> None:
+    check_choice("field", field, PUBLIC)
+
+
+def keyed_rows(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Iterator[tuple[Ints, Ints]]:
+    """Batches of rows and codes: one pair for each distinct key of each row."""
+    index = file[field]
+    if index.by_post:
+        for start in range(rows.start, rows.stop, step := _BATCH if rows.size > _BATCH else file.rows):
+            listed = rows.between(start, start + step).array()
+            places, codes = index.codes_of(listed)
+            yield listed[places], codes
+    elif rows.size * _ENTRIES_PER_READ < index.total_entries:
+        yield _from_posts(folder, file, field, rows.array())
+    else:
+        cuts = np.flatnonzero(run_starts(offsets_of(index.counts.slice())[:-1] // (4 * _BATCH))).tolist()
+        for start, stop in zip(cuts, [*cuts[1:], len(index.keys)], strict=False):
+            places, entries = index.pairs(range(start, stop))
+            entries >>= index.position_bits
+            wanted = np.flatnonzero(rows.contains(entries) & (run_starts(entries) | run_starts(places)))
+            yield entries[wanted], places[wanted] + start
+
+
+def _from_posts(folder: Folder, file: IndexFile, field: str, rows: Ints) -> tuple[Ints, Ints]:
+    from tweetlake.index.key_functions import keys_of
+    from tweetlake.query.fetch import fetch
+
+    definition, index = BUILT_IN[field], file[field]
+    values = keys_of(definition, fetch(folder, [file], np.zeros_like(rows), rows, definition.columns))
+    if index.is_list:
+        values, rows = values.flatten(), np.repeat(rows, index.lengths(rows))
+    keys, codes = encode(values, definition.kind)
+    pairs = distinct(np.sort((rows << 32 | index.keys.find(keys)[codes])[codes >= 0])) if len(keys) else rows[:0]
+    return pairs >> 32, pairs & 0xFFFFFFFF
+
+
+def count_keys(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Tally:
+    index = file[field]
+    everything = Rows(0, file.rows)
+    if rows.inverted and rows.size * 2 > file.rows:
+        # The index knows each key's total, so it is quicker to count what is left out.
+        counts = index.counts.slice()
+        if rows.size == file.rows:
+            return Tally(index.keys, np.arange(len(counts)), counts)
+        left_out = count_keys(folder, file, field, everything.without(rows))
+        counts[left_out.codes] -= left_out.counts
+    elif index.by_post and rows.size <= _BATCH:
+        return Tally(index.keys, *tally(index.codes_of(rows.array())[1], len(index.keys)))
+    else:
+        counts = np.zeros(len(index.keys), np.int64)
+        for _, codes in keyed_rows(folder, file, field, rows):
+            np.add.at(counts, codes, 1)
+    codes = np.flatnonzero(counts > 0)
+    return Tally(index.keys, codes, counts[codes])
+
+
+def add_up(tallies: list[Tally]) -> tuple[Keys, Ints, list[Ints]]:
+    """The keys of all the tallies, their totals, and where each tally's keys went."""
+    if not tallies:
+        return Keys.of(), join([]), []
+    keys, places = unite([part.keys.subset(part.codes) for part in tallies])
+    totals = np.zeros(len(keys), np.int64)
+    for part, where in zip(tallies, places, strict=True):
+        totals[where] += part.counts
+    return keys, totals, places
+
+
+def values_of(field: str, keys: Keys, codes: Ints) -> pa.Array:
+    """Keys as a result shows them: ids as text, other numbers as numbers."""
+    if BUILT_IN[field].kind == "number":
+        return to_arrow(keys.numbers[codes])
+    return keys.as_text().take(to_arrow(codes))

@@ -1,0 +1,103 @@
+"""The selected posts themselves, in order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Ints, Numbers, join, tally, to_arrow
+from tweetlake.errors import check_choice
+from tweetlake.index.encoding import unite
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.fetch import fetch, schema_of
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import Selected
+from tweetlake.query.syntax import Node
+
+SORTS = ("newest", "oldest", "relevance")
+_BATCH_POSTS = 1 << 16
+
+
+class _Candidates(NamedTuple):
+    rows: Ints
+    # The larger comes first.
+    merits: Numbers
+
+
+def search(
+    selected: Selected, query: Node, sort: str, limit: int | None, columns: Sequence[str]
+) -> pa.RecordBatchReader:
+    """Ties go to the larger id. Sorting by relevance adds the column `score`."""
+    check_choice("sort order", sort, SORTS)
+    files = [file for file, _ in selected.parts()]
+    limit = selected.size if limit is None else limit
+    candidates_in = _by_relevance(selected, query) if sort == "relevance" else _newest if sort == "newest" else _oldest
+    candidates = [candidates_in(file, rows, limit) for file, rows in selected.parts()] if limit else []
+    rows, merits = join([part.rows for part in candidates]), join([part.merits for part in candidates])
+    file_of = np.repeat(np.arange(len(candidates)), [len(part.rows) for part in candidates])
+    best = _best(merits, limit)
+    rows, merits, file_of = rows[best], merits[best], file_of[best]
+    order = np.lexsort((_id_ranks(files, file_of, rows), merits))[::-1][:limit]
+    schema = schema_of(columns).append(pa.field("score", pa.float64())) if sort == "relevance" else schema_of(columns)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for start in range(0, len(order), _BATCH_POSTS):
+            page = order[start : start + _BATCH_POSTS]
+            posts = fetch(selected.snapshot.folder, files, file_of[page], rows[page], columns)
+            yield from (
+                posts.append_column("score", to_arrow(merits[page])) if sort == "relevance" else posts
+            ).to_batches()
+
+    return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def _newest(file: IndexFile, rows: Rows, limit: int) -> _Candidates:
+    last = rows.last(limit)
+    return _Candidates(last, file.times[last])
+
+
+def _oldest(file: IndexFile, rows: Rows, limit: int) -> _Candidates:
+    timed = rows.between(file.first_timed, file.rows)
+    first = timed.first(limit)
+    if len(first):
+        # Among posts of the same time the larger id wins, and it has the later row.
+        first = timed.between(0, int(file.times.searchsorted(file.times[first[-1]], "right"))).array()
+    untimed = rows.between(0, file.first_timed).last(limit - len(first)) if len(first) < limit else first[:0]
+    return _Candidates(join([first, untimed]), join([-file.times[first], file.times[untimed]]))
+
+
+def _by_relevance(selected: Selected, query: Node) -> Callable[[IndexFile, Rows, int], _Candidates]:
+    from tweetlake.analysis.relevance import scorer
+
+    score = scorer(selected, query)
+
+    def candidates(file: IndexFile, rows: Rows, limit: int) -> _Candidates:
+        listed = rows.array()
+        scores = score(file, listed)
+        best = _best(scores, limit)
+        return _Candidates(listed[best], scores[best])
+
+    return candidates
+
+
+def _best(merits: Numbers, limit: int) -> Ints:
+    """The places of the `limit` largest, and of all that tie with the last of them."""
+    if len(merits) <= limit:
+        return np.arange(len(merits))
+    return np.flatnonzero(merits >= np.partition(merits, -limit)[-limit])
+
+
+def _id_ranks(files: Sequence[IndexFile], file_of: Ints, rows: Ints) -> Ints:
+    """Numbers that sort as the rows' ids do, across files."""
+    ranks = np.empty(len(rows), np.int64)
+    places, positions, keys = [], [], []
+    for number in tally(file_of, len(files))[0].tolist():
+        index = files[number]["id"]
+        places.append(np.flatnonzero(file_of == number))
+        used, position = np.unique(index.code_of(rows[places[-1]]), return_inverse=True)
+        positions.append(position)
+        keys.append(index.keys.subset(used))
+    for place, position, codes in zip(places, positions, unite(keys)[1] if keys else [], strict=True):
+        ranks[place] = codes[position]
+    return ranks

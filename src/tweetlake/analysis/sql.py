@@ -1,0 +1,67 @@
+"""SQL over a view of the selected posts, run by DuckDB."""
+
+import glob
+from collections.abc import Iterator
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import join, to_arrow
+from tweetlake.errors import QueryError
+from tweetlake.post import SHOWN, SOURCE_RECORD
+from tweetlake.query.fetch import schema_of
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import Selected
+
+_READING = (duckdb.StatementType.SELECT,)
+_BATCH_ROWS = 1 << 14
+
+
+def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
+    # What does not fit in memory goes to a folder of our own, not to the working directory.
+    spill = TemporaryDirectory(prefix="tweetlake-sql-")
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill.name})
+    try:
+        statements = connection.extract_statements(statement)
+        if len(statements) != 1 or statements[0].type not in _READING:
+            raise QueryError("`sql` runs one statement that only reads, such as SELECT count(*) FROM posts.")
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        _create_view(connection, selected)
+        connection.execute("SET lock_configuration = true")
+        reader: pa.RecordBatchReader = connection.execute(statements[0]).to_arrow_reader(_BATCH_ROWS)
+    except duckdb.Error as error:
+        raise QueryError(f"The statement failed. {error}") from None
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with spill, connection:
+            try:
+                yield from reader
+            except (duckdb.Error, OSError, pa.ArrowInvalid) as error:
+                raise QueryError(f"The statement failed. {error}") from None
+
+    return pa.RecordBatchReader.from_batches(reader.schema, batches())
+
+
+def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected) -> None:
+    """The indexes already know which rows are marked or repeated, which spares DuckDB a window over all ids."""
+    paths: list[str] = []
+    left_out = []
+    for file, rows in selected.parts():
+        by_segment = file.by_segment(np.sort(file.places(Rows(0, file.rows).without(rows).array())))
+        for name in file.segments:
+            if name in by_segment:
+                left_out.append(len(paths) << 32 | by_segment[name])
+            paths.append(glob.escape(str(selected.snapshot.folder.segment(name))))
+    if paths:
+        listed = ", ".join("'" + path.replace("'", "''") + "'" for path in paths)
+        source = f"read_parquet([{listed}], hive_partitioning = false)"
+    else:
+        connection.register("no_posts", schema_of(SHOWN + SOURCE_RECORD).empty_table())
+        source = "no_posts"
+    if left_out:
+        connection.register("left_out", pa.Table.from_arrays([to_arrow(join(left_out))], ["position"]))
+        source += " WHERE (file_index::BIGINT << 32) + file_row_number NOT IN (SELECT position FROM left_out)"
+    columns = [f'"{name}"' for name in SHOWN] + [f"try(decode({name})) AS {name}" for name in SOURCE_RECORD]
+    connection.execute(f"CREATE VIEW posts AS SELECT {', '.join(columns)} FROM {source}")

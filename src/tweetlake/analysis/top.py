@@ -1,0 +1,86 @@
+"""The commonest values of a field."""
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.analysis.keyed import Tally, add_up, check_field, count_keys, keyed_rows, values_of
+from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, is_among, to_arrow
+from tweetlake.index.reading import IndexFile
+from tweetlake.post import TIME
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import Selected
+from tweetlake.store.folder import Folder
+
+# Below this many keys in all, adding them all up is quicker than narrowing them down first.
+_FEW_KEYS = 3000
+
+
+def top(selected: Selected, field: str, limit: int | None, span: bool) -> pa.Table:
+    check_field(field)
+    folder = selected.snapshot.folder
+    tallies = [count_keys(folder, file, field, rows) for file, rows in selected.parts()]
+    if limit and sum(len(part.codes) for part in tallies) > _FEW_KEYS:
+        tallies = _contenders(tallies, limit)
+    keys, totals, places = add_up(tallies)
+    # Codes ascend with their keys, so a stable sort breaks ties by value.
+    order = np.argsort(-totals, kind="stable")[:limit]
+    columns = {"value": values_of(field, keys, order), "count": to_arrow(totals[order])}
+    if span:
+        first, last = np.full(len(keys), INT64_MAX), np.full(len(keys), NO_TIME)
+        for (file, rows), part, where in zip(selected.parts(), tallies, places, strict=True):
+            firsts, lasts = _spans(folder, file, field, rows)
+            first[where] = np.minimum(first[where], firsts[part.codes])
+            last[where] = np.maximum(last[where], lasts[part.codes])
+        unknown = last[order] == NO_TIME
+        columns |= {
+            name: pa.array(times[order], TIME, mask=unknown) for name, times in (("first", first), ("last", last))
+        }
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _contenders(tallies: list[Tally], limit: int) -> list[Tally]:
+    """The tallies cut down to keys that include the first `limit` overall.
+
+    The sums of each file's leaders give a total that the winners must reach. A key that reaches it has at least
+    its share of it in some file, so no other key has to be compared across files.
+    """
+    leaders = [_at_least(part, _nth_largest(part.counts, limit), limit) for part in tallies]
+    floor = _nth_largest(add_up(leaders)[1], limit)
+    # Files with larger counts take a larger share. The shares add up to the floor.
+    weights = np.array([part.counts.sum() for part in leaders]) + 1e-9
+    shares = np.ceil(floor * weights / weights.sum() - 1e-6).astype(np.int64).tolist()
+    keys, _, _ = add_up([_at_least(part, share) for part, share in zip(tallies, shares, strict=True)])
+    if len(keys) * 2 > max(len(part.codes) for part in tallies):
+        return tallies
+    cut = []
+    for part in tallies:
+        codes = part.keys.find(keys)
+        codes = codes[is_among(codes, part.codes)]
+        cut.append(Tally(part.keys, codes, part.counts[part.codes.searchsorted(codes)]))
+    return cut
+
+
+def _nth_largest(counts: Ints, n: int) -> int:
+    if len(counts) < n:
+        return 0
+    # Most counts are small, and selecting among many equal values is slow.
+    if len(large := counts[counts > counts.mean()]) >= n:
+        counts = large
+    return int(np.partition(counts, -n)[-n])
+
+
+def _at_least(part: Tally, count: int, limit: int | None = None) -> Tally:
+    wanted = np.flatnonzero(part.counts >= count)
+    if limit is not None and len(wanted) > limit:
+        wanted = np.sort(wanted[np.argsort(-part.counts[wanted], kind="stable")[:limit]])
+    return Tally(part.keys, part.codes[wanted], part.counts[wanted])
+
+
+def _spans(folder: Folder, file: IndexFile, field: str, rows: Rows) -> tuple[Ints, Ints]:
+    """The earliest and latest time of each key of a file."""
+    first, last = np.full(len(file[field].keys), INT64_MAX), np.full(len(file[field].keys), NO_TIME)
+    for keyed, codes in keyed_rows(folder, file, field, rows.between(file.first_timed, file.rows)):
+        times = file.times[keyed]
+        np.minimum.at(first, codes, times)
+        np.maximum.at(last, codes, times)
+    return first, last

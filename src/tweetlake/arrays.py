@@ -1,0 +1,85 @@
+"""Small array operations that NumPy lacks, or does slowly on sorted integers."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Numbers = NDArray[Any]
+
+NO_INTS: Ints = np.empty(0, np.int64)
+INT64_MAX = 2**63 - 1
+# Stands for an unknown time, and sorts before every known one.
+NO_TIME = -(2**63)
+
+
+def run_starts(values: Numbers) -> Mask:
+    """True where a value differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def distinct(ascending: Ints) -> Ints:
+    return ascending[run_starts(ascending)]
+
+
+def tally(values: Ints, bound: int) -> tuple[Ints, Ints]:
+    """The distinct values, ascending, and how often each occurs. All are below `bound`."""
+    if len(values) * 8 > bound:
+        counts = np.bincount(values)
+        present = np.flatnonzero(counts > 0)
+        return present, counts[present]
+    ascending = np.sort(values)
+    starts = np.flatnonzero(run_starts(ascending))
+    return ascending[starts], np.diff(starts, append=len(values))
+
+
+def offsets_of(lengths: Numbers) -> Ints:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The integers of many ranges, one range after another."""
+    offsets = offsets_of(lengths)
+    result: Ints = np.repeat(starts - offsets[:-1], lengths)
+    result += np.arange(len(result))
+    return result
+
+
+def is_among(values: Ints, ascending: Ints) -> Mask:
+    """Which of the values occur in a sorted array."""
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    found: Mask = ascending.take(np.searchsorted(ascending, values), mode="clip") == values
+    return found
+
+
+def join(parts: list[Ints]) -> Ints:
+    return parts[0] if len(parts) == 1 else np.concatenate([NO_INTS, *parts])
+
+
+def to_arrow(values: Numbers) -> pa.Array:
+    """Numbers as an Arrow array. Unlike `pa.array`, this does not import pandas where it is installed."""
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_ints(values: pa.Array | pa.ChunkedArray, null: int = -1) -> Ints:
+    values = values.cast(pa.int64())
+    result: Ints = (values.fill_null(null) if values.null_count else values).to_numpy()
+    return result
+
+
+def to_mask(values: pa.Array | pa.ChunkedArray) -> Mask:
+    result: Mask = values.fill_null(False).to_numpy(zero_copy_only=False)
+    return result
+
+
+def whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

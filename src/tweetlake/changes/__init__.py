@@ -1,0 +1,1 @@
+"""Everything that writes to a lake: load, undo and compact."""

@@ -1,0 +1,123 @@
+"""The one write path: take a turn, replace some segments with others, and commit."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tweetlake.errors import LakeError
+from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
+from tweetlake.index.definitions import BUILT_IN
+from tweetlake.index.reading import IndexFile
+from tweetlake.index.writing import merge
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.store.commits import GRACE_SECONDS, commit, files_of, make_folder, turn_to_write
+from tweetlake.store.folder import Folder, new_name
+from tweetlake.store.head import NO_COMMIT, read_head
+from tweetlake.store.manifest import IndexGroup, Manifest, Segment
+from tweetlake.store.tables import NOTICES, SIDE_TABLES
+from tweetlake.store.tiers import due_merges
+
+_HEX = "[0-9a-f]" * 20
+
+
+class Change:
+    """Edits `manifest`, a copy of the snapshot's. Nothing is visible until `commit`."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.folder = snapshot.folder
+        self._start(snapshot)
+
+    def add(self, segment: Segment) -> IndexFile:
+        """Takes in a sealed segment, whose own index file is the one that covers it."""
+        self.manifest.segments[segment.name] = segment
+        self.manifest.groups.append(group := IndexGroup(segment.name, (segment.name,)))
+        self._files[group.name] = open_group(self.folder, group)
+        return self._files[group.name]
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            del self.manifest.segments[name]
+
+    def commit(self, eager: bool = False) -> None:
+        """Merges the index files and side tables that are due, or with `eager` all that fit together, and commits."""
+        self._merge_indexes(eager)
+        for table in SIDE_TABLES:
+            table.merge(self.folder, self.manifest, eager)
+        if self.manifest == self.snapshot.manifest:
+            return
+        head = commit(self.folder, self.snapshot.head, self.manifest)
+        sweep(self.folder, head.manifest, self._started)
+        self._start(Snapshot(self.folder, head, self._files))
+
+    def _start(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.manifest = snapshot, snapshot.manifest.copy()
+        self._files = dict(snapshot.opened)
+        self._started = time.time()
+
+    def _merge_indexes(self, eager: bool) -> None:
+        segments = self.manifest.segments
+        groups = [
+            group._replace(segments=kept)
+            for group in self.manifest.groups
+            if (kept := tuple(name for name in group.segments if name in segments))
+        ]
+        merges = due_merges(groups, self.manifest.posts_in, GROUP_POSTS, eager)
+        merging = {group.name for members in merges for group in members}
+        # A file that has lost segments is rewritten without them, by a merge with nothing.
+        shrunk = [group for group in groups if len(group.segments) < len(self._files[group.name].segments)]
+        for members in merges + [[group] for group in shrunk if group.name not in merging]:
+            merged = IndexGroup(new_name("group"), tuple(name for group in members for name in group.segments))
+            files = [self._files.pop(group.name) for group in members]
+            merge(index_path(self.folder, merged.name), files, merged.segments, BUILT_IN.values())
+            groups = [merged if group == members[0] else group for group in groups if group not in members[1:]]
+        self.manifest.groups = groups
+
+
+@contextmanager
+def changing(
+    folder: Folder, previous: Snapshot | None = None, on_wait: Callable[[], None] = lambda: None
+) -> Iterator[Change]:
+    """A turn to write. If it fails, the files that it wrote and did not commit are removed."""
+    try:
+        make_folder(folder)
+        with turn_to_write(folder, on_wait):
+            started = time.time()
+            if (head := read_head(folder)).version == NO_COMMIT:
+                commit(folder, head, Manifest())
+            try:
+                yield Change(Snapshot.latest(folder, previous))
+            except BaseException:
+                with suppress(OSError, LakeError):
+                    sweep(folder, read_head(folder).manifest, started)
+                raise
+    except OSError as error:
+        raise LakeError(
+            f"The lake at {folder.root} cannot be written: {error.strerror or error}. "
+            "What was committed is safe. Mend the cause, then run the command again."
+        ) from error
+
+
+def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
+    """Removes index files that are out of use, and unlisted segments and tables written after `since`.
+
+    Only a writer, in its turn, may call this.
+    """
+    indexed = [*(group.name for group in manifest.groups), *(file.name for file in NOTICES.files(manifest))]
+    in_use = {*files_of(folder, manifest), *(folder.root / name for name in manifest.retired)}
+    in_use |= {index_path(folder, name) for name in indexed}
+    # File times come from a coarser clock.
+    recent = (path for path in _own_files(folder) if path not in in_use and path.stat().st_mtime >= since - 2)
+    for path in [*recent, *folder.indexes.glob(f"[a-z]*-{_HEX}.v*.index")]:
+        if path not in in_use:
+            path.unlink(missing_ok=True)
+    # A reader that rebuilds an index writes without a turn, so its partial file may be in use for a while.
+    for path in folder.indexes.glob(f".partial-{_HEX}.index"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - GRACE_SECONDS:
+                path.unlink()
+
+
+def _own_files(folder: Folder) -> Iterator[Path]:
+    yield from folder.posts.glob(f"segment-{_HEX}.parquet")
+    yield from folder.tables.glob(f"*-{_HEX}.parquet")

@@ -1,0 +1,132 @@
+"""Rewriting segments: merging small ones, and folding marks into their columns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import Ints
+from tweetlake.changes.change import Change, sweep
+from tweetlake.changes.sealing import OpenSegment
+from tweetlake.post import SCHEMA
+from tweetlake.query.fetch import in_threads
+from tweetlake.query.snapshot import MARK_KINDS
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Segment
+from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, row_groups
+from tweetlake.store.tables import MARKS
+from tweetlake.store.tiers import FAN_IN, due_merges
+
+# Changes one row group of a segment. It also gets the position of its first row in the segment.
+Edit = Callable[[Segment, int, pa.Table], pa.Table]
+_USUAL_COMPRESSION = 6
+_ROW_GROUP_BYTES = 8 << 20
+
+
+def compact(change: Change) -> pa.Table:
+    before = change.manifest.copy()
+    marks = _marks_by_segment(change)
+    runs = [
+        run
+        for collection in change.manifest.collections
+        for run in due_merges(_segments_of(change, collection, 0.5), _fullness, 1, eager=True)
+    ]
+    merging = {segment.name for run in runs for segment in run}
+    runs += [[change.manifest.segments[name]] for name in marks if name not in merging]
+    rewrite(change, runs, lambda segment, start, posts: _fold(posts, start, marks.get(segment.name, {})))
+    change.manifest.tables.pop(MARKS.name, None)
+    change.commit(eager=True)
+    sweep(change.folder, change.manifest, since=0)
+    after = change.manifest
+    counts = {
+        "segments_before": len(before.segments),
+        "segments_after": len(after.segments),
+        "index_files_before": len(before.groups),
+        "index_files_after": len(after.groups),
+        "marks_folded": sum(file.rows for file in MARKS.files(before)),
+    }
+    return pa.Table.from_pylist([counts])
+
+
+def merge_small_segments(change: Change, collection: str) -> bool:
+    """Merges what many small loads have left, by size tiers. Returns whether anything was due."""
+    runs = due_merges(_segments_of(change, collection, 1 / FAN_IN), _fullness, 1)
+    rewrite(change, runs, lambda segment, start, posts: posts)
+    return bool(runs)
+
+
+def rewrite(change: Change, runs: Sequence[Sequence[Segment]], edit: Edit) -> None:
+    """Replaces each run of segments with one that holds their edited posts."""
+    for run, segment in zip(runs, in_threads(lambda run: _rewrite_run(change.folder, run, edit), runs), strict=True):
+        change.remove(old.name for old in run)
+        if segment:
+            change.add(segment)
+
+
+def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit) -> Segment | None:
+    target = None
+    for posts in _in_row_groups(_edited(folder, run, edit)):
+        target = target or OpenSegment(folder)
+        target.write(posts)
+    return target.seal() if target else None
+
+
+def _edited(folder: Folder, run: Sequence[Segment], edit: Edit) -> Iterator[pa.Table]:
+    groups: list[tuple[RowGroup, Segment]] = [
+        (group, segment) for segment in run for group in row_groups(folder.segment(segment.name))
+    ]
+    done = dict.fromkeys(run, 0)
+    for group, segment in sorted(groups, key=lambda pair: pair[0].first_sequence):
+        posts = group.read(SCHEMA.names)
+        yield edit(segment, done[segment], posts)
+        done[segment] += len(posts)
+
+
+def _in_row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    posts = size = 0
+    for table in tables:
+        waiting.append(table)
+        posts, size = posts + len(table), size + table.nbytes
+        if posts >= ROW_GROUP_POSTS // 2 or size >= _ROW_GROUP_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting, posts, size = [], 0, 0
+    if posts:
+        yield pa.concat_tables(waiting)
+
+
+def _fullness(segment: Segment) -> float:
+    return max(segment.posts / SEGMENT_POSTS, segment.size * _USUAL_COMPRESSION / SEGMENT_BYTES)
+
+
+def _segments_of(change: Change, collection: str, at_most: float) -> list[Segment]:
+    segments = change.manifest.segments.values()
+    small = [segment for segment in segments if segment.collection == collection and _fullness(segment) <= at_most]
+    return sorted(small, key=lambda segment: segment.first_sequence)
+
+
+def _marks_by_segment(change: Change) -> dict[str, dict[str, tuple[Ints, Ints]]]:
+    """For each segment and kind of mark that is not folded yet: ascending positions, and their loads."""
+    marks: dict[str, dict[str, tuple[Ints, Ints]]] = defaultdict(dict)
+    for (file, kind), (rows, loads) in change.snapshot.loose_marks.items():
+        places = file.places(rows)
+        order = np.argsort(places)
+        start = 0
+        for name, positions in file.by_segment(places[order]).items():
+            marks[name][kind] = positions, loads[order[start : start + len(positions)]]
+            start += len(positions)
+    return dict(marks)
+
+
+def _fold(posts: pa.Table, start: int, marks: dict[str, tuple[Ints, Ints]]) -> pa.Table:
+    for kind in MARK_KINDS:
+        if kind in marks:
+            positions, loads = marks[kind]
+            inside = slice(*positions.searchsorted([start, start + len(posts)]))
+            marked = np.full(len(posts), -1)
+            marked[positions[inside] - start] = loads[inside]
+            earliest = pc.min_element_wise(posts[f"{kind}_in"], pa.array(marked, mask=marked < 0))
+            posts = posts.set_column(SCHEMA.get_field_index(f"{kind}_in"), f"{kind}_in", earliest)
+    return posts

@@ -1,0 +1,36 @@
+"""Turning deletion notices into marks. A notice holds for the whole lake, and may come before its post."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import INT64_MAX
+from tweetlake.changes.change import Change
+from tweetlake.index.catalog import open_notices
+from tweetlake.index.keys import Keys
+from tweetlake.index.reading import IndexFile
+from tweetlake.store.tables import DELETED, MARKS, NOTICES
+
+
+def held_by(files: Iterable[IndexFile], ids: Keys) -> Keys:
+    """Those of the ids that a post has."""
+    held = np.zeros(len(ids), bool)
+    for file in files:
+        held |= file["id"].keys.find(ids) >= 0
+    return ids.subset(np.flatnonzero(held))
+
+
+def deletion_marks(change: Change, id_sets: Iterable[Keys]) -> pa.Table:
+    """A mark for each id that a notice in the changed manifest names, with the first load that saw one."""
+    notices = [open_notices(change.folder, file) for file in NOTICES.files(change.manifest)]
+    marks = [MARKS.schema.empty_table()]
+    for ids in id_sets if notices else ():
+        loads = np.full(len(ids), INT64_MAX)
+        for file in notices:
+            found, rows = file.rows_with_ids(ids)
+            np.minimum.at(loads, found, file.numbers("load", rows))
+        if count := len(noticed := np.flatnonzero(loads < INT64_MAX)):
+            columns = [[DELETED] * count, ids.subset(noticed).as_text(), loads[noticed], [None] * count, [None] * count]
+            marks.append(pa.table(columns, schema=MARKS.schema))
+    return pa.concat_tables(marks)

@@ -1,0 +1,142 @@
+"""The account of one source during a load, and the bookmark that lets a later load skip what is done."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import pyarrow.compute as pc
+
+from tweetlake.changes.settling import Twins
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.sources.batch import Findings
+from tweetlake.sources.files import End, Fingerprint, Read, Source
+from tweetlake.store.tables import LEDGER, OUTCOMES
+
+_UNFINISHED = "was not read to its end by this load"
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """How much of a source lies before some point."""
+
+    position: int = 0
+    lines: int = 0
+    posts: int = 0
+    notices: int = 0
+    rejected: int = 0
+
+    def after(self, findings: Findings, position: int) -> "Progress":
+        return Progress(
+            position,
+            self.lines + findings.lines,
+            self.posts + findings.posts,
+            self.notices + len(findings.notices),
+            self.rejected + len(findings.rejects),
+        )
+
+
+class Bookmark(msgspec.Struct, frozen=True):
+    """Holds for any file that starts with the bytes of `fingerprint`."""
+
+    fingerprint: Fingerprint
+    resume: Progress
+    # Set once the source has been read to its end.
+    total: Progress | None
+    format: str | None
+    problem: str | None
+    load: int
+
+
+def read_bookmarks(snapshot: Snapshot, collection: str) -> dict[str, str]:
+    """The latest bookmark of each source, as JSON."""
+    entries = LEDGER.read(
+        snapshot.folder, LEDGER.files(snapshot.manifest), ["collection", "source", "entry", "bookmark"]
+    )
+    entries = entries.filter(pc.equal(entries["collection"], collection)).sort_by("entry")
+    return dict(zip(entries["source"].to_pylist(), entries["bookmark"].to_pylist(), strict=True))
+
+
+class Account:
+    def __init__(self, part: int, source: Source) -> None:
+        self.part, self.source = part, source
+        self.load: int | None = None
+        self.problem: str | None = None
+        self.finished = False
+        self.progress = self._resume = self._skipped = Progress()
+        self.fingerprint = Fingerprint(0, "")
+        self.twins = Twins()
+        self.counts = dict.fromkeys(OUTCOMES, 0)
+        self._committed = dict(self.counts)
+        self._formats: Counter[str] = Counter()
+        self._foreign = 0
+        self._first_reason: str | None = None
+        self._was_recorded = False
+
+    def start_from(self, saved: str | None) -> int | None:
+        """The position to read from, or None if an earlier load has read the whole source as it is now."""
+        bookmark = msgspec.json.decode(saved, type=Bookmark) if saved else None
+        if not bookmark or not self.source.starts_with(bookmark.fingerprint):
+            return 0
+        if bookmark.format:
+            self._formats[bookmark.format] = 0
+        if bookmark.total and self.source.size == bookmark.fingerprint.size:
+            self.progress = self._skipped = bookmark.total
+            self.load, self.problem, self.finished = bookmark.load, bookmark.problem, True
+            return None
+        self.progress = self._resume = self._skipped = bookmark.resume
+        return bookmark.resume.position
+
+    def add(self, read: Read, findings: Findings) -> None:
+        self.fingerprint = read.fingerprint
+        self.progress = self.progress.after(findings, read.piece.position or 0)
+        # Made-up ids depend on all the records before them, so such a source is always read from its start.
+        if read.piece.position is not None and not self.twins:
+            self._resume = self.progress
+        self.counts["notices"] += len(findings.notices)
+        self.counts["rejected"] += len(findings.rejects)
+        self._formats += findings.formats
+        self._foreign += findings.foreign
+        if findings.rejects and not self._first_reason:
+            self._first_reason = findings.rejects[0].reason
+        if findings.cut_short:
+            self.problem = "is cut short: it ends in the middle of a record"
+
+    def end(self, end: End) -> None:
+        self.fingerprint, self.finished = end.fingerprint, True
+        self.problem = end.problem or self.problem
+        if not (self.problem or self.progress.posts or self.progress.notices):
+            self.problem = f"holds no posts ({self._first_reason or 'it is empty'})"
+
+    @property
+    def is_refused(self) -> bool:
+        """A source of some other kind leaves no trace in the lake."""
+        found_nothing = not (self.progress.posts or self.progress.notices or self._was_recorded)
+        return self.finished and found_nothing and self._foreign == self.progress.rejected
+
+    @property
+    def format(self) -> str | None:
+        return max(self._formats, key=self._formats.__getitem__, default=None)
+
+    def ledger_row(self, collection: str, load: int, entry: int) -> tuple[Any, ...]:
+        """The row for the next commit, with what has been counted since the last."""
+        fresh = [self.counts[name] - self._committed[name] for name in OUTCOMES]
+        self._committed, self._was_recorded, self.load = dict(self.counts), True, load
+        total = self.progress if self.finished else None
+        bookmark = Bookmark(self.fingerprint, self._resume, total, self.format, self.problem, load)
+        problem, sha256 = (self.problem, self.fingerprint.sha256) if self.finished else (_UNFINISHED, None)
+        saved = msgspec.json.encode(bookmark).decode()
+        origin = collection, load, self.part, self.source.name
+        return (*origin, self.format, *fresh, problem, sha256, datetime.now(UTC), entry, saved)
+
+    def result_row(self) -> dict[str, Any]:
+        """The whole source. Skipped records count as they would if they had been read again."""
+        counts = dict(self.counts)
+        skipped = {
+            "duplicates": self._skipped.posts,
+            "notices": self._skipped.notices,
+            "rejected": self._skipped.rejected,
+        }
+        for name, count in skipped.items():
+            counts[name] += count
+        head = {"source": self.source.name, "format": self.format, "load": self.load, "records": sum(counts.values())}
+        return head | counts | {"skipped": sum(skipped.values()), "problem": self.problem}

@@ -1,0 +1,295 @@
+"""A load: blocks go out to the lanes, their ids are settled in order, and the result is committed as it grows."""
+
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.analysis.accounts import LOAD_COLUMNS
+from tweetlake.arrays import whole
+from tweetlake.changes.change import Change, changing
+from tweetlake.changes.compact import merge_small_segments
+from tweetlake.changes.deletions import deletion_marks, held_by
+from tweetlake.changes.ledger import Account, read_bookmarks
+from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
+from tweetlake.changes.reading import Block, Reader
+from tweetlake.changes.settling import DUPLICATE, Settler
+from tweetlake.engines.lanes import Lane, available_cores, open_lanes
+from tweetlake.errors import LakeError, LoadWarning, UsageError
+from tweetlake.index.encoding import encode
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.sources.files import End, Read, Source
+from tweetlake.store.commits import check_folder
+from tweetlake.store.folder import Folder
+from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS
+
+# The most work that a kill can cost, and the longest that another writer waits for its turn.
+COMMIT_SECONDS = 30.0
+# Rejects and notices wait in memory for the next commit.
+_MAX_PENDING_BYTES = 64 << 20
+_BLOCKS_AHEAD = 4
+# Starting workers takes about as long as loading this much without them.
+_SMALL_LOAD_BYTES = 48 << 20
+_USUAL_COMPRESSION = 8
+_MAX_WARNINGS = 10
+_TEXT_COLUMNS = ("source", "format", "problem")
+_RESULT = pa.schema(
+    (name, pa.string() if name in _TEXT_COLUMNS else pa.int64()) for name in [*LOAD_COLUMNS, "skipped", "problem"]
+)
+
+
+class LoadStatus(NamedTuple):
+    """For a progress display."""
+
+    bytes_read: int
+    # None if a source is a stream.
+    bytes_in_all: int | None
+    records: int
+    # Whether another writer has the turn.
+    waiting: bool = False
+
+
+class _InFlight(NamedTuple):
+    lane: Lane
+    block: Block
+    decoded: Future[Decoded]
+
+
+class _Round:
+    """What the next commit will hold."""
+
+    def __init__(self, change: Change, collection: str, load: int) -> None:
+        self.change = change
+        self.settler = Settler(change.snapshot, collection, load)
+        self.posts: dict[Lane, int] = {}
+        self.sizes: dict[Lane, int] = {}
+        self.writes: deque[Future[None]] = deque()
+
+
+class Load:
+    def __init__(
+        self, folder: Folder, collection: str, sources: Sequence[Source], report: Callable[[LoadStatus], None]
+    ) -> None:
+        check_collection_name(collection)
+        self._folder, self._collection, self._report = folder, collection, report
+        self._snapshot = Snapshot.latest(folder) if check_folder(folder) else None
+        self._accounts = [Account(part, source) for part, source in enumerate(sources)]
+        sizes = [source.size for source in sources]
+        self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
+        self._number: int | None = None
+        self._lanes: list[Lane] = []
+        self._in_flight: deque[_InFlight] = deque()
+        self._turn = ExitStack()
+        self._round: _Round | None = None
+        self._first_touched = 0.0
+        self._reset_pending()
+
+    def run(self, workers: int | None) -> pa.Table:
+        if workers is not None and workers < 1:
+            raise UsageError("A load needs at least one worker.")
+        bookmarks = read_bookmarks(self._snapshot, self._collection) if self._snapshot else {}
+        reader = Reader(self._accounts, bookmarks, workers or available_cores())
+        # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
+        with self._turn, ExitStack() as running:
+            running.callback(reader.stop)
+            self._lanes = open_lanes(partial(LoadLane, self._folder), self._processes(workers))
+            for lane in self._lanes:
+                running.callback(lane.close)
+            for block in reader.blocks():
+                self._take(block)
+            while self._in_flight:
+                self._settle_next()
+            self._commit(last=True)
+        _warn(self._accounts)
+        return pa.Table.from_pylist([account.result_row() for account in self._accounts], _RESULT)
+
+    def _processes(self, workers: int | None) -> int:
+        if workers is None:
+            sources = [account.source for account in self._accounts]
+            is_small = (self._status.bytes_in_all or _SMALL_LOAD_BYTES) < _SMALL_LOAD_BYTES and sum(
+                (source.size or 0) * (1 if source.name.endswith(("json", "jsonl")) else _USUAL_COMPRESSION)
+                for source in sources
+            ) < _SMALL_LOAD_BYTES
+            workers = 1 if is_small or self._status.bytes_in_all == 0 else available_cores()
+        return workers if workers > 1 else 0
+
+    def _take(self, block: Block) -> None:
+        if block.items:
+            # Lanes take blocks in turn, which fills their segments evenly.
+            self._lanes.append(lane := self._lanes.pop(0))
+            pieces = [event.piece for _, event in block.items if isinstance(event, Read)]
+            decoders = [(piece.decode, piece.arguments) for piece in pieces]
+            decoded = lane.call("decode", decoders, buffers=[piece.data for piece in pieces])
+            for piece in pieces:
+                piece.data = b""
+            self._in_flight.append(_InFlight(lane, block, decoded))
+        while self._in_flight and (
+            self._in_flight[0].decoded.done()
+            or len(self._in_flight) > _BLOCKS_AHEAD * len(self._lanes)
+            or not block.items
+        ):
+            self._settle_next()
+        # When a stream pauses, what has come so far is made safe, and other writers get a turn.
+        if not block.items and self._touched and time.monotonic() - self._first_touched > COMMIT_SECONDS / 10:
+            self._commit()
+
+    def _settle_next(self) -> None:
+        lane, block, future = self._in_flight.popleft()
+        decoded = future.result()
+        findings = iter(decoded.findings)
+        pieces, owners, id_parts = [], [], []
+        start = 0
+        for account, event in block.items:
+            if not self._touched:
+                self._first_touched = time.monotonic()
+            self._touched[account.part] = account
+            bytes_read = self._status.bytes_read + event.fingerprint.size - account.fingerprint.size
+            self._status = self._status._replace(bytes_read=bytes_read)
+            if isinstance(event, End):
+                account.end(event)
+                continue
+            found = next(findings)
+            first_line = account.progress.lines + 1
+            ids = decoded.ids.slice(start, found.posts)
+            id_parts.append(account.twins.number(ids, found.made_up) if found.made_up else ids)
+            start += found.posts
+            pieces.append((account.source.name, first_line, found.posts))
+            owners.append(account)
+            self._rejects += [(account, first_line + line, *rest) for line, *rest in found.rejects]
+            self._notices += [(account, first_line + line, *rest) for line, *rest in found.notices]
+            self._pending_bytes += found.kept_bytes
+            account.add(event, found)
+            records = self._status.records + found.posts + len(found.rejects) + len(found.notices)
+            self._status = self._status._replace(records=records)
+        if start:
+            completed = pa.concat_arrays(id_parts) if any(found.made_up for found in decoded.findings) else None
+            self._place(lane, decoded, completed, pieces, owners)
+        self._report(self._status)
+        if self._is_commit_due(lane):
+            self._commit()
+
+    def _place(
+        self,
+        lane: Lane,
+        decoded: Decoded,
+        ids: pa.Array | None,
+        pieces: list[tuple[str, int, int]],
+        owners: list[Account],
+    ) -> None:
+        current, number = self._open_round()
+        verdict = current.settler.settle(decoded.ids if ids is None else ids, decoded.fullness)
+        owner_of = np.repeat(np.arange(len(pieces)), [posts for _, _, posts in pieces])
+        counts = np.bincount(owner_of * 3 + verdict.outcomes, minlength=3 * len(pieces)).reshape(-1, 3).tolist()
+        for account, by_outcome in zip(owners, counts, strict=True):
+            for outcome, count in zip(OUTCOMES, by_outcome, strict=False):
+                account.counts[outcome] += count
+        kept = verdict.outcomes != DUPLICATE
+        manifest, count = current.change.manifest, int(kept.sum())
+        placement = Placement(self._collection, number, manifest.next_sequence, kept, verdict.repeated, pieces, ids)
+        manifest.next_sequence += count
+        current.posts[lane] = current.posts.get(lane, 0) + count
+        current.sizes[lane] = current.sizes.get(lane, 0) + decoded.size * count // len(kept)
+        current.writes.append(lane.call("write", placement))
+        while current.writes and current.writes[0].done():
+            current.writes.popleft().result()
+
+    def _is_commit_due(self, lane: Lane) -> bool:
+        if self._pending_bytes > _MAX_PENDING_BYTES or time.monotonic() - self._first_touched > COMMIT_SECONDS:
+            return True
+        current = self._round
+        # The lanes fill at the same pace, so all are sealed when the one that had a block last is full.
+        return bool(
+            current and (current.posts.get(lane, 0) >= SEGMENT_POSTS or current.sizes.get(lane, 0) >= SEGMENT_BYTES)
+        )
+
+    def _open_round(self) -> tuple[_Round, int]:
+        if self._round is None or self._number is None:
+            waiting = partial(self._report, self._status._replace(waiting=True))
+            change = self._turn.enter_context(changing(self._folder, self._snapshot, waiting))
+            if self._number is not None and change.snapshot is not self._snapshot:
+                self._check_not_undone(change, self._number)
+            # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
+            if self._number != change.manifest.last_load:
+                self._number = change.manifest.last_load = change.manifest.last_load + 1
+            assert self._number is not None
+            self._round = _Round(change, self._collection, self._number)
+        return self._round, self._number
+
+    def _check_not_undone(self, change: Change, number: int) -> None:
+        if number not in LEDGER.read(self._folder, LEDGER.files(change.manifest), ["load"])["load"].to_numpy():
+            raise LakeError(f"Load {number} was undone while it ran, so it has stopped. Run it again to start afresh.")
+
+    def _commit(self, last: bool = False) -> None:
+        accounts = [account for account in self._touched.values() if not account.is_refused]
+        if accounts:
+            current, number = self._open_round()
+            self._record(current, number, accounts)
+            current.change.commit()
+            if last and merge_small_segments(current.change, self._collection):
+                current.change.commit()
+            self._snapshot = current.change.snapshot
+        self._round = None
+        self._turn.close()
+        self._reset_pending()
+
+    def _record(self, current: _Round, number: int, accounts: list[Account]) -> None:
+        change, folder = current.change, self._folder
+        seals = [lane.call("seal") for lane in self._lanes]
+        for write in current.writes:
+            write.result()
+        new_files = [change.add(segment) for seal in seals if (segment := seal.result())]
+        manifest = change.manifest
+        manifest.collections.setdefault(self._collection, {})
+        first_entry = manifest.next_sequence
+        manifest.next_sequence += len(accounts)
+        rows = [account.ledger_row(self._collection, number, first_entry + n) for n, account in enumerate(accounts)]
+        LEDGER.append(folder, manifest, LEDGER.table_of(rows))
+
+        def located(pending: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+            return [
+                (self._collection, number, account.part, account.source.name, *rest)
+                for account, *rest in pending
+                if not account.is_refused
+            ]
+
+        REJECTS.append(folder, manifest, REJECTS.table_of(located(self._rejects)))
+        NOTICES.append(folder, manifest, notices := NOTICES.table_of(located(self._notices)))
+        id_sets = [file["id"].keys for file in new_files]
+        if len(notices):
+            id_sets.append(held_by(change.snapshot.files, encode(whole(notices["id"]), "id")[0]))
+        MARKS.append(folder, manifest, pa.concat_tables([current.settler.marks(), deletion_marks(change, id_sets)]))
+
+    def _reset_pending(self) -> None:
+        self._touched: dict[int, Account] = {}
+        self._rejects: list[tuple[Any, ...]] = []
+        self._notices: list[tuple[Any, ...]] = []
+        self._pending_bytes = 0
+        self._first_touched = time.monotonic()
+
+
+def check_collection_name(name: str) -> None:
+    if not name.strip() or len(name) > 200 or not name.isprintable() or "/" in name:
+        raise UsageError(
+            f"{name!r} cannot name a collection. Give a short name without slashes first, and then the sources."
+        )
+
+
+def _warn(accounts: Sequence[Account]) -> None:
+    messages = [f"{account.source.name} {account.problem}." for account in accounts if account.problem]
+    if len(messages) > _MAX_WARNINGS:
+        messages[_MAX_WARNINGS:] = [f"{len(messages) - _MAX_WARNINGS:,} more sources have a problem: see that column."]
+    if rejected := sum(account.counts["rejected"] for account in accounts if not account.is_refused):
+        were = "record was" if rejected == 1 else "records were"
+        messages.append(f"{rejected:,} {were} rejected. `tweetlake rejects` shows each, with the reason.")
+    if not messages and accounts and not any(account.progress.posts for account in accounts):
+        messages.append("What was read holds no posts, only notices.")
+    for message in messages:
+        warnings.warn(message, LoadWarning, stacklevel=4)

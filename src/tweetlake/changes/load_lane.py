@@ -1,0 +1,81 @@
+"""A worker's part of a load: decode a block, wait for the verdict on its ids, and write the posts that stay."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Ints, Mask, to_arrow, to_ints, whole
+from tweetlake.changes.sealing import OpenSegment
+from tweetlake.post import SCHEMA
+from tweetlake.sources.batch import Batch, Findings
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Segment
+
+
+class Decoded(NamedTuple):
+    findings: list[Findings]
+    ids: pa.Array
+    fullness: Ints
+    size: int
+
+
+class Placement(NamedTuple):
+    """What only the driver knows about a block's posts."""
+
+    collection: str
+    load: int
+    first_sequence: int
+    kept: Mask
+    repeated: Mask
+    # For each piece: its source, the number of its first line, and how many posts it has.
+    pieces: list[tuple[str, int, int]]
+    # All the ids, if the driver had to complete any.
+    ids: pa.Array | None
+
+
+class LoadLane:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._waiting: deque[pa.Table] = deque()
+        self._segment: OpenSegment | None = None
+
+    def decode(self, decoders: list[tuple[Callable[..., int], tuple[Any, ...]]], pieces: Iterable[bytes]) -> Decoded:
+        batch = Batch()
+        findings = [
+            batch.end_piece(decode(data, batch, *arguments))
+            for (decode, arguments), data in zip(decoders, pieces, strict=True)
+        ]
+        posts = batch.table()
+        if len(posts):
+            self._waiting.append(posts)
+        return Decoded(findings, whole(posts["id"]), to_ints(posts["fullness"]), posts.get_total_buffer_size())
+
+    def write(self, placement: Placement) -> None:
+        """Writes the oldest block that has posts and is not written yet."""
+        posts = self._waiting.popleft()
+        count = int(placement.kept.sum())
+        if not count:
+            return
+        sources, first_lines, sizes = zip(*placement.pieces, strict=True)
+        columns = dict(zip(posts.column_names, posts.columns, strict=True)) | {
+            "source": pa.array(sources).take(to_arrow(np.repeat(np.arange(len(sizes)), sizes))),
+            "line": to_arrow(to_ints(posts["line"]) + np.repeat(first_lines, sizes)),
+            "collection": pa.repeat(placement.collection, len(posts)),
+            "load": to_arrow(np.full(len(posts), placement.load)),
+            "sequence": to_arrow(np.cumsum(placement.kept) + placement.first_sequence - 1),
+            "repeated": pa.array(placement.repeated),
+            "replaced_in": pa.nulls(len(posts), pa.int64()),
+            "deleted_in": pa.nulls(len(posts), pa.int64()),
+        }
+        if placement.ids is not None:
+            columns["id"] = placement.ids
+        posts = pa.Table.from_arrays([columns[name] for name in SCHEMA.names], schema=SCHEMA)
+        self._segment = self._segment or OpenSegment(self._folder)
+        self._segment.write(posts if count == len(posts) else posts.filter(placement.kept))
+
+    def seal(self) -> Segment | None:
+        segment, self._segment = self._segment, None
+        return segment.seal() if segment else None

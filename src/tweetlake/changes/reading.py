@@ -1,0 +1,125 @@
+"""Reading and unpacking sources in threads, ahead of the workers, and packing their pieces into blocks."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, Full, Queue
+
+from tweetlake.changes.ledger import Account
+from tweetlake.sources.files import End, Fingerprint, Read
+
+# A block becomes one row group, or several if its posts are short.
+BLOCK_BYTES = 8 << 20
+_MAX_BLOCK_ITEMS = 4096
+# How far each reading thread may run ahead.
+_PIECES_AHEAD = 24
+# Smaller files share a thread's turn, since handing each over would cost more than reading it.
+_RUN_BYTES = 1 << 19
+_PATIENCE_SECONDS = 0.5
+
+Item = tuple[Account, Read | End]
+_Handover = Queue[list[Item] | BaseException | None]
+
+
+@dataclass
+class Block:
+    items: list[Item] = field(default_factory=list)
+    size: int = 0
+
+
+class Reader:
+    def __init__(self, accounts: Sequence[Account], bookmarks: Mapping[str, str], threads: int) -> None:
+        self._bookmarks = bookmarks
+        self._runs = _runs(accounts)
+        self._in_order: Queue[_Handover | None] = Queue(threads)
+        self._taking = threading.Lock()
+        self._stopped = threading.Event()
+        for _ in range(threads):
+            threading.Thread(target=self._read_runs, daemon=True).start()
+
+    def blocks(self) -> Iterator[Block]:
+        """Blocks in the order of the sources. When input is slow they are small, or empty."""
+        block, started = Block(), time.monotonic()
+        while handover := self._in_order.get():
+            while True:
+                try:
+                    items = handover.get(timeout=_PATIENCE_SECONDS)
+                except Empty:
+                    items = []
+                if items is None:
+                    break
+                if isinstance(items, BaseException):
+                    raise items
+                block.items += items
+                block.size += _size_of(items)
+                is_overdue = not items or time.monotonic() - started > 4 * _PATIENCE_SECONDS
+                if block.size >= BLOCK_BYTES or len(block.items) >= _MAX_BLOCK_ITEMS or is_overdue:
+                    yield block
+                    block, started = Block(), time.monotonic()
+        yield block
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _read_runs(self) -> None:
+        while not self._stopped.is_set():
+            handover: _Handover = Queue(_PIECES_AHEAD)
+            with self._taking:
+                run = next(self._runs, None)
+                self._put(self._in_order, handover if run else None)
+            if not run:
+                return
+            try:
+                self._read_run(run, handover)
+            except BaseException as error:
+                self._put(handover, error)
+            self._put(handover, None)
+
+    def _read_run(self, run: list[Account], handover: _Handover) -> None:
+        items: list[Item] = []
+        size = 0
+        for account in run:
+            for event in self._events(account):
+                items.append((account, event))
+                size += _size_of(items[-1:])
+                if size >= _RUN_BYTES or account.source.size is None:
+                    self._put(handover, items)
+                    items, size = [], 0
+                if self._stopped.is_set():
+                    return
+        if items:
+            self._put(handover, items)
+
+    def _events(self, account: Account) -> Iterator[Read | End]:
+        try:
+            position = account.start_from(self._bookmarks.get(account.source.name))
+            if position is not None:
+                yield from account.source.read(position)
+        except OSError as error:
+            # No fingerprint matches this one, so a later load tries the whole source again.
+            yield End(Fingerprint(0, ""), f"cannot be read: {error.strerror or error}")
+
+    def _put(self, queue: Queue[_Handover | None] | _Handover, value: object) -> None:
+        while not self._stopped.is_set():
+            with suppress(Full):
+                return queue.put(value, timeout=_PATIENCE_SECONDS)  # type: ignore[arg-type]
+        return None
+
+
+def _size_of(items: list[Item]) -> int:
+    return sum(len(event.piece.data) for _, event in items if isinstance(event, Read))
+
+
+def _runs(accounts: Sequence[Account]) -> Iterator[list[Account]]:
+    run: list[Account] = []
+    size = 0
+    for account in accounts:
+        run.append(account)
+        size += _RUN_BYTES if account.source.size is None else account.source.size + 2048
+        if size >= _RUN_BYTES:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run

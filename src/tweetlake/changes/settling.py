@@ -1,0 +1,95 @@
+"""Deciding, in the order of the sources, whether each copy of a post is new, fuller or a duplicate."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import Ints, Mask
+from tweetlake.index.encoding import encode
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.sources.batch import MADE_UP
+from tweetlake.store.tables import MARKS, OUTCOMES, REPLACED
+
+ADDED, FULLER, DUPLICATE = map(OUTCOMES.index, ("added", "replaced", "duplicates"))
+_NO_COPY = -1
+
+
+class Verdict(NamedTuple):
+    # For each copy, its place in OUTCOMES.
+    outcomes: Ints
+    # Whether another collection holds the id.
+    repeated: Mask
+
+
+class Settler:
+    """Settles the posts of one commit, against the lake and against each other."""
+
+    def __init__(self, snapshot: Snapshot, collection: str, load: int) -> None:
+        self._files, self._collection, self._load = snapshot.files, collection, load
+        self._fullness: dict[str, int] = {}
+        self._replaced: list[tuple[str, int]] = []
+
+    def settle(self, ids: pa.Array, fullness: Ints) -> Verdict:
+        held, repeated = self._look_up(ids)
+        outcomes = np.where(fullness > held, ADDED, DUPLICATE)
+        candidates = np.flatnonzero(fullness > held)
+        names: list[str] = (ids if len(candidates) == len(ids) else ids.take(candidates)).to_pylist()
+        known, pending = self._fullness, zip(candidates.tolist(), names, fullness[candidates].tolist(), strict=True)
+        for (place, name, value), in_lake in zip(pending, held[candidates].tolist(), strict=True):
+            before = known.get(name, in_lake)
+            if value <= before:
+                outcomes[place] = DUPLICATE
+                continue
+            known[name] = value
+            if before != _NO_COPY:
+                outcomes[place] = FULLER
+                self._replaced.append((name, before))
+        return Verdict(outcomes, repeated)
+
+    def marks(self) -> pa.Table:
+        rows = [(REPLACED, name, self._load, self._collection, fullness) for name, fullness in self._replaced]
+        return MARKS.table_of(rows)
+
+    def _look_up(self, ids: pa.Array) -> tuple[Ints, Mask]:
+        """For each id, the fullness of the collection's best copy, and whether another collection has one."""
+        if not self._files:
+            return np.full(len(ids), _NO_COPY), np.zeros(len(ids), bool)
+        keys, codes = encode(ids, "id")
+        held, elsewhere = np.full(len(keys), _NO_COPY), np.zeros(len(keys), bool)
+        for file in self._files:
+            found, rows = file.rows_with_ids(keys)
+            if len(found):
+                index = file["collection"]
+                own = index.have(rows, index.keys.exactly(self._collection))
+                np.maximum.at(held, found[own], file.numbers("fullness", rows[own]))
+                elsewhere[found[~own]] = True
+        return held[codes], elsewhere[codes]
+
+
+class Twins:
+    """Completes the made-up ids of one source with the number of identical records that came before."""
+
+    def __init__(self) -> None:
+        # Sorted runs of 60-bit hashes, each at least twice as long as the next: 8 bytes a record.
+        self._runs: list[Ints] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._runs)
+
+    def number(self, ids: pa.Array, made_up: list[int]) -> pa.Array:
+        mask = np.zeros(len(ids), bool)
+        mask[made_up] = True
+        stems = ids.filter(mask)
+        hashes = np.array([int(stem[len(MADE_UP) :][:15], 16) for stem in stems.to_pylist()], np.int64)
+        order = np.argsort(hashes, kind="stable")
+        run = hashes[order]
+        earlier = np.arange(len(run)) - run.searchsorted(run)
+        for other in self._runs:
+            earlier += other.searchsorted(run, "right") - other.searchsorted(run)
+        while self._runs and len(self._runs[-1]) < 2 * len(run):
+            run = np.sort(np.concatenate([self._runs.pop(), run]))
+        self._runs.append(run)
+        numbers = pa.array(earlier[np.argsort(order)]).cast(pa.string())
+        return pc.replace_with_mask(ids, mask, pc.binary_join_element_wise(stems, numbers, "-"))

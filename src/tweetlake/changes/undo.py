@@ -1,0 +1,67 @@
+"""Taking back a collection's latest load."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import whole
+from tweetlake.changes.change import Change
+from tweetlake.changes.compact import rewrite
+from tweetlake.changes.deletions import deletion_marks, held_by
+from tweetlake.errors import UsageError, check_choice
+from tweetlake.index.encoding import encode
+from tweetlake.post import SCHEMA
+from tweetlake.query.snapshot import MARK_KINDS, Snapshot
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, SIDE_TABLES
+
+
+def latest_load(snapshot: Snapshot, collection: str) -> pa.Table:
+    """The number of the collection's latest load, and how many posts it stored."""
+    check_choice("collection", collection, snapshot.manifest.collections)
+    ledger = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), ["collection", "load", "added", "replaced"])
+    ledger = ledger.filter(pc.equal(ledger["collection"], collection))
+    load = pc.max(ledger["load"]).as_py()
+    ledger = ledger.filter(pc.equal(ledger["load"], load))
+    return pa.table({"load": [load], "posts": [pc.sum(pc.add(ledger["added"], ledger["replaced"])).as_py()]})
+
+
+def undo(change: Change, collection: str, expected: int | None) -> pa.Table:
+    result = latest_load(change.snapshot, collection)
+    load: int = result["load"][0].as_py()
+    if expected not in (None, load):
+        raise UsageError(f"The latest load of {collection} is {load}, not {expected}. Nothing was undone.")
+    folder, manifest = change.folder, change.manifest
+    noticed = []
+    for file in NOTICES.files(manifest):
+        notices = NOTICES.read(folder, [file], ["id", "load"])
+        noticed.append(encode(whole(notices["id"].filter(pc.equal(notices["load"], load))), "id")[0])
+
+    segments = list(manifest.segments.values())
+    change.remove(segment.name for segment in segments if segment.first_load == segment.last_load == load)
+    touched = [manifest.segments[name] for name in _segments_naming(change.snapshot, load) if name in manifest.segments]
+    rewrite(change, [[segment] for segment in touched], lambda segment, start, posts: _without(posts, load))
+    for table in SIDE_TABLES:
+        table.keep(folder, manifest, lambda rows: pc.not_equal(rows["load"], load))
+    # Another load may have seen a notice for the same post.
+    MARKS.append(folder, manifest, deletion_marks(change, [held_by(change.snapshot.files, ids) for ids in noticed]))
+    if collection not in LEDGER.read(folder, LEDGER.files(manifest), ["collection"])["collection"].unique().to_pylist():
+        del manifest.collections[collection]
+    change.commit()
+    return result
+
+
+def _segments_naming(snapshot: Snapshot, load: int) -> list[str]:
+    """The segments with posts of the load, or with its marks folded in."""
+    names: dict[str, object] = {}
+    for file in snapshot.files:
+        for name in ("load", *(f"{kind}_in" for kind in MARK_KINDS)):
+            _, rows = file[name].pairs(file[name].keys.exactly(load))
+            names |= file.by_segment(np.sort(file.places(rows)))
+    return list(names)
+
+
+def _without(posts: pa.Table, load: int) -> pa.Table:
+    for column in (f"{kind}_in" for kind in MARK_KINDS):
+        cleared = pc.if_else(pc.equal(posts[column], load), None, posts[column])
+        posts = posts.set_column(SCHEMA.get_field_index(column), column, cleared)
+    return posts.filter(pc.not_equal(posts["load"], load))

@@ -1,0 +1,55 @@
+"""The command `demo`."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from tweetlake.cli.changes import progress_bar
+from tweetlake.cli.options import say
+from tweetlake.errors import UsageError
+
+_COLLECTION = "made-up"
+_QUESTIONS = [
+    ["collections"],
+    ["top", "hashtag", "--limit", "8"],
+    ["count", "#storm since:2012-10-25 until:2012-11-06", "--by", "day"],
+    ["related", "storm", "--limit", "5"],
+    ["search", '"storm surge" -is:retweet', "--sort", "relevance", "--limit", "3"],
+]
+
+
+@click.command()
+@click.option("--lake", metavar="PATH", type=click.Path(), help="Where to make it. Default: ./demo-lake.")
+@click.option("--posts", type=click.IntRange(min=1), default=100_000, show_default=True, help="How many to make up.")
+@click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True)
+@click.pass_context
+def demo(context: click.Context, lake: str | None, posts: int, seed: int) -> None:
+    """Make a lake of made-up posts, and show answers from it."""
+    from tempfile import TemporaryDirectory
+
+    from tweetlake.demo.tweets import write_tweets
+    from tweetlake.lake import Lake
+
+    root = context.find_root()
+    path = lake or root.params.get("lake") or os.environ.get("TWEETLAKE_LAKE") or "demo-lake"
+    target = Lake(path)
+    held = target.collections()["collection"].to_pylist() if target.exists() else []
+    if set(held) - {_COLLECTION}:
+        raise UsageError(
+            f"The lake at {path} holds other posts, which made-up ones must not join. Name another with --lake."
+        )
+    if not held:
+        say(f"Creating a lake at {path} with {posts:,} made-up posts.")
+        with TemporaryDirectory() as folder, progress_bar() as progress:
+            write_tweets(source := Path(folder, "made-up.jsonl"), posts, seed)
+            target.load(_COLLECTION, source, progress=progress)
+    click.echo("Every post, account and link below is made up.")
+    assert isinstance(root.command, click.Group)
+    for name, *arguments in _QUESTIONS:
+        arguments += ["--lake", path]
+        click.echo(f"\n$ tweetlake {name} {shlex.join(arguments)}")
+        question = root.command.commands[name]
+        with question.make_context(name, arguments, parent=root) as inner:
+            question.invoke(inner)

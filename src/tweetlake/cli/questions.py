@@ -1,0 +1,124 @@
+"""The commands that only read."""
+
+import sys
+
+import click
+
+from tweetlake.cli.options import SHOWN_ROWS, Call, command, say
+
+_READABLE = ["id", "created_at", "author", "text"]
+_columns = click.option("--columns", metavar="A,B,…", help="Only these columns.")
+_raw = click.option("--raw", is_flag=True, help="Add the source record, as `raw` and `context`.")
+_collection = click.argument("collection", required=False)
+
+
+@command()
+def collections(call: Call) -> None:
+    """List the collections, with their sizes and spans."""
+    call.show(call.lake.collections(as_of=call.as_of, limit=call.limit))
+
+
+@command(_collection)
+def loads(call: Call, collection: str | None) -> None:
+    """List each source of each load, with every record counted."""
+    table = call.lake.loads(collection, as_of=call.as_of, limit=call.limit)
+    call.show(table.drop_columns(["sha256"]) if call.is_preview and sys.stdout.isatty() else table)
+
+
+@command(_collection)
+def rejects(call: Call, collection: str | None) -> None:
+    """List the records that could not be read, and why."""
+    call.show(call.lake.rejects(collection, as_of=call.as_of, limit=call.limit))
+
+
+@command(
+    click.option("--sort", default="newest", metavar="ORDER", help="newest (the default), oldest or relevance."),
+    _columns,
+    _raw,
+    query=True,
+)
+def search(call: Call, sort: str, columns: str | None, raw: bool) -> None:
+    """Show the posts that match QUERY.
+
+    \b
+    Example:  tweetlake search '"storm surge" -is:retweet' --sort relevance
+    """
+    selection = call.select()
+    names = columns or (_READABLE if call.format == "table" else None)
+    limit = SHOWN_ROWS if call.is_preview else call.limit
+    call.show(selection.batches(sort=sort, columns=names, raw=raw, limit=limit), total=len(selection))
+
+
+@command(
+    click.option("--by", metavar="PERIOD", help="hour, day, week, month or year."),
+    click.option("--per", metavar="FIELD", help="Within each period, count each value of FIELD."),
+    query=True,
+)
+def count(call: Call, by: str | None, per: str | None) -> None:
+    """Count the posts that match QUERY, in all or by period.
+
+    \b
+    Example:  tweetlake count '#sandy' --by day -o timeline.png
+    """
+    title = f"Posts by {by}, for each {per}" if per else f"Posts by {by}"
+    call.show(call.select(title).count(by, per, limit=call.limit))
+
+
+@command(
+    click.argument("field"),
+    click.option("--span", is_flag=True, help="Add the times of each value's first and last post."),
+    query=True,
+)
+def top(call: Call, field: str, span: bool) -> None:
+    """Count the posts for each value of FIELD, most first.
+
+    FIELD is hashtag, cashtag, mention, author, url, domain, lang, client, word, kind, retweet_of_id or another index.
+
+    \b
+    Example:  tweetlake top domain '#sandy' --limit 10
+    """
+    call.show(call.select(f"Top {field} values").top(field, span=span, limit=call.limit))
+
+
+@command(
+    click.argument("hashtag"),
+    click.option("--threshold", type=float, default=0.005, show_default=True, help="The lowest Jaccard index to list."),
+    query=True,
+)
+def related(call: Call, hashtag: str, threshold: float) -> None:
+    """List the hashtags that are used together with HASHTAG.
+
+    \b
+    Example:  tweetlake related sandy since:2012-10-29
+    """
+    selection = call.select(f"Hashtags used with #{hashtag.lstrip('#')}")
+    call.show(selection.related(hashtag, threshold=threshold, limit=call.limit))
+
+
+@command(click.argument("statement"))
+def sql(call: Call, statement: str) -> None:
+    """Run a DuckDB statement that only reads, over the view `posts`.
+
+    \b
+    Example:  tweetlake sql 'SELECT lang, avg(likes) FROM posts GROUP BY lang'
+    """
+    call.show(call.lake.sql_batches(statement, as_of=call.as_of, limit=call.limit))
+
+
+@command(_columns, _raw, query=True)
+def export(call: Call, columns: str | None, raw: bool) -> None:
+    """Write the posts that match QUERY to a file, in the order of loading.
+
+    Besides the usual formats, --format takes raw (the source records) and ids.
+
+    \b
+    Example:  tweetlake export 'collection:sandy load:18..' -o new.csv
+    """
+    done = call.select().export(
+        call.output, format=call.requested_format, exact=call.exact, columns=columns, raw=raw, limit=call.limit
+    )
+    if call.output:
+        say(f"Wrote {done['posts'][0].as_py():,} posts to {call.output}.")
+
+
+COMMANDS = [collections, loads, rejects, search, count, top, related, sql, export]

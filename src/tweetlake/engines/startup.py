@@ -1,0 +1,21 @@
+"""Settings for processes that are tweetlake's own. A program that imports tweetlake is left as it is."""
+
+import gc
+import os
+import sys
+
+
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which takes longer than most commands."""
+
+    def find_spec(self, fullname: str, path: object, target: object = None) -> None:
+        if fullname == "pandas":
+            raise ModuleNotFoundError("tweetlake does not use pandas", name=fullname)
+
+
+def tune_process() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    # NumPy would start a thread for each core, for linear algebra that is never used.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and decoding make many objects and few cycles.
+    gc.set_threshold(200_000, 20, 20)

@@ -1,0 +1,49 @@
+"""The errors, named by what the caller has to mend."""
+
+from collections.abc import Iterable
+
+
+class TweetlakeError(Exception):
+    """The base of every error that tweetlake raises on purpose."""
+
+
+class UsageError(TweetlakeError, ValueError):
+    """An argument is wrong."""
+
+
+class QueryError(UsageError):
+    """A query cannot be understood. `position` counts characters from 0, where it is known."""
+
+    def __init__(self, message: str, position: int | None = None) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+class SourceError(TweetlakeError):
+    """A source is missing, damaged or of another kind."""
+
+
+class LakeError(TweetlakeError):
+    """The lake is missing, damaged or too new, or cannot be written."""
+
+
+class LoadWarning(UserWarning):
+    """A load kept what it could read, but some of a source was rejected or missing."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that points from a mistyped name to the nearest known one."""
+    from difflib import get_close_matches
+
+    names = sorted(known)
+    if nearest := get_close_matches(name.lower(), names, n=1, cutoff=0.5):
+        return f"Did you mean '{nearest[0]}'?"
+    if not names:
+        return "There are none yet."
+    return f"Choose from {', '.join(names[:30])}{' and others' if len(names) > 30 else ''}."
+
+
+def check_choice(what: str, name: str, known: Iterable[str]) -> None:
+    names = list(known)
+    if name not in names:
+        raise UsageError(f"There is no {what} '{name}'. {suggest(name, names)}")

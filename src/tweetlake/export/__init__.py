@@ -1,0 +1,1 @@
+"""Tables to text, files and charts."""

@@ -1,0 +1,25 @@
+"""One line for each post: its source record, or its id."""
+
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from tweetlake.export.formats import Settings
+from tweetlake.export.streams import in_slices
+
+
+def write_ids(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
+    for batch in in_slices(reader):
+        file.write("\n".join([*batch["id"].to_pylist(), ""]).encode())
+
+
+def write_raw(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
+    for batch in in_slices(reader):
+        file.write(b"\n".join([*map(_line, batch["raw"].to_pylist(), batch["context"].to_pylist()), b""]))
+
+
+def _line(raw: bytes, context: bytes | None) -> bytes:
+    """A post from an API page goes out with the objects that it refers to, as the API sends a single tweet."""
+    record = raw if context is None else b'{"data":%b,"includes":%b}' % (raw, context)
+    # In JSON, a line break can only be space between values.
+    return record.replace(b"\r\n", b"").replace(b"\n", b"") if b"\n" in record else record

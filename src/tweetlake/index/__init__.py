@@ -1,0 +1,1 @@
+"""Index definitions, and building, merging and reading index files."""

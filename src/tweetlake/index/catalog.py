@@ -1,0 +1,87 @@
+"""The index files of a lake: opening them, and rebuilding those that are missing."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
+from tweetlake.index.reading import IndexFile
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import IndexGroup, TableFile
+
+# Raised whenever the layout or the built-in definitions change, so that older files are rebuilt and not misread.
+INDEX_VERSION = 1
+# A merge needs memory in step with this. Two billion posts make about 500 files.
+GROUP_POSTS = 1 << 22
+
+
+def index_path(folder: Folder, name: str) -> Path:
+    return folder.indexes / f"{name}.v{INDEX_VERSION}.index"
+
+
+def open_existing(folder: Folder, name: str, segments: tuple[str, ...]) -> IndexFile | None:
+    try:
+        file = IndexFile(index_path(folder, name))
+    except (OSError, ValueError):
+        return None
+    return file if tuple(file.segments) == segments else None
+
+
+def open_group(folder: Folder, group: IndexGroup) -> IndexFile:
+    return open_existing(folder, *group) or _rebuild(folder, group.name, lambda path: _index_group(folder, group, path))
+
+
+def open_notices(folder: Folder, file: TableFile) -> IndexFile:
+    """An index of the ids that a file of notices names, with the load that brought each."""
+    existing = open_existing(folder, file.name, (file.name,))
+    return existing or _rebuild(folder, file.name, lambda path: _index_notices(folder, file, path))
+
+
+def _rebuild(folder: Folder, name: str, write: Callable[[Path], None]) -> IndexFile:
+    if os.access(folder.indexes if folder.indexes.exists() else folder.root, os.W_OK):
+        write(index_path(folder, name))
+        return IndexFile(index_path(folder, name))
+    # A read-only lake still answers. The map keeps the file alive after its folder is gone.
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        write(Path(temporary, name))
+        return IndexFile(Path(temporary, name))
+
+
+def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+    from tempfile import TemporaryDirectory
+
+    import pyarrow as pa
+
+    from tweetlake.index.writing import build, merge
+    from tweetlake.store.segments import row_groups
+
+    def index_segment(name: str, target: Path) -> IndexFile:
+        posts = pa.concat_tables(part.read(INDEXED_COLUMNS) for part in row_groups(folder.segment(name)))
+        build(target, name, posts, BUILT_IN.values())
+        return IndexFile(target)
+
+    if len(group.segments) == 1:
+        index_segment(group.segments[0], path)
+        return
+    path.parent.mkdir(exist_ok=True)
+    with (
+        TemporaryDirectory(prefix=".partial-", dir=path.parent, ignore_cleanup_errors=True) as temporary,
+        ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
+    ):
+        files = list(pool.map(lambda name: index_segment(name, Path(temporary, name)), group.segments))
+        merge(path, files, group.segments, BUILT_IN.values())
+
+
+def _index_notices(folder: Folder, file: TableFile, path: Path) -> None:
+    import pyarrow as pa
+
+    from tweetlake.index.writing import build
+    from tweetlake.post import TIME
+    from tweetlake.store.tables import NOTICES
+
+    notices = NOTICES.read(folder, [file], ["id", "load"])
+    notices = notices.append_column("created_at", pa.nulls(len(notices), TIME))
+    build(path, file.name, notices, [BUILT_IN["id"], BUILT_IN["load"]])

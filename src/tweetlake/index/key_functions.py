@@ -1,0 +1,59 @@
+"""The functions that built-in definitions name. Each takes a batch and gives a key, or a list, for each post."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import Mask, to_arrow, to_ints, to_mask, whole
+from tweetlake.index.definitions import TRAITS, Definition
+from tweetlake.text.words import words
+
+_HOST = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?(?:[^/?#@]*@)?(?:[Ww]{3}\.)?(?P<host>[^/?#:\s]*[^/?#:\s.])"
+
+
+def keys_of(definition: Definition, posts: pa.Table) -> pa.Array:
+    if definition.function:
+        return _FUNCTIONS[definition.function](posts.select(definition.columns))
+    return whole(posts[definition.columns[0]])
+
+
+def _domains(posts: pa.Table) -> pa.Array:
+    urls = whole(posts["urls"])
+    # Matching is slow, so it runs once for each distinct start of a URL, up to its third slash.
+    starts = pc.binary_join(pc.list_slice(pc.split_pattern(urls.values, "/", max_splits=3), 0, 3), "/")
+    encoded = starts.dictionary_encode()
+    hosts = pc.struct_field(pc.extract_regex(encoded.dictionary, _HOST), "host")
+    return pa.ListArray.from_arrays(urls.offsets, hosts.take(encoded.indices))
+
+
+def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
+    known: Mask = np.any([to_mask(posts[name].is_valid()) for name in posts.column_names if name.startswith(prefix)], 0)
+    return known
+
+
+def _kinds(posts: pa.Table) -> pa.Array:
+    codes = np.select([_any_known(posts, prefix) for prefix in ("retweet_of", "reply_to", "quote_of")], [1, 2, 3])
+    return pa.DictionaryArray.from_arrays(to_arrow(codes), ["original", "retweet", "reply", "quote"])
+
+
+def _traits(posts: pa.Table) -> pa.Array:
+    traits = {
+        "is:retweet": _any_known(posts, "retweet_of"),
+        "is:reply": _any_known(posts, "reply_to"),
+        "is:quote": _any_known(posts, "quote_of"),
+        "has:geo": _any_known(posts, ("lat", "place")),
+    }
+    for trait, column in (("links", "urls"), ("hashtags", "hashtags"), ("mentions", "mentions"), ("media", "media")):
+        traits[f"has:{trait}"] = to_ints(pc.list_value_length(posts[column])) > 0
+    return to_arrow(np.sum([traits[name] * bit for name, bit in TRAITS.items()], axis=0))
+
+
+_FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
+    "words": lambda posts: words(whole(posts["text"])),
+    "domains": _domains,
+    "kinds": _kinds,
+    "traits": _traits,
+    "where_true": lambda posts: pc.if_else(whole(posts.column(0)), 1, None),
+}

@@ -1,0 +1,183 @@
+"""Reading an index file.
+
+A file numbers the posts of its segments in order of time, then of id. These numbers are its rows, so a span of time
+is a span of rows, and the newest posts are at the end of every key's entries.
+"""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tweetlake.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_among, offsets_of, ranges, tally
+from tweetlake.index.container import Container
+from tweetlake.index.keys import Keys
+
+# A key that one row in this many has gets no entries, if each row has one key: scanning the rows is as quick.
+DENSE = 16
+
+Codes = range | Ints
+
+
+class Index:
+    """One index of a file. An entry is `row << position_bits | position`."""
+
+    def __init__(self, container: Container, name: str, rows: int) -> None:
+        layout = container.directory[name]
+        self.rows = rows
+        self.is_list: bool = layout["is_list"]
+        self.by_post: bool = layout["by_post"]
+        self.position_bits: int = layout["position_bits"]
+        self.keys = Keys.read(container, name)
+        self.counts = container.packed(f"{name}.counts")
+        self._starts = container.packed(f"{name}.starts")
+        self._entries = container.packed(f"{name}.entries")
+        # Each row's code plus one, or 0. For lists, the codes of all rows, which `_row_starts` divides.
+        self._codes = container.packed(f"{name}.codes")
+        self._row_starts = container.packed(f"{name}.row_starts")
+
+    @property
+    def total_entries(self) -> int:
+        return len(self._entries)
+
+    def estimate(self, codes: Codes) -> int:
+        """How many rows have one of the keys, or more if some have several."""
+        if isinstance(codes, range):
+            if len(codes) <= 1:
+                return self.counts.at(codes.start) if codes else 0
+            return int(self.counts.slice(codes.start, codes.stop).sum())
+        return int(self.counts.take(codes).sum())
+
+    def entries(self, codes: Codes) -> Ints:
+        """The stored entries of the keys, one key after another."""
+        if isinstance(codes, range):
+            return self._entries.slice(self._starts.at(codes.start), self._starts.at(codes.stop)) if codes else NO_INTS
+        starts = self._starts.take(codes)
+        return self._entries.take(ranges(starts, self._starts.take(codes + 1) - starts))
+
+    def pairs(self, codes: Codes) -> tuple[Ints, Ints]:
+        """Every entry of the keys, and beside each the place of its key in `codes`."""
+        wanted = np.arange(codes.start, codes.stop) if isinstance(codes, range) else codes
+        stored = self._starts.take(wanted + 1) - self._starts.take(wanted)
+        places, entries = [np.repeat(np.arange(len(wanted)), stored)], [self.entries(codes)]
+        if len(dense := np.flatnonzero(stored == 0)):
+            codes_plus_one = self._codes.slice()
+            for place in dense.tolist():
+                entries.append(np.flatnonzero(codes_plus_one == wanted[place] + 1))
+                places.append(np.full(len(entries[-1]), place))
+            return np.concatenate(places), np.concatenate(entries)
+        return places[0], entries[0]
+
+    def rows_with(self, codes: Codes, start: int, stop: int, expected: int) -> Ints:
+        """The rows from `start` up to `stop` that have one of the keys. `expected` is their `estimate`."""
+        if self.by_post and not self.is_list and expected * DENSE >= self.rows:
+            rows = np.flatnonzero(self._is_one_of(self._codes.slice(start, stop), codes, shift=1))
+            rows += start
+            return rows
+        rows = self.entries(codes)
+        if self.position_bits:
+            rows >>= self.position_bits
+        if len(codes) > 1:
+            rows = tally(rows, self.rows)[0]
+        elif len(rows) > expected:
+            rows = distinct(rows)
+        return rows if stop - start == self.rows else rows[rows.searchsorted(start) : rows.searchsorted(stop)]
+
+    def have(self, rows: Ints, codes: Codes) -> Mask:
+        """Which of the rows have one of the keys. Needs `by_post`."""
+        if not self.is_list:
+            return self._is_one_of(self._codes.take(rows), codes, shift=1)
+        places, found = self.codes_of(rows)
+        mask = np.zeros(len(rows), bool)
+        mask[places[self._is_one_of(found, codes, shift=0)]] = True
+        return mask
+
+    def code_of(self, rows: Ints) -> Ints:
+        """Each row's code, or -1, where a row has at most one."""
+        return self._codes.take(rows) - 1
+
+    def codes_of(self, rows: Ints) -> tuple[Ints, Ints]:
+        """A pair for each key of each row: the row's place in `rows`, and the code. Needs `by_post`."""
+        if not self.is_list:
+            codes = self.code_of(rows)
+            places = np.flatnonzero(codes >= 0)
+            return places, codes[places]
+        starts = self._row_starts.take(rows)
+        lengths = self._row_starts.take(rows + 1) - starts
+        places = np.repeat(np.arange(len(rows)), lengths)
+        starts -= offsets_of(lengths)[:-1]
+        return places, self._codes.take(starts[places] + np.arange(len(places)))
+
+    def lengths(self, rows: Ints) -> Ints:
+        """How many entries each row has in a list index."""
+        return self._row_starts.take(rows + 1) - self._row_starts.take(rows)
+
+    def entries_between(self, start: int, stop: int) -> int:
+        return self._row_starts.at(stop) - self._row_starts.at(start)
+
+    def _is_one_of(self, values: Ints, codes: Codes, shift: int) -> Mask:
+        if isinstance(codes, range):
+            if len(codes) == 1:
+                same: Mask = values == codes.start + shift
+                return same
+            return (values >= codes.start + shift) & (values < codes.stop + shift)
+        if len(values) * 8 < len(self.keys):
+            return is_among(values, codes + shift)
+        table = np.zeros(len(self.keys) + 1, bool)
+        table[codes + shift] = True
+        return table[values]
+
+
+class IndexFile:
+    def __init__(self, path: Path) -> None:
+        self.container = Container(path)
+        # The names of the segments covered, and how many posts each holds.
+        self.segments: dict[str, int] = self.container.directory["segments"]
+        self.times: Ints = self.container.plain("times")
+        self.rows = len(self.times)
+        self._indexes: dict[str, Index] = {}
+
+    def __getitem__(self, name: str) -> Index:
+        if name not in self._indexes:
+            self._indexes[name] = Index(self.container, name, self.rows)
+        return self._indexes[name]
+
+    @cached_property
+    def first_timed(self) -> int:
+        """The rows before this one have no time."""
+        return int(self.times.searchsorted(NO_TIME, "right"))
+
+    @cached_property
+    def segment_starts(self) -> Ints:
+        return offsets_of(np.array(list(self.segments.values())))
+
+    def places(self, rows: Ints) -> Ints:
+        """Where rows lie in the segments, counted through one segment after another."""
+        return self.container.packed("places").take(rows)
+
+    def by_segment(self, places: Ints) -> dict[str, Ints]:
+        """Divides ascending places into the positions within each segment."""
+        cuts = places.searchsorted(self.segment_starts).tolist()
+        return {
+            name: places[cuts[number] : cuts[number + 1]] - self.segment_starts[number]
+            for number, name in enumerate(self.segments)
+            if cuts[number] < cuts[number + 1]
+        }
+
+    def rows_with_ids(self, ids: Keys) -> tuple[Ints, Ints]:
+        """A pair for each row that has one of the ids: the id's place in `ids`, and the row."""
+        index = self["id"]
+        codes = index.keys.find(ids)
+        found = np.flatnonzero(codes >= 0)
+        if not len(found):
+            return NO_INTS, NO_INTS
+        places, rows = index.pairs(codes[found])
+        return found[places], rows
+
+    def numbers(self, name: str, rows: Ints) -> Ints:
+        """Each row's key in an index of whole numbers, or 0."""
+        index = self[name]
+        codes = index.code_of(rows)
+        if not len(index.keys.numbers):
+            return np.zeros(len(rows), np.int64)
+        return np.where(codes >= 0, index.keys.numbers[codes], 0)

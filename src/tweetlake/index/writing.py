@@ -1,0 +1,216 @@
+"""Writing an index file, from posts or by merging other index files."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import NO_INTS, NO_TIME, Ints, Numbers, join, offsets_of, ranges, run_starts, to_ints
+from tweetlake.index.container import ContainerWriter
+from tweetlake.index.definitions import Definition
+from tweetlake.index.encoding import encode, unite
+from tweetlake.index.key_functions import keys_of
+from tweetlake.index.keys import Keys
+from tweetlake.index.reading import DENSE, IndexFile
+from tweetlake.store.folder import completing, flush
+
+# How many entries a merge sorts at a time.
+_BATCH_ENTRIES = 1 << 19
+
+
+class _Content(NamedTuple):
+    """An index before it is sorted."""
+
+    keys: Keys
+    is_list: bool
+    position_bits: int
+    # Codes and entries, in any order. Each batch holds all the entries of its keys, and the keys ascend.
+    batches: Iterable[tuple[Ints, Ints]]
+
+
+def build(path: Path, segment: str, posts: pa.Table, definitions: Iterable[Definition]) -> None:
+    """Indexes one segment, given the columns that the definitions need."""
+    times = to_ints(posts["created_at"], NO_TIME)
+    ids = encode(posts["id"].combine_chunks(), "id")
+    with _index_file(path, {segment: len(posts)}, times, ids[1], np.arange(len(posts))) as (writer, rows):
+        for definition in definitions:
+            content = _extract(definition, posts, rows, ids if definition.name == "id" else None)
+            _write_index(writer, definition, content, len(rows))
+
+
+def merge(path: Path, files: Sequence[IndexFile], segments: Sequence[str], definitions: Iterable[Definition]) -> None:
+    """Joins the indexes of `files`, keeping only `segments`. They are in the order in which the files hold them."""
+    sizes = {name: posts for file in files for name, posts in file.segments.items() if name in segments}
+    new_starts = dict(zip(sizes, offsets_of(np.array(list(sizes.values()))).tolist(), strict=False))
+    kept, places = [], []
+    for file in files:
+        lengths = np.diff(file.segment_starts)
+        starts = np.array([new_starts.get(name, -file.rows) for name in file.segments])
+        moved = ranges(starts, lengths)[file.places(np.arange(file.rows))]
+        kept.append(np.flatnonzero(moved >= 0))
+        places.append(moved[kept[-1]])
+    id_codes = unite([file["id"].keys for file in files])[1]
+    ids = join([codes[file["id"].code_of(rows)] for file, rows, codes in zip(files, kept, id_codes, strict=True)])
+    times = join([file.times[rows] for file, rows in zip(files, kept, strict=True)])
+
+    with _index_file(path, sizes, times, ids, join(places)) as (writer, new_rows):
+        row_maps = [np.full(file.rows, -1, np.int32) for file in files]
+        for row_map, rows, start in zip(row_maps, kept, offsets_of(np.array(list(map(len, kept)))), strict=False):
+            row_map[rows] = new_rows[start : start + len(rows)]
+        size = len(new_rows)
+        del id_codes, ids, times, places, kept
+
+        def merge_one(definition: Definition) -> None:
+            _write_index(writer, definition, _gather(definition, files, row_maps, size), size)
+            for file in files:
+                file.container.release_pages()
+
+        # Sorting releases the interpreter's lock. More threads would need more memory than a load may use.
+        with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
+            list(pool.map(merge_one, definitions))
+
+
+@contextmanager
+def _index_file(
+    path: Path, segments: Mapping[str, int], times: Ints, ids: Ints, places: Ints
+) -> Iterator[tuple[ContainerWriter, Ints]]:
+    """Opens a file for the posts with these times, id codes and places, and gives each post's row in it."""
+    order = np.argsort(ids)
+    order = order[np.argsort(times[order], kind="stable")]
+    rows = np.empty(len(order), np.int64)
+    rows[order] = np.arange(len(order))
+    path.parent.mkdir(exist_ok=True)
+    with completing(path) as partial:
+        with partial.open("wb") as file:
+            writer = ContainerWriter(file)
+            writer.note("segments", segments)
+            writer.plain("times", times[order])
+            writer.packed("places", places[order])
+            del order, times, ids, places
+            yield writer, rows
+            writer.finish()
+        flush(partial)
+
+
+def _extract(definition: Definition, posts: pa.Table, rows: Ints, encoded: tuple[Keys, Ints] | None) -> _Content:
+    values = keys_of(definition, posts)
+    is_list = pa.types.is_list(values.type) or pa.types.is_large_list(values.type)
+    entries, position_bits = rows, 0
+    if is_list:
+        lengths = to_ints(values.value_lengths(), 0)
+        values = values.flatten()
+        if definition.positions:
+            # The largest position is never used, so no phrase can run on into the next row.
+            position_bits = max(1, int(lengths.max()).bit_length())
+            entries = ranges(rows << position_bits, lengths)
+        else:
+            entries = np.repeat(rows, lengths)
+    keys, codes = encoded or encode(values, definition.kind)
+    if values.null_count:
+        known = np.flatnonzero(codes >= 0)
+        codes, entries = codes[known], entries[known]
+    return _Content(keys, is_list, position_bits, [(codes, entries)])
+
+
+def _gather(definition: Definition, files: Sequence[IndexFile], row_maps: Sequence[Numbers], size: int) -> _Content:
+    indexes = [file[definition.name] for file in files]
+    keys, code_maps = unite([index.keys for index in indexes])
+    position_bits = max(index.position_bits for index in indexes)
+    drops_rows = size < sum(file.rows for file in files)
+    counts = np.zeros(len(keys), np.int64)
+    for index, code_map in zip(indexes, code_maps, strict=True):
+        counts[code_map] += index.counts.slice()
+    cuts = [*np.flatnonzero(run_starts(offsets_of(counts)[:-1] // _BATCH_ENTRIES)).tolist(), len(keys)]
+
+    def batches() -> Iterator[tuple[Ints, Ints]]:
+        for low, high in pairwise(cuts):
+            all_codes, all_entries = [], []
+            for file, index, code_map, row_map in zip(files, indexes, code_maps, row_maps, strict=True):
+                start, stop = code_map.searchsorted([low, high]).tolist()
+                places, entries = index.pairs(range(start, stop))
+                codes, moved = code_map[start:stop][places], row_map[entries >> index.position_bits].astype(np.int64)
+                if position_bits:
+                    moved <<= position_bits
+                    moved |= entries & ((1 << index.position_bits) - 1)
+                all_codes.append(codes[moved >= 0] if drops_rows else codes)
+                all_entries.append(moved[moved >= 0] if drops_rows else moved)
+                if size > _BATCH_ENTRIES * 4:
+                    file.container.release_pages()
+            yield join(all_codes), join(all_entries)
+
+    return _Content(keys, indexes[0].is_list, position_bits, batches())
+
+
+def _sorted_pairs(majors: Ints, minors: Ints, minor_bits: int) -> tuple[Ints, Ints]:
+    """The distinct pairs in ascending order. One sort of packed pairs is many times faster than an argsort."""
+    base = int(majors.min())
+    if (int(majors.max()) - base).bit_length() + minor_bits > 63:
+        pairs = np.unique(np.stack([majors, minors]), axis=1)
+        return pairs[0], pairs[1]
+    packed = majors - base
+    packed <<= minor_bits
+    packed |= minors
+    packed.sort()
+    if not (is_new := run_starts(packed)).all():
+        packed = packed[is_new]
+    majors = packed >> minor_bits
+    majors += base
+    packed &= (1 << minor_bits) - 1
+    return majors, packed
+
+
+def _write_index(writer: ContainerWriter, definition: Definition, content: _Content, size: int) -> None:
+    name, entry_bits = definition.name, size.bit_length() + content.position_bits
+    narrow: Callable[[Ints], Numbers] = (lambda values: values.astype(np.uint32)) if entry_bits <= 32 else np.asarray
+    present, counts, stored, entry_parts = [], [], [], []
+    scans_dense_keys = definition.by_post and not content.is_list
+    row_codes = np.zeros(size if scans_dense_keys else 0, np.int32)
+    row_lengths = np.zeros(size if content.is_list else 0, np.int64)
+    key_count = 0
+    for codes, entries in content.batches:
+        if not len(codes):
+            continue
+        codes, entries = _sorted_pairs(codes, entries, entry_bits)
+        rows = entries >> content.position_bits if content.position_bits else entries
+        is_new_key = run_starts(codes)
+        starts = np.flatnonzero(is_new_key)
+        lengths = np.diff(starts, append=len(codes))
+        present.append(codes[starts])
+        counts.append(np.add.reduceat(is_new_key | run_starts(rows), starts) if content.position_bits else lengths)
+        if content.is_list:
+            np.add.at(row_lengths, rows, 1)
+        if scans_dense_keys:
+            row_codes[rows] = np.repeat(np.arange(key_count + 1, key_count + 1 + len(starts), dtype=np.int32), lengths)
+            if (is_dense := lengths * DENSE >= size).any():
+                entries, lengths = entries[np.repeat(~is_dense, lengths)], np.where(is_dense, 0, lengths)
+        key_count += len(starts)
+        stored.append(lengths)
+        entry_parts.append(narrow(entries))
+
+    # A key whose posts are all gone must not stay behind in the file.
+    (content.keys if key_count == len(content.keys) else content.keys.subset(join(present))).write(writer, name)
+    writer.packed(f"{name}.counts", join(counts))
+    writer.packed(f"{name}.starts", offsets_of(join(stored)))
+    writer.packed(f"{name}.entries", *entry_parts)
+    writer.packed(f"{name}.row_starts", offsets_of(row_lengths) if content.is_list else NO_INTS)
+    if content.is_list and definition.by_post and entry_parts:
+        row_codes = _codes_by_row(entry_parts, join(stored))
+    writer.packed(f"{name}.codes", row_codes)
+    writer.note(
+        name, {"is_list": content.is_list, "by_post": definition.by_post, "position_bits": content.position_bits}
+    )
+
+
+def _codes_by_row(row_parts: list[Numbers], lengths: Ints) -> Numbers:
+    pairs = np.empty((int(lengths.sum()), 2), "<u4")
+    pairs[:, 0] = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
+    np.concatenate(row_parts, out=pairs[:, 1])
+    # Read as one little-endian number, a pair sorts by row and then by code.
+    pairs.view("<u8").reshape(-1).sort()
+    return pairs[:, 0]

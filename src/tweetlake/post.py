@@ -1,0 +1,97 @@
+"""The columns of a post."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+TIME = pa.timestamp("us", "UTC")
+
+# How full a copy of a post is: the sum of these. A copy replaces only a less full one.
+FROM_API = 4
+WHOLE_TEXT = 2
+NAMED_AUTHOR = 1
+
+
+class Post(msgspec.Struct, gc=False):
+    """What a format's decoder finds in one record."""
+
+    id: str | None = None
+    platform: str = "twitter"
+    # Decoders leave times as text, which a batch parses all at once.
+    created_at: str | datetime | None = None
+    text: str = ""
+    truncated: bool = False
+    lang: str | None = None
+    client: str | None = None
+    author_id: str | None = None
+    author: str | None = None
+    author_name: str | None = None
+    author_description: str | None = None
+    author_location: str | None = None
+    followers: int | None = None
+    friends: int | None = None
+    statuses: int | None = None
+    favourites: int | None = None
+    listed: int | None = None
+    likes: int | None = None
+    retweets: int | None = None
+    replies: int | None = None
+    quotes: int | None = None
+    retweet_of_id: str | None = None
+    retweet_of_author_id: str | None = None
+    retweet_of_author: str | None = None
+    reply_to_id: str | None = None
+    reply_to_author_id: str | None = None
+    reply_to_author: str | None = None
+    quote_of_id: str | None = None
+    quote_of_author_id: str | None = None
+    quote_of_author: str | None = None
+    conversation_id: str | None = None
+    hashtags: list[str] | tuple[()] = ()
+    cashtags: list[str] | tuple[()] = ()
+    mentions: list[str] | tuple[()] = ()
+    # Runs beside `mentions`, with a null where the id is unknown.
+    mention_ids: list[str | None] | tuple[()] = ()
+    urls: list[str] | tuple[()] = ()
+    media: list[str] | tuple[()] = ()
+    lat: float | None = None
+    lon: float | None = None
+    place: str | None = None
+    raw: bytes = b""
+    context: bytes | None = None
+
+
+_ARROW_TYPES: dict[Any, pa.DataType] = {
+    str: pa.string(),
+    str | None: pa.string(),
+    str | datetime | None: TIME,
+    bool: pa.bool_(),
+    int | None: pa.int64(),
+    float | None: pa.float64(),
+    list[str] | tuple[()]: pa.list_(pa.field("element", pa.string())),
+    list[str | None] | tuple[()]: pa.list_(pa.field("element", pa.string())),
+    bytes: pa.binary(),
+    bytes | None: pa.binary(),
+}
+DECODED = pa.schema((name, _ARROW_TYPES[kind]) for name, kind in Post.__annotations__.items())
+
+_ORIGIN = {"collection": pa.string(), "load": pa.int64(), "source": pa.string(), "line": pa.int64()}
+_BOOKKEEPING = {
+    # The order in which posts came into the lake.
+    "sequence": pa.int64(),
+    "fullness": pa.int8(),
+    # Another collection held this id when the post was loaded.
+    "repeated": pa.bool_(),
+    # Marks that compaction has folded in: the number of the load that hid the post.
+    "replaced_in": pa.int64(),
+    "deleted_in": pa.int64(),
+}
+_LEADING = ["id", "platform", "collection", "created_at", "load", "source", "line"]
+_TYPES = dict(zip(DECODED.names, DECODED.types, strict=True)) | _ORIGIN | _BOOKKEEPING
+
+SCHEMA = pa.schema((name, _TYPES[name]) for name in dict.fromkeys([*_LEADING, *_TYPES]))
+SOURCE_RECORD = ["raw", "context"]
+# What a result shows unless other columns are asked for.
+SHOWN = [name for name in SCHEMA.names if name not in _BOOKKEEPING and name not in SOURCE_RECORD]

@@ -1,0 +1,1 @@
+"""From query text to the rows that it selects."""

@@ -1,0 +1,88 @@
+"""Reading the posts of selected rows from their segments."""
+
+import heapq
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Ints, join, to_arrow
+from tweetlake.index.reading import IndexFile
+from tweetlake.post import SCHEMA
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import Selected
+from tweetlake.store.folder import Folder
+from tweetlake.store.segments import RowGroup, row_groups
+
+T = TypeVar("T")
+R = TypeVar("R")
+_THREADS = min(8, os.cpu_count() or 1)
+
+
+def schema_of(columns: Sequence[str]) -> pa.Schema:
+    return pa.schema([SCHEMA.field(name) for name in columns])
+
+
+def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]) -> pa.Table:
+    """The posts in the order given. `file_of` holds each row's place in `files`."""
+    groups: list[RowGroup] = []
+    read_order = []
+    for number in np.unique(file_of).tolist():
+        wanted = np.flatnonzero(file_of == number)
+        places = files[number].places(rows[wanted])
+        order = np.argsort(places)
+        read_order.append(wanted[order])
+        for name, positions in files[number].by_segment(places[order]).items():
+            groups += row_groups(folder.segment(name), positions)
+    if not groups:
+        return schema_of(columns).empty_table()
+    return pa.concat_tables(_read_ahead(groups, columns)).take(to_arrow(np.argsort(join(read_order))))
+
+
+def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
+    """The posts in the order in which they were loaded, a row group at a time."""
+    segments = selected.snapshot.manifest.segments
+
+    def groups_of(file: IndexFile, rows: Rows) -> Iterator[RowGroup]:
+        # A stand-in that sorts first, so that a file's rows are worked out only when their turn comes.
+        yield RowGroup(
+            min(segments[name].first_sequence for name in file.segments), selected.snapshot.folder.root, -1, None
+        )
+        positions = file.by_segment(np.sort(file.places(rows.array())))
+        groups = [
+            group for name in positions for group in row_groups(selected.snapshot.folder.segment(name), positions[name])
+        ]
+        yield from sorted(groups, key=_first_sequence)
+
+    groups = heapq.merge(*(groups_of(*part) for part in selected.parts()), key=_first_sequence)
+    return _read_ahead((group for group in groups if group.number >= 0), columns)
+
+
+def _first_sequence(group: RowGroup) -> int:
+    return group.first_sequence
+
+
+def _read_ahead(groups: Iterable[RowGroup], columns: Sequence[str]) -> Iterator[pa.Table]:
+    return in_threads(lambda group: group.read(columns), groups)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Maps in order, staying only a little ahead of the consumer."""
+    running: deque[Future[R]] = deque()
+    for item in items:
+        running.append(_pool(os.getpid()).submit(function, item))
+        if len(running) > 2 * _THREADS:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_THREADS, "tweetlake-read")

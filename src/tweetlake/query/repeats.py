@@ -1,0 +1,37 @@
+"""Choosing among the copies of a post that several collections hold."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tweetlake.arrays import NO_INTS, Ints, join, offsets_of, run_starts, tally
+from tweetlake.index.encoding import unite
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.rows import Rows
+
+if TYPE_CHECKING:
+    from tweetlake.query.select import Selected
+
+
+def lesser_copies(posts: "Selected", competing: Callable[[IndexFile, Rows], Rows]) -> list[Ints]:
+    """For each file, the competing copies of these posts that lose to a fuller copy, or to an equal earlier one."""
+    files = posts.snapshot.files
+    if not posts.size:
+        return [NO_INTS] * len(files)
+    ids, _ = unite(
+        [file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.parts()]
+    )
+    all_ids, all_rows, ranks = [], [], []
+    for file in files:
+        found, rows = file.rows_with_ids(ids)
+        competes = competing(file, Rows(0, file.rows).only(np.sort(rows))).contains(rows)
+        found, rows = found[competes], rows[competes]
+        all_ids.append(found)
+        all_rows.append(rows)
+        ranks.append(file.numbers("load", rows) - (file.numbers("fullness", rows) << 48))
+    order = np.lexsort((join(ranks), join(all_ids)))
+    loses = np.empty(len(order), bool)
+    loses[order] = ~run_starts(join(all_ids)[order])
+    cuts = offsets_of(np.array(list(map(len, all_rows))))[1:-1]
+    return [np.sort(rows[lost]) for rows, lost in zip(all_rows, np.split(loses, cuts), strict=True)]

@@ -1,0 +1,118 @@
+"""From a query to the rows that it selects, with marks applied and each post counted once."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+from typing import NamedTuple
+
+from tweetlake.errors import UsageError
+from tweetlake.index.reading import IndexFile
+from tweetlake.query import values
+from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Listed, Matcher, Without
+from tweetlake.query.plan import IS_DELETED, Planner
+from tweetlake.query.rows import Rows
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, show
+
+# These operators ask where a copy of a post came from. The others ask what it says.
+_ORIGIN = {"collection", "category", "load"}
+_MAX_KNOWN_REPEATS = 16
+
+
+class Selected(NamedTuple):
+    snapshot: Snapshot
+    as_of: int | None
+    # One for each of the snapshot's files.
+    rows: list[Rows]
+
+    @property
+    def size(self) -> int:
+        return sum(rows.size for rows in self.rows)
+
+    def parts(self) -> Iterator[tuple[IndexFile, Rows]]:
+        return ((file, rows) for file, rows in zip(self.snapshot.files, self.rows, strict=True) if rows.size)
+
+    def narrowed(self, matcher: Matcher) -> "Selected":
+        pairs = zip(self.snapshot.files, self.rows, strict=True)
+        return self._replace(rows=[matcher.step(file).narrow(rows) if rows.size else rows for file, rows in pairs])
+
+
+def select(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, every_copy: bool = False) -> Selected:
+    """`every_copy` keeps a post once for each collection that holds it."""
+    check_load_number(snapshot, as_of)
+    deleted = Listed(lambda file: snapshot.hidden(file, "deleted", as_of))
+    planner = Planner(snapshot.manifest.collections, zone, deleted)
+    matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
+    if asking_for_deleted := _through_is_deleted(query, negated=False):
+        matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
+    current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
+    if as_of is not None:
+        current.append(Without(HasKey("load", values.between(as_of + 1, None))))
+    everything = Selected(snapshot, as_of, [Rows(0, file.rows) for file in snapshot.files])
+    selected = everything.narrowed(AllOf([matcher, *current]))
+    if every_copy or not any(len(file["repeated"].keys) for file in snapshot.files):
+        return selected
+    return _each_post_once(selected, query, planner, current)
+
+
+def check_load_number(snapshot: Snapshot, as_of: int | None) -> None:
+    last = snapshot.manifest.last_load
+    if as_of is not None and not 0 <= as_of <= last:
+        raise UsageError(f"There is no load {as_of}: the latest is {last}. `tweetlake loads` lists them.")
+
+
+def terms_of(node: Node) -> Iterator[Term]:
+    if isinstance(node, Term):
+        yield node
+    else:
+        for part in [node.part] if isinstance(node, Not) else node.parts:
+            yield from terms_of(part)
+
+
+def _through_is_deleted(node: Node, negated: bool) -> Node | None:
+    """The query narrowed to the ways of matching it that need `is:deleted`, or None if there are none."""
+    if isinstance(node, Term):
+        return node if node.text.lower() == IS_DELETED and not negated else None
+    if isinstance(node, Not):
+        return _through_is_deleted(node.part, not negated)
+    ways = tuple(way for part in node.parts if (way := _through_is_deleted(part, negated)))
+    if not ways:
+        return None
+    needs_all = (node.joiner == AND) != negated
+    return Group(AND, (Not(node) if negated else node, Group(OR, ways))) if needs_all else Group(OR, ways)
+
+
+def _conjuncts(node: Node) -> list[Node]:
+    if isinstance(node, Group) and node.joiner == AND:
+        return [inner for part in node.parts for inner in _conjuncts(part)]
+    return [node]
+
+
+def _each_post_once(selected: Selected, query: Node, planner: Planner, current: list[Matcher]) -> Selected:
+    """A post stands for its best copy among the collections and loads that the query asks about."""
+    from tweetlake.query.repeats import lesser_copies
+
+    snapshot = selected.snapshot
+    about_origin = [part for part in _conjuncts(query) if any(term.operator in _ORIGIN for term in terms_of(part))]
+    for part in about_origin:
+        if isinstance(part, Term) and part.operator == "collection" and part.value in snapshot.manifest.collections:
+            return selected
+    origin = Group(AND, tuple(about_origin))
+    scope = AllOf([planner.plan(origin), *current])
+    repeated = HasKey("repeated", values.exactly(1))
+    key = f"{selected.as_of} {show(origin)}"
+    if any(term.operator not in _ORIGIN for term in terms_of(origin)):
+        # As in `(collection:a #x) OR (collection:b #y)`: only the copies that match compete.
+        matched = dict(zip(snapshot.files, selected.rows, strict=True))
+        lesser = lesser_copies(selected.narrowed(repeated), lambda file, rows: matched[file].intersect(rows.listed))
+    elif key in snapshot.known_repeats:
+        lesser = snapshot.known_repeats[key]
+    elif selected.size < sum(repeated.step(file).cost for file in snapshot.files):
+        lesser = lesser_copies(selected, lambda file, rows: scope.step(file).narrow(rows))
+    else:
+        everything = selected._replace(rows=[Rows(0, file.rows) for file in snapshot.files])
+        lesser = lesser_copies(everything.narrowed(repeated), lambda file, rows: scope.step(file).narrow(rows))
+        if len(snapshot.known_repeats) >= _MAX_KNOWN_REPEATS:
+            snapshot.known_repeats.clear()
+        snapshot.known_repeats[key] = lesser
+    by_file = dict(zip(snapshot.files, lesser, strict=True))
+    return selected.narrowed(Without(Listed(by_file.__getitem__)))

@@ -1,0 +1,164 @@
+"""The posts that a query matches, and the questions that can be asked about them."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import tzinfo
+from pathlib import Path
+
+import pyarrow as pa
+
+from tweetlake.errors import UsageError, check_choice
+from tweetlake.query.select import Selected, select
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.query.syntax import parse, show
+from tweetlake.query.zones import zone_named
+
+# Each method imports what it needs, since a whole command may take less time than importing it all.
+
+
+class Selection:
+    """Made by `Lake.select`. Each question is answered from the lake as it is at that moment, or `as_of` a load.
+
+    Every method also takes `as_of` and `tz`, which then stand in for the selection's own.
+    """
+
+    def __init__(self, latest: Callable[[], Snapshot], query: str, as_of: int | None, tz: str | None) -> None:
+        self.query, self.as_of, self.tz = query, as_of, tz
+        self._latest, self._tree = latest, parse(query)
+        self._last: tuple[tuple[Snapshot, int | None, tzinfo], Selected] | None = None
+        self._select(None, None)
+
+    def __len__(self) -> int:
+        return self._select(None, None).size
+
+    def __str__(self) -> str:
+        """The query as it was understood."""
+        return show(self._tree)
+
+    def __repr__(self) -> str:
+        return f"<Selection of {len(self):,} posts: {str(self) or 'everything'}>"
+
+    @property
+    def last_load(self) -> int:
+        """The number to give as `as_of` to select the same posts later."""
+        return self._latest().manifest.last_load if self.as_of is None else self.as_of
+
+    def count(
+        self,
+        by: str | None = None,
+        per: str | None = None,
+        *,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """`count`; with `by`, `period, count`; with `per` too, `period, value, count`."""
+        from tweetlake.analysis import counts
+
+        selected, zone = self._select(as_of, tz, limit), zone_named(tz or self.tz)
+        if by is None and per is not None:
+            raise UsageError(f"Counting per {per} needs a period: add --by day, or ask for `top {per}`.")
+        if by is None:
+            return counts.total(selected).slice(0, limit)
+        table = counts.timeline(selected, by, zone) if per is None else counts.timeline_per(selected, by, per, zone)
+        return table.slice(0, limit)
+
+    def top(
+        self,
+        field: str,
+        *,
+        span: bool = False,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """`value, count`: the posts for each value, most first. `span` adds `first, last`."""
+        from tweetlake.analysis.top import top
+
+        return top(self._select(as_of, tz, limit), field, limit, span)
+
+    def related(
+        self,
+        hashtag: str,
+        *,
+        threshold: float = 0.005,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """`hashtag, count, jaccard`: the tags that are used together with this one."""
+        from tweetlake.analysis.related import related
+
+        return related(self._select(as_of, tz, limit), hashtag, threshold, limit)
+
+    def search(
+        self,
+        *,
+        sort: str = "newest",
+        columns: Sequence[str] | None = None,
+        raw: bool = False,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """The posts, by `newest`, `oldest` or `relevance`. `raw` adds their source records."""
+        return self.batches(sort=sort, columns=columns, raw=raw, limit=limit, as_of=as_of, tz=tz).read_all()
+
+    def batches(
+        self,
+        *,
+        sort: str | None = None,
+        columns: Sequence[str] | None = None,
+        raw: bool = False,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.RecordBatchReader:
+        """The posts as a stream. Without `sort` they come in the order of loading, in bounded memory."""
+        from tweetlake.analysis.search import search
+        from tweetlake.export.streams import limited
+        from tweetlake.post import SCHEMA, SHOWN, SOURCE_RECORD
+        from tweetlake.query.fetch import scan, schema_of
+
+        names = columns.split(",") if isinstance(columns, str) else columns or SHOWN
+        names = list(dict.fromkeys([*map(str.strip, names), *(SOURCE_RECORD if raw else ())]))
+        for name in names:
+            check_choice("column", name, SCHEMA.names)
+        selected = self._select(as_of, tz, limit)
+        if sort is not None:
+            return search(selected, self._tree, sort, limit, names)
+        batches = (batch for table in scan(selected, names) for batch in table.to_batches())
+        return limited(pa.RecordBatchReader.from_batches(schema_of(names), batches), limit)
+
+    def export(
+        self,
+        output: str | os.PathLike[str] | None,
+        *,
+        format: str | None = None,
+        exact: bool = False,
+        columns: Sequence[str] | None = None,
+        raw: bool = False,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """Writes the posts to a file, or with None to standard output. Returns `file, format, posts`."""
+        from tweetlake.export.formats import POST_FORMATS, format_for, write
+
+        path = None if output is None else Path(output).expanduser()
+        name = format_for(path, format, POST_FORMATS, default="jsonl")
+        posts = self.batches(columns=POST_FORMATS[name] or columns, raw=raw, limit=limit, as_of=as_of, tz=tz)
+        count = write(posts, path, name, exact=exact)
+        return pa.table({"file": [str(path or "-")], "format": [name], "posts": [count]})
+
+    def _select(self, as_of: int | None, tz: str | None, limit: int | None = None) -> Selected:
+        check_limit(limit)
+        key = self._latest(), self.as_of if as_of is None else as_of, zone_named(tz or self.tz)
+        if (last := self._last) is None or last[0] != key:
+            last = self._last = key, select(key[0], self._tree, key[2], key[1])
+        return last[1]
+
+
+def check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 0:
+        raise UsageError(f"The limit is a number of rows, and {limit} is not one.")

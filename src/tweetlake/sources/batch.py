@@ -1,0 +1,119 @@
+"""What decoders find in pieces of sources: posts, notices and rejects."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import to_ints, to_mask
+from tweetlake.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
+from tweetlake.text.times import parse_times, snowflake_time
+
+# Starts an id that was made from a record's content because the record had none.
+MADE_UP = "made-"
+
+_AS_DECODED = pa.struct(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
+
+
+class Reject(NamedTuple):
+    line: int
+    reason: str
+    record: bytes
+
+
+class Notice(NamedTuple):
+    line: int
+    kind: str
+    id: str | None
+    record: bytes
+
+
+@dataclass
+class Findings:
+    """The account of one piece. Lines count from 0 at its start."""
+
+    posts: int = 0
+    lines: int = 0
+    rejects: list[Reject] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    # How many of the rejects are sound records of something other than posts.
+    foreign: int = 0
+    formats: Counter[str] = field(default_factory=Counter)
+    cut_short: bool = False
+    # The places, among the piece's posts, of those whose ids are made up.
+    made_up: list[int] = field(default_factory=list)
+
+    @property
+    def kept_bytes(self) -> int:
+        """About the memory that the rejects and notices take."""
+        records = [reject.record for reject in self.rejects] + [notice.record for notice in self.notices]
+        return sum(map(len, records)) + 200 * len(records)
+
+
+class Batch:
+    """Collects pieces, one after another, into one table."""
+
+    def __init__(self) -> None:
+        self.line = 0
+        self.findings = Findings()
+        self._posts: list[Post] = []
+        self._lines: list[int] = []
+        self._formats: list[str] = []
+        self._tables: list[pa.RecordBatch] = []
+        self._ranks: list[int] = []
+
+    def add(self, post: Post, format_name: str, rank: int = FROM_API) -> None:
+        if post.id is None:
+            # The load appends how many identical records came before.
+            post.id = MADE_UP + blake2b(post.raw, digest_size=12).hexdigest()
+            self.findings.made_up.append(len(self._posts))
+        self._posts.append(post)
+        self._lines.append(self.line)
+        self._formats.append(format_name)
+        self._ranks.append(rank)
+
+    def notice(self, kind: str, post_id: str | None, record: bytes, format_name: str) -> None:
+        self.findings.notices.append(Notice(self.line, kind, post_id, record))
+        self._formats.append(format_name)
+
+    def reject(self, reason: str, record: bytes, foreign: bool = False) -> None:
+        self.findings.rejects.append(Reject(self.line, reason, record))
+        self.findings.foreign += foreign
+
+    def end_piece(self, lines: int) -> Findings:
+        findings, self.findings = self.findings, Findings()
+        findings.lines = lines
+        findings.posts = len(self._posts)
+        findings.formats = Counter(self._formats)
+        # Converted now, while the objects are still in the processor's cache.
+        rows = pa.array(list(map(msgspec.structs.astuple, self._posts)), _AS_DECODED)
+        self._tables.append(pa.RecordBatch.from_struct_array(rows))
+        self._posts, self._formats, self.line = [], [], 0
+        return findings
+
+    def table(self) -> pa.Table:
+        """The posts of all pieces, with each one's `line` in its piece and its `fullness`."""
+        table = pa.Table.from_batches(self._tables)
+        fullness = (
+            np.array(self._ranks, np.int64)
+            + WHOLE_TEXT * ~to_mask(table["truncated"])
+            + NAMED_AUTHOR * to_ints(table["author"].is_valid())
+        )
+        return (
+            table.set_column(DECODED.get_field_index("created_at"), "created_at", _times(table))
+            .append_column("line", pa.array(self._lines, pa.int64()))
+            .append_column("fullness", pa.array(fullness, pa.int8()))
+        )
+
+
+def _times(table: pa.Table) -> pa.Array:
+    times = parse_times(table["created_at"].combine_chunks())
+    if not times.null_count:
+        return times
+    ids = pc.if_else(pc.and_(times.is_null(), pc.equal(table["platform"], "twitter")), table["id"], None)
+    return pc.coalesce(times, pa.array(map(snowflake_time, ids.to_pylist()), TIME))

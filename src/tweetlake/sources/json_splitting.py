@@ -1,0 +1,107 @@
+"""Cutting a stream of JSON into pieces of whole records, whether it has a record on each line or not."""
+
+import re
+from collections.abc import Iterator
+
+from tweetlake.errors import SourceError
+from tweetlake.sources.json_records import decode_documents, decode_lines
+from tweetlake.sources.json_scanner import Scanner, restarts
+from tweetlake.sources.piece import KEPT_OF_OVERSIZED, MAX_RECORD_BYTES, Piece, oversized
+from tweetlake.sources.streams import Chunks, skip
+
+_ARRAY = re.compile(rb"\s*\[\s*(?:[\[{\]]|null|$)")
+_OBJECT_ON_A_LINE = re.compile(rb'^[ \t]*\{\s*(?:["}]|$)', re.MULTILINE)
+# An object that its first line does not close, followed by a line that does not start the next one.
+_SPREAD_OBJECT = re.compile(rb'\s*\{(?:[^\n]*[,\[{])?[ \t\r]*\n(?!\{)\s*["}{]')
+_SNIFFED_BYTES = 64 << 10
+
+
+def looks_like_json(head: bytes) -> bool:
+    return bool(_ARRAY.match(head) or _OBJECT_ON_A_LINE.search(head, 0, _SNIFFED_BYTES)) and b"\0" not in head[:512]
+
+
+def split_json(head: bytes, chunks: Chunks, position: int) -> Iterator[Piece]:
+    """The pieces from `position` on. `head` is the start of `chunks`."""
+    is_array = bool(_ARRAY.match(head))
+    run_together = b"\n" not in head and len(Scanner().ends(head)) > 1
+    chunks = skip(chunks, position)
+    if is_array or run_together or _SPREAD_OBJECT.match(head):
+        return _split_documents(chunks, position, is_array)
+    return _split_lines(chunks, position)
+
+
+def _until_break(chunks: Chunks, errors: list[SourceError]) -> Chunks:
+    """Ends at a break instead of raising, so that the unfinished record before it is accounted for."""
+    try:
+        yield from chunks
+    except SourceError as error:
+        errors.append(error)
+
+
+def _split_lines(chunks: Chunks, position: int) -> Iterator[Piece]:
+    errors: list[SourceError] = []
+    open_line: list[bytes] = []
+    size = 0
+    for chunk in _until_break(chunks, errors):
+        first_end = chunk.find(b"\n") + 1
+        if first_end and size + first_end - 1 > MAX_RECORD_BYTES:
+            position += size + first_end
+            yield oversized(b"".join(open_line), position, lines=1)
+            open_line, size, chunk = [], 0, chunk[first_end:]
+        if end := chunk.rfind(b"\n") + 1:
+            position += size + end
+            yield Piece(decode_lines, b"".join([*open_line, memoryview(chunk)[:end]]), position)
+            open_line, size, chunk = [], 0, chunk[end:]
+        if size <= MAX_RECORD_BYTES:
+            open_line.append(chunk)
+        size += len(chunk)
+    # A collector may yet finish the last line, so a later load reads it again.
+    if size > MAX_RECORD_BYTES:
+        yield oversized(b"".join(open_line), None, lines=1)
+    elif size:
+        yield Piece(decode_lines, b"".join(open_line), None)
+    if errors:
+        raise errors[0]
+
+
+def _split_documents(chunks: Chunks, position: int, is_array: bool) -> Iterator[Piece]:
+    errors: list[SourceError] = []
+    chunks = _until_break(chunks, errors)
+    scanner = Scanner()
+    open_record = bytearray()
+    again = b""
+    while chunk := again or next(chunks, b""):
+        again = b""
+        ends = [len(open_record) + end for end in scanner.ends(chunk)]
+        open_record += chunk
+        if (ends[0] if ends else len(open_record)) > MAX_RECORD_BYTES:
+            # Either the record is too large, or damage hides its end and the next records start inside it.
+            if not ends and (restart := next(restarts(bytes(open_record)), None)):
+                position += restart
+                yield Piece(decode_documents, bytes(open_record[:restart]), position, ([restart],))
+                again = bytes(open_record[restart:])
+            else:
+                size, lines, again = _pass_over(bytes(open_record), ends, chunks, scanner)
+                position += size
+                yield oversized(bytes(open_record[:KEPT_OF_OVERSIZED]), position, lines)
+            scanner, open_record = Scanner(), bytearray()
+        elif ends:
+            position += ends[-1]
+            yield Piece(decode_documents, bytes(open_record[: ends[-1]]), position, (ends,))
+            del open_record[: ends[-1]]
+    yield Piece(decode_documents, bytes(open_record), None, ([],))
+    if errors:
+        raise errors[0]
+    if is_array and not open_record.rstrip().endswith(b"]"):
+        raise SourceError("is cut short: its JSON array is not closed")
+
+
+def _pass_over(data: bytes, ends: list[int], chunks: Chunks, scanner: Scanner) -> tuple[int, int, bytes]:
+    """Reads to the end of the record that `data` starts. Returns its size, its line breaks and what follows it."""
+    size = lines = 0
+    while data and not ends:
+        size, lines = size + len(data), lines + data.count(b"\n")
+        data = next(chunks, b"")
+        ends = scanner.ends(data)
+    end = ends[0] if ends else 0
+    return size + end, lines + data.count(b"\n", 0, end), data[end:]

@@ -1,0 +1,142 @@
+"""A file's bytes as chunks: decompressed, in UTF-8, and hashed on the way."""
+
+import bz2
+import codecs
+import hashlib
+import lzma
+import sys
+from collections.abc import Callable, Iterator
+from io import BufferedIOBase
+from itertools import chain
+from typing import Protocol, cast
+
+from isal import igzip_lib
+
+from tweetlake.errors import SourceError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# Small enough to stay in the processor's cache from one step to the next.
+CHUNK_BYTES = 1 << 20
+
+Chunks = Iterator[bytes]
+
+
+class _Decompressor(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    @property
+    def needs_input(self) -> bool: ...
+    @property
+    def unused_data(self) -> bytes: ...
+    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
+
+
+def _zstd() -> _Decompressor:
+    # Big dumps are often packed with `zstd --long=31`.
+    return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 31})
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[], _Decompressor]] = {
+    b"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP),
+    b"BZh": bz2.BZ2Decompressor,
+    b"\xfd7zXZ\x00": lzma.LZMADecompressor,
+    b"\x28\xb5\x2f\xfd": _zstd,
+    # pzstd starts its files with a skippable frame.
+    b"\x50\x2a\x4d\x18": _zstd,
+}
+_UNPACKING_ERRORS = (OSError, cast(type[Exception], igzip_lib.IsalError), lzma.LZMAError, zstd.ZstdError)
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class HashedFile:
+    """Reads a file once, and knows the size and SHA-256 of what it has read so far."""
+
+    def __init__(self, file: BufferedIOBase) -> None:
+        self._file = file
+        self._hash = hashlib.sha256()
+        self.size = 0
+
+    @property
+    def sha256(self) -> str:
+        return self._hash.hexdigest()
+
+    def chunks(self, limit: int = sys.maxsize) -> Chunks:
+        # `read1` returns what a pipe has now, so that a slow stream is not held back.
+        while chunk := self._file.read1(min(CHUNK_BYTES, limit - self.size)):
+            self._hash.update(chunk)
+            self.size += len(chunk)
+            yield chunk
+
+
+def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
+    """At least `size` bytes from the start, if there are that many, and all the chunks again."""
+    head = b""
+    try:
+        while len(head) < size and (chunk := next(chunks, None)) is not None:
+            head += chunk
+    except SourceError as error:
+        chunks = _fail(error)
+    return head, chain([head] if head else [], chunks)
+
+
+def _fail(error: SourceError) -> Chunks:
+    yield from ()
+    raise error
+
+
+def decompressed(chunks: Chunks) -> Chunks:
+    """Undoes the compression that the first bytes name. Everything before a break comes out before the error."""
+    head, chunks = peek(chunks, 6)
+    for magic, start in _DECOMPRESSORS.items():
+        if head.startswith(magic):
+            return _decompress(chunks, start)
+    return chunks
+
+
+def _decompress(chunks: Chunks, start: Callable[[], _Decompressor]) -> Chunks:
+    member: _Decompressor | None = None
+    for data in chunks:
+        while True:
+            if member is None:
+                # Members may follow one another, with zeros as padding.
+                if not (data := data.lstrip(b"\0")):
+                    break
+                member = start()
+            try:
+                output = member.decompress(data, CHUNK_BYTES)
+            except _UNPACKING_ERRORS as error:
+                raise SourceError(f"is damaged: its compressed data cannot be unpacked ({error})") from error
+            data = b""
+            if output:
+                yield output
+            if member.eof:
+                data, member = member.unused_data, None
+            elif member.needs_input and not output:
+                break
+    if member is not None:
+        raise SourceError("is cut short: its compressed data is truncated")
+
+
+def in_utf8(chunks: Chunks) -> Chunks:
+    """Honours a byte order mark."""
+    head, chunks = peek(chunks, 4)
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if head.startswith(mark):
+            return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
+    return skip(chunks, len(codecs.BOM_UTF8)) if head.startswith(codecs.BOM_UTF8) else chunks
+
+
+def skip(chunks: Chunks, size: int) -> Chunks:
+    for chunk in chunks:
+        if size < len(chunk):
+            yield chunk[size:]
+        size = max(0, size - len(chunk))

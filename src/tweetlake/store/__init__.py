@@ -1,0 +1,1 @@
+"""The lake on disk: the Delta log, manifests, segments and side tables."""

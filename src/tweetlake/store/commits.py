@@ -1,0 +1,126 @@
+"""Creating a lake, taking turns to write to it, and committing."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from deltalake import DeltaTable, Schema
+from deltalake.exceptions import DeltaError
+from deltalake.transaction import (
+    AddAction,
+    CommitProperties,
+    RemoveAction,
+    Transaction,
+    create_table_with_add_actions,
+)
+from filelock import FileLock, Timeout
+
+from tweetlake.errors import LakeError
+from tweetlake.post import SCHEMA
+from tweetlake.store.folder import MARKER, Folder, flush
+from tweetlake.store.head import APPLICATION, NO_COMMIT, Head
+from tweetlake.store.manifest import Manifest, Segment
+
+# How long a dropped file stays for the questions and exports that were running when it was dropped.
+GRACE_SECONDS = 3600
+
+_ABOUT = """This folder is a tweetlake lake: collections of social media posts.
+
+posts/      the posts, as a Delta Lake table of Parquet files
+tables/     Parquet files: the account of each load, rejected records, notices, and marks that hide posts
+manifests/  JSON that lists the files in use; the last commit in posts/_delta_log names the current one
+indexes/    derived from the posts, and rebuilt when missing
+"""
+
+
+def check_folder(folder: Folder) -> bool:
+    """Whether there is a lake already. A folder that holds other things cannot become one."""
+    is_taken = folder.root.is_file() or any(path.name != "lost+found" for path in folder.root.glob("[!.]*"))
+    if is_taken and not (folder.root / MARKER).exists():
+        raise LakeError(f"{folder.root} holds other files and is not a lake. Name a new or empty folder with --lake.")
+    return is_taken
+
+
+def make_folder(folder: Folder) -> None:
+    if not check_folder(folder):
+        folder.root.mkdir(parents=True, exist_ok=True)
+        (folder.root / MARKER).write_text(_ABOUT)
+
+
+@contextmanager
+def turn_to_write(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Writers take turns. The system frees the lock of one that dies."""
+    lock = FileLock(folder.root / "write.lock")
+    # Whoever waits holds this one, so a writer that has just had its turn queues behind.
+    with FileLock(folder.root / "queue.lock"):
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+    try:
+        for path in (folder.posts, folder.manifests, folder.tables):
+            path.mkdir(exist_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def files_of(folder: Folder, manifest: Manifest) -> set[Path]:
+    """The segments and side tables that a manifest names."""
+    tables = (folder.table(file.name) for files in manifest.tables.values() for file in files)
+    return {*map(folder.segment, manifest.segments), *tables}
+
+
+def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
+    """Makes `manifest` the lake's state, in one step. Its files reach the disk before the commit that names them."""
+    before, after = files_of(folder, head.manifest), files_of(folder, manifest)
+    now = int(time.time())
+    expired = [name for name, retired_at in manifest.retired.items() if now - retired_at >= GRACE_SECONDS]
+    manifest.retired = {name: at for name, at in manifest.retired.items() if name not in expired}
+    manifest.retired |= {path.relative_to(folder.root).as_posix(): now for path in before - after}
+
+    number = max(head.number + 1, time.time_ns() // 1000)
+    with folder.manifest(number).open("xb") as file:
+        file.write(manifest.to_json())
+    for path in (*after - before, folder.manifest(number), folder.posts, folder.tables, folder.manifests):
+        flush(path)
+    try:
+        _commit_to_log(folder, head, manifest, number)
+    except DeltaError as error:
+        raise LakeError(f"The commit to {folder.root} failed ({error}). Run the command again.") from error
+    flush(folder.commit(head.version + 1))
+    flush(folder.log)
+
+    folder.manifest(head.number).unlink(missing_ok=True)
+    for name in expired:
+        # Names come from a file, so they must not lead out of the lake.
+        directory = folder.posts if name.startswith("posts/") else folder.tables
+        (directory / Path(name).name).unlink(missing_ok=True)
+    return Head(head.version + 1, number, manifest)
+
+
+def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) -> None:
+    # Without retries, a commit succeeds only on top of the version that it was planned on.
+    properties = CommitProperties(max_commit_retries=0, app_transactions=[Transaction(APPLICATION, number)])
+    schema = Schema.from_arrow(SCHEMA)
+    if head.version == NO_COMMIT:
+        create_table_with_add_actions(str(folder.posts), schema, [], name="posts", commit_properties=properties)
+        return
+    old, new = head.manifest.segments, manifest.segments
+    actions: list[AddAction | RemoveAction] = [_add(folder, new[name]) for name in new if name not in old]
+    actions += [_remove(folder, old[name]) for name in old if name not in new]
+    table = DeltaTable(folder.posts, version=head.version)
+    table.create_write_transaction(actions, "append", schema, commit_properties=properties)
+
+
+def _add(folder: Folder, segment: Segment) -> AddAction:
+    # No minimum and maximum values: they would copy text and handles into the log.
+    statistics = json.dumps({"numRecords": segment.posts})
+    return AddAction(folder.segment(segment.name).name, segment.size, {}, time.time_ns() // 10**6, True, statistics)
+
+
+def _remove(folder: Folder, segment: Segment) -> RemoveAction:
+    return RemoveAction(folder.segment(segment.name).name, True, time.time_ns() // 10**6, segment.size, {})

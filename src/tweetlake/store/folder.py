@@ -1,0 +1,61 @@
+"""Where a lake keeps each kind of file, and how a file gets there whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+MARKER = "tweetlake.txt"
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.posts = root / "posts"
+        self.log = self.posts / "_delta_log"
+        self.manifests = root / "manifests"
+        self.tables = root / "tables"
+        self.indexes = root / "indexes"
+
+    def segment(self, name: str) -> Path:
+        return self.posts / f"{name}.parquet"
+
+    def table(self, name: str) -> Path:
+        return self.tables / f"{name}.parquet"
+
+    def manifest(self, number: int) -> Path:
+        return self.manifests / f"{number}.json"
+
+    def commit(self, version: int) -> Path:
+        return self.log / f"{version:020}.json"
+
+
+def new_name(kind: str) -> str:
+    return f"{kind}-{os.urandom(10).hex()}"
+
+
+@contextmanager
+def completing(path: Path) -> Iterator[Path]:
+    """A temporary path that is renamed to `path` if the block succeeds, and removed if it does not."""
+    partial = path.with_name(f".{new_name('partial')}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Makes a file, or a folder's list of names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sha256_of(path: Path) -> str:
+    import hashlib
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

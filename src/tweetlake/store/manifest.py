@@ -1,0 +1,82 @@
+"""The manifest: everything that one commit makes visible."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tweetlake.errors import LakeError
+
+FORMAT_VERSION = 1
+
+
+class Segment(NamedTuple):
+    name: str
+    collection: str
+    posts: int
+    size: int
+    sha256: str
+    first_load: int
+    last_load: int
+    first_sequence: int
+
+
+class IndexGroup(NamedTuple):
+    """The segments that one index file covers."""
+
+    name: str
+    segments: tuple[str, ...]
+
+
+class TableFile(NamedTuple):
+    name: str
+    rows: int
+    size: int
+    sha256: str
+
+
+@dataclass
+class Manifest:
+    # Numbers are never used twice, not even after `undo`.
+    last_load: int = 0
+    next_sequence: int = 0
+    collections: dict[str, dict[str, Any]] = field(default_factory=dict)
+    segments: dict[str, Segment] = field(default_factory=dict)
+    groups: list[IndexGroup] = field(default_factory=list)
+    tables: dict[str, list[TableFile]] = field(default_factory=dict)
+    # Files that a commit has dropped but a running reader may still need, with the Unix time of that commit.
+    retired: dict[str, int] = field(default_factory=dict)
+
+    def to_json(self) -> bytes:
+        content = vars(self) | {
+            "segments": [segment._asdict() for segment in self.segments.values()],
+            "groups": [group._asdict() for group in self.groups],
+            "tables": {name: [file._asdict() for file in files] for name, files in self.tables.items()},
+        }
+        return json.dumps({"format": FORMAT_VERSION, **content}).encode()
+
+    @classmethod
+    def from_json(cls, data: bytes) -> "Manifest":
+        content = json.loads(data)
+        if (version := content.pop("format")) > FORMAT_VERSION:
+            raise LakeError(
+                f"This lake has format version {version}, and this tweetlake reads up to version {FORMAT_VERSION}. "
+                "Upgrade tweetlake to open it."
+            )
+        content["segments"] = {segment["name"]: Segment(**segment) for segment in content["segments"]}
+        content["groups"] = [IndexGroup(group["name"], tuple(group["segments"])) for group in content["groups"]]
+        content["tables"] = {name: [TableFile(**file) for file in files] for name, files in content["tables"].items()}
+        return cls(**content)
+
+    def copy(self) -> "Manifest":
+        return Manifest(
+            self.last_load,
+            self.next_sequence,
+            {name: dict(details) for name, details in self.collections.items()},
+            dict(self.segments),
+            list(self.groups),
+            {name: list(files) for name, files in self.tables.items()},
+            dict(self.retired),
+        )
+
+    def posts_in(self, group: IndexGroup) -> int:
+        return sum(self.segments[name].posts for name in group.segments)

@@ -1,0 +1,106 @@
+"""Writing and reading segments."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tweetlake.arrays import Ints, offsets_of, to_arrow
+from tweetlake.errors import LakeError
+from tweetlake.post import SCHEMA
+from tweetlake.store.folder import Folder, new_name, sha256_of
+from tweetlake.store.manifest import Segment
+
+SEGMENT_POSTS = 1 << 17
+# Unpacked. Bounds the time between commits, and the memory for indexing, when posts are unusually large.
+SEGMENT_BYTES = 1 << 30
+# A row group is the least that can be read, so a page of results costs up to twenty of them.
+ROW_GROUP_POSTS = 4096
+
+_FEW_VALUES = ["platform", "collection", "load", "source", "lang", "client", "fullness"]
+_ASCENDING = ["line", "sequence"]
+
+
+class SegmentWriter:
+    def __init__(self, folder: Folder) -> None:
+        self.name = new_name("segment")
+        self.posts = 0
+        self._path = folder.segment(self.name)
+        self._first: dict[str, pa.Scalar] = {}
+        self._last_load = 0
+        self._writer = pq.ParquetWriter(
+            self._path,
+            SCHEMA,
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=_FEW_VALUES,
+            column_encoding=dict.fromkeys(_ASCENDING, "DELTA_BINARY_PACKED"),
+            write_statistics=["created_at", "load", "sequence"],
+            data_page_size=8 << 20,
+            data_page_version="1.0",
+            write_page_checksum=True,
+            store_schema=False,
+        )
+
+    def write(self, posts: pa.Table) -> None:
+        """Adds posts of the segment's collection. They come in order of `sequence`."""
+        if not self.posts:
+            self._first = {name: posts[name][0] for name in ("collection", "load", "sequence")}
+        self._last_load = posts["load"][-1].as_py()
+        self.posts += len(posts)
+        groups = -(-len(posts) // ROW_GROUP_POSTS)
+        self._writer.write_table(posts, row_group_size=-(-len(posts) // groups))
+
+    def close(self) -> Segment:
+        self._writer.close()
+        collection, load, sequence = (value.as_py() for value in self._first.values())
+        size = self._path.stat().st_size
+        return Segment(self.name, collection, self.posts, size, sha256_of(self._path), load, self._last_load, sequence)
+
+
+class RowGroup(NamedTuple):
+    first_sequence: int
+    path: Path
+    number: int
+    # Positions within the row group, or None for all of it.
+    rows: Ints | None
+
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        try:
+            with pq.ParquetFile(
+                self.path, metadata=_footer(self.path)[0], pre_buffer=False, page_checksum_verification=True
+            ) as file:
+                table = file.read_row_group(self.number, columns, use_threads=False)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise _unreadable(self.path, error) from error
+        if self.rows is None or len(self.rows) == len(table):
+            return table
+        return table.take(to_arrow(self.rows))
+
+
+def row_groups(path: Path, rows: Ints | None = None) -> Iterator[RowGroup]:
+    """The row groups that hold the given rows of a segment, which are in ascending order."""
+    metadata, starts = _footer(path)
+    cuts = starts if rows is None else np.searchsorted(rows, starts)
+    # Every column before `sequence` has one leaf, lists included.
+    sequence = SCHEMA.get_field_index("sequence")
+    for number in np.flatnonzero(np.diff(cuts)).tolist():
+        within = None if rows is None else rows[cuts[number] : cuts[number + 1]] - starts[number]
+        yield RowGroup(metadata.row_group(number).column(sequence).statistics.min, path, number, within)
+
+
+@lru_cache(maxsize=96)
+def _footer(path: Path) -> tuple[pq.FileMetaData, Ints]:
+    try:
+        metadata = pq.read_metadata(path)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise _unreadable(path, error) from error
+    return metadata, offsets_of(np.array([metadata.row_group(n).num_rows for n in range(metadata.num_row_groups)]))
+
+
+def _unreadable(path: Path, error: Exception) -> LakeError:
+    return LakeError(f"The segment {path} is missing or damaged ({error}). Restore it from a copy of the lake.")

@@ -1,0 +1,94 @@
+"""The side tables: what a lake holds besides posts. Each is a list of immutable Parquet files in the manifest."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tweetlake.errors import LakeError
+from tweetlake.post import TIME
+from tweetlake.store.folder import Folder, new_name, sha256_of
+from tweetlake.store.manifest import Manifest, TableFile
+from tweetlake.store.tiers import due_merges
+
+OUTCOMES = ["added", "replaced", "duplicates", "notices", "rejected"]
+_FULL_FILE_BYTES = 16 << 20
+
+
+class SideTable(NamedTuple):
+    name: str
+    schema: pa.Schema
+
+    def files(self, manifest: Manifest) -> list[TableFile]:
+        return manifest.tables.get(self.name, [])
+
+    def table_of(self, rows: Sequence[tuple[Any, ...]]) -> pa.Table:
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(self.schema)))
+
+    def read(self, folder: Folder, files: Sequence[TableFile], columns: Sequence[str] | None = None) -> pa.Table:
+        tables = [self.schema.empty_table().select(columns or self.schema.names)]
+        for file in files:
+            try:
+                with pq.ParquetFile(folder.table(file.name), page_checksum_verification=True) as reader:
+                    tables.append(reader.read(columns, use_threads=False))
+            except (OSError, pa.ArrowInvalid) as error:
+                message = f"{folder.table(file.name)} is missing or damaged ({error}). Restore it from a copy."
+                raise LakeError(message) from error
+        return pa.concat_tables(tables)
+
+    def append(self, folder: Folder, manifest: Manifest, rows: pa.Table) -> None:
+        if len(rows):
+            manifest.tables.setdefault(self.name, []).append(self._write(folder, rows))
+
+    def keep(self, folder: Folder, manifest: Manifest, wanted: Callable[[pa.Table], pa.Array]) -> None:
+        """Rewrites the files that hold unwanted rows."""
+        for file in list(self.files(manifest)):
+            rows = self.read(folder, [file])
+            if len(kept := rows.filter(wanted(rows))) < len(rows):
+                manifest.tables[self.name].remove(file)
+                self.append(folder, manifest, kept)
+
+    def merge(self, folder: Folder, manifest: Manifest, eager: bool) -> None:
+        for files in due_merges(self.files(manifest), lambda file: file.size, _FULL_FILE_BYTES, eager):
+            manifest.tables[self.name] = [file for file in self.files(manifest) if file not in files]
+            self.append(folder, manifest, self.read(folder, files))
+
+    def _write(self, folder: Folder, rows: pa.Table) -> TableFile:
+        path = folder.table(name := new_name(self.name))
+        rows = rows.select(self.schema.names).cast(self.schema)
+        pq.write_table(rows, path, compression="zstd", write_statistics=False, write_page_checksum=True)
+        return TableFile(name, len(rows), path.stat().st_size, sha256_of(path))
+
+
+_TEXT, _NUMBER = pa.string(), pa.int64()
+# `part` numbers the sources of a load.
+_ORIGIN = [("collection", _TEXT), ("load", _NUMBER), ("part", _NUMBER), ("source", _TEXT)]
+
+# One row for each source in each commit, with the counts of that commit.
+LEDGER = SideTable(
+    "ledger",
+    pa.schema(
+        [
+            *_ORIGIN,
+            ("format", _TEXT),
+            *((outcome, _NUMBER) for outcome in OUTCOMES),
+            ("problem", _TEXT),
+            ("sha256", _TEXT),
+            ("loaded_at", TIME),
+            ("entry", _NUMBER),
+            ("bookmark", _TEXT),
+        ]
+    ),
+)
+REJECTS = SideTable("rejects", pa.schema([*_ORIGIN, ("line", _NUMBER), ("reason", _TEXT), ("record", pa.binary())]))
+NOTICES = SideTable(
+    "notices", pa.schema([*_ORIGIN, ("line", _NUMBER), ("kind", _TEXT), ("id", _TEXT), ("record", pa.binary())])
+)
+# `replaced` hides the copy of `id` that has this `collection` and `fullness`. `deleted` hides every copy.
+MARKS = SideTable(
+    "marks",
+    pa.schema([("kind", _TEXT), ("id", _TEXT), ("load", _NUMBER), ("collection", _TEXT), ("fullness", _NUMBER)]),
+)
+REPLACED, DELETED = "replaced", "deleted"
+SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS]

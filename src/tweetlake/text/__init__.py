@@ -1,0 +1,1 @@
+"""Words and entities in plain text."""

@@ -1,0 +1,92 @@
+"""Splitting text into the words that searches find. Indexes and queries both split with `words`."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import regex
+
+from tweetlake.arrays import Ints, offsets_of, ranges, to_arrow, to_ints, to_mask
+from tweetlake.text.fold import fold
+
+_URL = r"[hH][tT][tT][pP][sS]?://[!-~]*"
+# Lower-cases ASCII letters and blanks all other ASCII but digits and `_`. Bytes of other characters stay.
+_BLANK_ASCII = bytes(
+    byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() or chr(byte) == "_" else ord(" ")
+    for byte in range(256)
+)
+# Scripts written without spaces. Each character counts as a word, so a phrase finds a word inside unspaced text.
+_UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_BLANK, _LETTER, _CHARACTER, _MARK, _UNSEEN = range(5)
+
+
+def words(texts: pa.Array) -> pa.LargeListArray:
+    """The folded words of each text, in order, as lists over a dictionary that may hold repeats."""
+    blanked = _translate(pc.replace_substring_regex(texts.fill_null(""), _URL, " "), _BLANK_ASCII)
+    runs = pc.ascii_split_whitespace(blanked)
+    encoded = runs.values.dictionary_encode()
+    # ASCII runs are words already. Only the distinct others need Unicode's rules, and may hold several words.
+    vocabulary, first_words, word_counts = _split_runs(encoded.dictionary)
+    run_codes = to_ints(encoded.indices)
+    counts = word_counts[run_codes]
+    codes = pa.DictionaryArray.from_arrays(to_arrow(ranges(first_words[run_codes], counts)), vocabulary, safe=False)
+    return pa.LargeListArray.from_arrays(to_arrow(offsets_of(counts)[to_ints(runs.offsets)]), codes)
+
+
+def words_of(text: str) -> list[str]:
+    if text.isascii() and text.isalnum():
+        return [text.lower()]
+    found: list[str] = words(pa.array([text]))[0].as_py()
+    return found
+
+
+def _translate(texts: pa.StringArray, table: bytes) -> pa.StringArray:
+    _, offsets, data = texts.buffers()
+    translated = pa.py_buffer(data.to_pybytes().translate(table))
+    return pa.Array.from_buffers(texts.type, len(texts), [None, offsets, translated], offset=texts.offset)
+
+
+def _split_runs(runs: pa.StringArray) -> tuple[pa.Array, Ints, Ints]:
+    """A vocabulary, and for each run where its words start in it and how many they are."""
+    first_words = np.arange(len(runs))
+    counts = np.minimum(to_ints(pc.binary_length(runs)), 1)
+    others = np.flatnonzero(~to_mask(pc.string_is_ascii(runs)))
+    if not len(others):
+        return runs, first_words, counts
+    spaced = _space_words("\n".join(map(fold, runs.take(others).to_pylist())))
+    split = pc.ascii_split_whitespace(pa.array(spaced.split("\n"), pa.string()))
+    is_word = to_ints(pc.binary_length(split.values)) > 0
+    offsets = offsets_of(is_word)[to_ints(split.offsets)]
+    first_words[others] = len(runs) + offsets[:-1]
+    counts[others] = np.diff(offsets)
+    return pa.concat_arrays([runs, split.values.filter(is_word)]), first_words, counts
+
+
+def _space_words(text: str) -> str:
+    """The text with nothing but spaces between its words. Line breaks stay."""
+    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    present = np.flatnonzero(np.bincount(points))
+    table = np.zeros(present[-1] + 1, np.uint8)
+    table[present] = [_kind_of(point) for point in present.tolist()]
+    kinds = table[points]
+    points, kinds = points[kinds != _UNSEEN], kinds[kinds != _UNSEEN]
+    # A mark belongs to the character before it, and is blank after a blank.
+    bases = kinds[np.maximum.accumulate(np.where(kinds == _MARK, 0, np.arange(len(kinds))))]
+    blank = (bases == _BLANK) | (bases == _MARK)
+    points = np.where(blank & (points != ord("\n")), np.uint32(ord(" ")), points)
+    starts_word = (kinds == _CHARACTER) | ((kinds == _LETTER) & (np.roll(bases, 1) == _CHARACTER))
+    return np.insert(points, np.flatnonzero(starts_word), ord(" ")).tobytes().decode("utf-32-le")
+
+
+@cache
+def _kind_of(point: int) -> int:
+    character = chr(point)
+    # Variation selectors, the keycap and the soft hyphen change how text looks, not what it says.
+    if regex.match(r"[\p{Variation_Selector}\u20e3\u00ad]", character):
+        return _UNSEEN
+    if regex.match(r"\p{M}", character):
+        return _MARK
+    if not regex.match(r"[\p{L}\p{N}_]", character):
+        return _BLANK
+    return _CHARACTER if regex.match(_UNSPACED, character) else _LETTER
