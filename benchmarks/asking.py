@@ -56,12 +56,15 @@ def _count(name: str, query: str, condition: str, search: str) -> Question:
 
 
 def _timeline(name: str, query: str, condition: str) -> Question:
-    sql = f"SELECT created_at::DATE::VARCHAR AS day, count(*) FROM posts WHERE {condition} GROUP BY created_at::DATE ORDER BY 1"
+    # Counting whole days of epoch time is much quicker for DuckDB than casting a zoned time to a date.
+    days = f"SELECT epoch_us(created_at) // 86400000000 AS day, count(*) AS n FROM posts WHERE {condition} GROUP BY 1"
+    sql = f"SELECT (DATE '1970-01-01' + day::INTEGER)::VARCHAR, n FROM ({days}) ORDER BY 1"
     return Question(name, lambda lake: lake.select(query).count(by="day"), sql)
 
 
 def _top(name: str, field: str, values: str, query: str, condition: str) -> Question:
-    sql = f"SELECT v, count(*) FROM (SELECT {values} AS v FROM posts WHERE {condition}) GROUP BY v ORDER BY 2 DESC, 1 LIMIT 20"
+    keys = f"SELECT {values} AS v FROM posts WHERE {condition}"
+    sql = f"SELECT v, count(*) FROM ({keys}) GROUP BY v ORDER BY 2 DESC, 1 LIMIT 20"
     return Question(name, lambda lake: lake.select(query).top(field, limit=20), sql)
 
 
@@ -73,7 +76,8 @@ def _page(name: str, query: str, condition: str, search: str) -> Question:
 def _related(name: str, tag: str) -> Question:
     sql = f"""WITH totals AS (
             SELECT tag, count(*) AS total, count(*) FILTER (hit) AS together
-            FROM (SELECT unnest(tags) AS tag, list_contains(tags, '{tag}') AS hit FROM (SELECT {_TAGS} AS tags FROM posts))
+            FROM (SELECT unnest(tags) AS tag, list_contains(tags, '{tag}') AS hit
+                FROM (SELECT {_TAGS} AS tags FROM posts))
             GROUP BY tag)
         SELECT tag, together, together / (total + (SELECT total FROM totals WHERE tag = '{tag}') - together) AS jaccard
         FROM totals WHERE tag <> '{tag}' AND jaccard >= 0.005 ORDER BY jaccard DESC, tag"""

@@ -31,7 +31,8 @@ def write_parquet(sources: list[str], target: Path) -> None:
                 t.in_reply_to_status_id_str AS reply_to_id, [h.text FOR h IN t.entities.hashtags] AS hashtags,
                 [m.screen_name FOR m IN t.entities.user_mentions] AS mentions,
                 [u.expanded_url FOR u IN t.entities.urls] AS urls, raw
-            FROM (SELECT json::VARCHAR AS raw, from_json(json, '{json.dumps(_SHAPE)}') AS t FROM read_ndjson_objects($1))
+            FROM (SELECT json::VARCHAR AS raw, from_json(json, '{json.dumps(_SHAPE)}') AS t
+                FROM read_ndjson_objects($1))
             QUALIFY row_number() OVER (PARTITION BY id) = 1
         ) TO '{target}' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 20480)""",
         [sources],

@@ -30,7 +30,7 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         _create_view(connection, selected)
         connection.execute("SET lock_configuration = true")
-        reader: pa.RecordBatchReader = connection.execute(statements[0]).to_arrow_reader(_BATCH_ROWS)
+        reader: pa.RecordBatchReader = connection.sql(statements[0]).to_arrow_reader(_BATCH_ROWS)
     except duckdb.Error as error:
         raise QueryError(f"The statement failed. {error}") from None
 

@@ -44,6 +44,8 @@ class Change:
         self._merge_indexes(eager)
         for table in SIDE_TABLES:
             table.merge(self.folder, self.manifest, eager)
+        retired = self.manifest.retired
+        self.manifest.retired = {name: at for name, at in retired.items() if time.time() - at < GRACE_SECONDS}
         if self.manifest == self.snapshot.manifest:
             return
         head = commit(self.folder, self.snapshot.head, self.manifest)

@@ -85,4 +85,4 @@ def _pad(text: str, width: int, to_the_right: bool) -> str:
 def _bars(counts: list[int], room: int) -> list[str]:
     largest = max([1, *counts])
     eighths = [max(round(count * 8 * max(room, 1) / largest), count > 0) for count in counts]
-    return ["█" * (length // 8) + _EIGHTHS[length % 8] for length in eighths]
+    return ["█" * (length // 8) + _EIGHTHS[length % 8].strip() for length in eighths]

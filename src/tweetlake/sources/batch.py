@@ -98,7 +98,7 @@ class Batch:
 
     def table(self) -> pa.Table:
         """The posts of all pieces, with each one's `line` in its piece and its `fullness`."""
-        table = pa.Table.from_batches(self._tables)
+        table = pa.Table.from_batches(self._tables, pa.schema(_AS_DECODED))
         fullness = (
             np.array(self._ranks, np.int64)
             + WHOLE_TEXT * ~to_mask(table["truncated"])

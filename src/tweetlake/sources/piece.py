@@ -28,5 +28,7 @@ def oversized(start: bytes, position: int | None, lines: int) -> Piece:
 
 
 def _reject_oversized(data: bytes, batch: Batch, lines: int) -> int:
-    batch.reject(f"the record is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB; only its start is kept", data)
+    start = data.lstrip(b" \t\r\n,")
+    batch.line += data.count(b"\n", 0, len(data) - len(start))
+    batch.reject(f"the record is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB; only its start is kept", start)
     return lines

@@ -77,10 +77,7 @@ def files_of(folder: Folder, manifest: Manifest) -> set[Path]:
 def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     """Makes `manifest` the lake's state, in one step. Its files reach the disk before the commit that names them."""
     before, after = files_of(folder, head.manifest), files_of(folder, manifest)
-    now = int(time.time())
-    expired = [name for name, retired_at in manifest.retired.items() if now - retired_at >= GRACE_SECONDS]
-    manifest.retired = {name: at for name, at in manifest.retired.items() if name not in expired}
-    manifest.retired |= {path.relative_to(folder.root).as_posix(): now for path in before - after}
+    manifest.retired |= {path.relative_to(folder.root).as_posix(): int(time.time()) for path in before - after}
 
     number = max(head.number + 1, time.time_ns() // 1000)
     with folder.manifest(number).open("xb") as file:
@@ -95,7 +92,7 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     flush(folder.log)
 
     folder.manifest(head.number).unlink(missing_ok=True)
-    for name in expired:
+    for name in head.manifest.retired.keys() - manifest.retired.keys():
         # Names come from a file, so they must not lead out of the lake.
         directory = folder.posts if name.startswith("posts/") else folder.tables
         (directory / Path(name).name).unlink(missing_ok=True)
