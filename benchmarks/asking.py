@@ -144,14 +144,14 @@ def ask(scan_sources: bool = True) -> None:
     over_parquet, over_source = [], []
     for question in questions():
         answer = _essence(question.ask(lake))
-        assert answer == _essence(parquet.execute(question.sql).to_arrow_table()), question.name
+        assert answer == _essence(parquet.sql(question.sql).to_arrow_table()), question.name
         ours = median_seconds(lambda question=question: question.ask(lake))
-        theirs = median_seconds(lambda question=question: parquet.execute(question.sql).to_arrow_table(), runs=3)
+        theirs = median_seconds(lambda question=question: parquet.sql(question.sql).to_arrow_table(), runs=3)
         over_parquet.append(theirs / ours)
         line = f"{question.name:<28}{ours * 1e3:>10.2f}{theirs * 1e3:>10.0f}{theirs / ours:>8.0f}"
         if scan_sources:
             started = time.perf_counter()
-            assert answer == _essence(source.execute(question.sql).to_arrow_table()), question.name
+            assert answer == _essence(source.sql(question.sql).to_arrow_table()), question.name
             over_source.append((scan := time.perf_counter() - started) / ours)
             line += f"{scan * 1e3:>10.0f}{scan / ours:>9.0f}"
         if question.search:

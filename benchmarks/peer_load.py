@@ -51,7 +51,7 @@ def write_index(parquet: list[str], folder: Path, with_times: bool = False) -> N
     writer = tantivy.Index(builder.build(), str(folder)).writer(heap_size=500_000_000, num_threads=os.cpu_count())
     time = ", epoch(created_at)::BIGINT AS time" if with_times else ""
     documents = f"SELECT id, text, [lower(h) FOR h IN hashtags] AS tags, lower(author) AS author{time}"
-    rows = duckdb.execute(f"SELECT to_json(d)::VARCHAR FROM ({documents} FROM read_parquet($1)) d", [parquet])
+    rows = duckdb.sql(f"SELECT to_json(d)::VARCHAR FROM ({documents} FROM read_parquet({parquet})) d")
     for batch in rows.to_arrow_reader(10_000):
         for document in batch.column(0).to_pylist():
             writer.add_json(document)

@@ -223,7 +223,8 @@ def test_a_load_takes_a_new_number_once_another_has_passed_it(lake, monkeypatch)
     assert (len(lake.select(as_of=2)), ids(lake, "load:3")) == (101, ["101"])
 
 
-def test_small_loads_are_merged_by_tiers(lake):
+def test_small_loads_are_merged_by_tiers(lake, monkeypatch):
+    monkeypatch.setattr("tweetlake.changes.change._SMALL_MERGE_POSTS", 20)
     for number in range(25):
         load(lake, [tweet(number)])
     assert segments(lake) < 10

@@ -251,9 +251,11 @@ JSON = st.recursive(
     max_leaves=5,
 )
 V2_PAGE = {
-    "data": [{"id": "2", "text": "a", "author_id": "7", "geo": {"place_id": "p"}, "entities": {"mentions": [{"username": "u"}]},
+    "data": [{"id": "2", "text": "a", "author_id": "7", "geo": {"place_id": "p"},
+              "entities": {"mentions": [{"username": "u"}]},
               "referenced_tweets": [{"type": "retweeted", "id": "1"}], "public_metrics": {"like_count": 1}}],
-    "includes": {"users": [{"id": "7", "username": "u"}], "tweets": [{"id": "1", "text": "b", "entities": {"urls": [{}]}}]},
+    "includes": {"users": [{"id": "7", "username": "u"}],
+                 "tweets": [{"id": "1", "text": "b", "entities": {"urls": [{}]}}]},
 }  # fmt: skip
 SAMPLES = [*made_up_tweets(40, seed=3), *[V2_PAGE] * 30, *[{"delete": {"status": {"id": 1}}}] * 5]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tweetlake.engines.lanes import run_apart
 from tweetlake.errors import LakeError
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
 from tweetlake.index.definitions import BUILT_IN
@@ -18,6 +19,7 @@ from tweetlake.store.manifest import IndexGroup, Manifest, Segment
 from tweetlake.store.tables import NOTICES, SIDE_TABLES
 from tweetlake.store.tiers import due_merges
 
+_SMALL_MERGE_POSTS = 500_000
 _HEX = "[0-9a-f]" * 20
 
 
@@ -70,8 +72,15 @@ class Change:
         shrunk = [group for group in groups if len(group.segments) < len(self._files[group.name].segments)]
         for members in merges + [[group] for group in shrunk if group.name not in merging]:
             merged = IndexGroup(new_name("group"), tuple(name for group in members for name in group.segments))
-            files = [self._files.pop(group.name) for group in members]
-            merge(index_path(self.folder, merged.name), files, merged.segments, BUILT_IN.values())
+            target, *sources = (index_path(self.folder, group.name) for group in (merged, *members))
+            for group in members:
+                # This process may have mapped a file that has since been deleted.
+                open_group(self.folder, group._replace(segments=tuple(self._files.pop(group.name).segments)))
+            arguments = target, sources, merged.segments, list(BUILT_IN.values())
+            if self.manifest.posts_in(merged) > _SMALL_MERGE_POSTS:
+                run_apart(merge, *arguments)
+            else:
+                merge(*arguments)
             groups = [merged if group == members[0] else group for group in groups if group not in members[1:]]
         self.manifest.groups = groups
 

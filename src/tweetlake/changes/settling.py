@@ -36,6 +36,10 @@ class Settler:
         outcomes = np.where(fullness > held, ADDED, DUPLICATE)
         candidates = np.flatnonzero(fullness > held)
         names: list[str] = (ids if len(candidates) == len(ids) else ids.take(candidates)).to_pylist()
+        fresh = dict(zip(names, fullness[candidates].tolist(), strict=True))
+        if len(fresh) == len(names) and held.max() == _NO_COPY and self._fullness.keys().isdisjoint(fresh):
+            self._fullness |= fresh
+            return Verdict(outcomes, repeated)
         known, pending = self._fullness, zip(candidates.tolist(), names, fullness[candidates].tolist(), strict=True)
         for (place, name, value), in_lake in zip(pending, held[candidates].tolist(), strict=True):
             before = known.get(name, in_lake)

@@ -11,15 +11,22 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from typing import IO, Any, Protocol
 
 from tweetlake.errors import TweetlakeError
 
 # Larger than any call's buffers. The file is sparse, so only what is used takes memory.
 _SLOT_BYTES = 1 << 30
+# Each block needs as much memory as the last. Giving it back and faulting it in again took a sixth of a load.
+_KEEP_FREED_MEMORY = {
+    "MIMALLOC_PURGE_DELAY": "-1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 
 
 class Lane(Protocol):
@@ -43,7 +50,7 @@ class InlineLane:
 
 
 class ProcessLane:
-    def __init__(self, factory: Callable[[], object]) -> None:
+    def __init__(self, factory: Callable[[], object], settings: Mapping[str, str] = _KEEP_FREED_MEMORY) -> None:
         # Buffers go through a file without a name: a pipe would be slower, and a kill leaves nothing behind.
         self._spool = _nameless_file()
         self._free_slots: deque[int] = deque()
@@ -56,7 +63,7 @@ class ProcessLane:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[self._spool.fileno()],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            env={**settings, **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Ctrl-C reaches the driver alone, which then stops its workers.
             process_group=0,
         )
@@ -136,6 +143,12 @@ def _nameless_file() -> IO[bytes]:
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_apart(function: Callable[..., object], *arguments: Any) -> None:
+    """Runs a call that needs much memory in a process of its own, which gives all of it back."""
+    with closing(ProcessLane(partial(partial, function), settings={})) as lane:
+        lane.call("__call__", *arguments).result()
 
 
 def open_lanes(factory: Callable[[], object], processes: int) -> list[Lane]:

@@ -11,8 +11,8 @@ from tweetlake.store.manifest import IndexGroup, TableFile
 
 # Raised whenever the layout or the built-in definitions change, so that older files are rebuilt and not misread.
 INDEX_VERSION = 1
-# A merge needs memory in step with this. Two billion posts make about 500 files.
-GROUP_POSTS = 1 << 22
+# A merge needs memory in step with this. Two billion posts make about 800 files.
+GROUP_POSTS = 2_800_000
 
 
 def index_path(folder: Folder, name: str) -> Path:
@@ -58,10 +58,10 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
     from tweetlake.index.writing import build, merge
     from tweetlake.store.segments import row_groups
 
-    def index_segment(name: str, target: Path) -> IndexFile:
+    def index_segment(name: str, target: Path) -> Path:
         posts = pa.concat_tables(part.read(INDEXED_COLUMNS) for part in row_groups(folder.segment(name)))
         build(target, name, posts, BUILT_IN.values())
-        return IndexFile(target)
+        return target
 
     if len(group.segments) == 1:
         index_segment(group.segments[0], path)

@@ -84,7 +84,7 @@ class ContainerWriter:
         width = _width(high - low)
         if low >= 0 and _width(high) == width:
             low = 0
-        offset = self._append(_narrow(part - low if low else part, width) for part in parts)
+        offset = self._append(_narrow(part - low if low else part, width) for part in parts if width)
         self.note(name, [offset, sum(map(len, parts)), width, low, slope])
 
     def finish(self) -> None:

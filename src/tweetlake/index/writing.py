@@ -21,7 +21,7 @@ from tweetlake.index.reading import DENSE, IndexFile
 from tweetlake.store.folder import completing, flush
 
 # How many entries a merge sorts at a time.
-_BATCH_ENTRIES = 1 << 19
+_BATCH_ENTRIES = 1 << 18
 
 
 class _Content(NamedTuple):
@@ -44,44 +44,54 @@ def build(path: Path, segment: str, posts: pa.Table, definitions: Iterable[Defin
             _write_index(writer, definition, content, len(rows))
 
 
-def merge(path: Path, files: Sequence[IndexFile], segments: Sequence[str], definitions: Iterable[Definition]) -> None:
-    """Joins the indexes of `files`, keeping only `segments`. They are in the order in which the files hold them."""
+def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definitions: Iterable[Definition]) -> None:
+    """Joins the indexes of `sources`, keeping only `segments`. They are in the order in which the files hold them."""
+    files = [IndexFile(source) for source in sources]
     sizes = {name: posts for file in files for name, posts in file.segments.items() if name in segments}
     new_starts = dict(zip(sizes, offsets_of(np.array(list(sizes.values()))).tolist(), strict=False))
-    kept, places = [], []
-    for file in files:
-        lengths = np.diff(file.segment_starts)
-        starts = np.array([new_starts.get(name, -file.rows) for name in file.segments])
-        moved = ranges(starts, lengths)[file.places(np.arange(file.rows))]
-        kept.append(np.flatnonzero(moved >= 0))
-        places.append(moved[kept[-1]])
-    id_codes = unite([file["id"].keys for file in files])[1]
-    ids = join([codes[file["id"].code_of(rows)] for file, rows, codes in zip(files, kept, id_codes, strict=True)])
-    times = join([file.times[rows] for file, rows in zip(files, kept, strict=True)])
-
-    with _index_file(path, sizes, times, ids, join(places)) as (writer, new_rows):
-        row_maps = [np.full(file.rows, -1, np.int32) for file in files]
-        for row_map, rows, start in zip(row_maps, kept, offsets_of(np.array(list(map(len, kept)))), strict=False):
-            row_map[rows] = new_rows[start : start + len(rows)]
-        size = len(new_rows)
-        del id_codes, ids, times, places, kept
+    # For each row of each file: first its place in the kept segments, then its new row. Negative if it is dropped.
+    row_maps = [_moved_places(file, new_starts) for file in files]
+    with _index_file(path, sizes, *_kept_posts(files, row_maps)) as (writer, new_rows):
+        size, start = len(new_rows), 0
+        for row_map in row_maps:
+            kept = row_map >= 0
+            row_map[kept] = new_rows[start : (start := start + int(kept.sum()))]
+        del new_rows
 
         def merge_one(definition: Definition) -> None:
             _write_index(writer, definition, _gather(definition, files, row_maps, size), size)
             for file in files:
                 file.container.release_pages()
+            pa.default_memory_pool().release_unused()
 
         # Sorting releases the interpreter's lock. More threads would need more memory than a load may use.
         with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
             list(pool.map(merge_one, definitions))
 
 
+def _moved_places(file: IndexFile, new_starts: Mapping[str, int]) -> Numbers:
+    starts = np.array([new_starts.get(name, -file.rows) for name in file.segments])
+    return ranges(starts, np.diff(file.segment_starts)).astype(np.int32)[file.places(np.arange(file.rows))]
+
+
+def _kept_posts(files: Sequence[IndexFile], places: Sequence[Numbers]) -> tuple[Ints, Ints, Numbers]:
+    """The time, id code and place of each post that stays."""
+    kept = [np.flatnonzero(part >= 0) for part in places]
+    id_codes = unite([file["id"].keys for file in files])[1]
+    return (
+        join([file.times[rows] for file, rows in zip(files, kept, strict=True)]),
+        join([codes[file["id"].code_of(rows)] for file, rows, codes in zip(files, kept, id_codes, strict=True)]),
+        np.concatenate([part[rows] for part, rows in zip(places, kept, strict=True)]),
+    )
+
+
 @contextmanager
 def _index_file(
-    path: Path, segments: Mapping[str, int], times: Ints, ids: Ints, places: Ints
+    path: Path, segments: Mapping[str, int], times: Ints, ids: Ints, places: Numbers
 ) -> Iterator[tuple[ContainerWriter, Ints]]:
     """Opens a file for the posts with these times, id codes and places, and gives each post's row in it."""
     order = np.argsort(ids)
+    # Tweet ids grow with time, so this second sort usually finds its work done.
     order = order[np.argsort(times[order], kind="stable")]
     rows = np.empty(len(order), np.int64)
     rows[order] = np.arange(len(order))
@@ -140,7 +150,7 @@ def _gather(definition: Definition, files: Sequence[IndexFile], row_maps: Sequen
                     moved |= entries & ((1 << index.position_bits) - 1)
                 all_codes.append(codes[moved >= 0] if drops_rows else codes)
                 all_entries.append(moved[moved >= 0] if drops_rows else moved)
-                if size > _BATCH_ENTRIES * 4:
+                if size > _BATCH_ENTRIES * 8:
                     file.container.release_pages()
             yield join(all_codes), join(all_entries)
 

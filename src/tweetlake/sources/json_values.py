@@ -72,7 +72,7 @@ def starts_with(value: msgspec.Raw | None, character: bytes) -> bool:
 
 def id_text(value: Id) -> str | None:
     """An id as text, or None if it is missing or has been through a float."""
-    if isinstance(value, str):
+    if type(value) is str:
         return value if value.isdigit() or (value and not _ROUNDED.fullmatch(value)) else None
     return str(value) if isinstance(value, int) and value >= 0 else None
 

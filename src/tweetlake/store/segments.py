@@ -11,18 +11,23 @@ import pyarrow.parquet as pq
 
 from tweetlake.arrays import Ints, offsets_of, to_arrow
 from tweetlake.errors import LakeError
-from tweetlake.post import SCHEMA
+from tweetlake.post import SCHEMA, SOURCE_RECORD
 from tweetlake.store.folder import Folder, new_name, sha256_of
 from tweetlake.store.manifest import Segment
 
-SEGMENT_POSTS = 1 << 17
+# With the block that fills it, a segment usually stays under 2**17 rows, which saves a byte in each index entry.
+SEGMENT_POSTS = 126_000
 # Unpacked. Bounds the time between commits, and the memory for indexing, when posts are unusually large.
 SEGMENT_BYTES = 1 << 30
 # A row group is the least that can be read, so a page of results costs up to twenty of them.
 ROW_GROUP_POSTS = 4096
 
 _FEW_VALUES = ["platform", "collection", "load", "source", "lang", "client", "fullness"]
-_ASCENDING = ["line", "sequence"]
+_LARGEST = [*SOURCE_RECORD, "text", "author_description"]
+_LEAVES = [f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name for column in SCHEMA]
+_ENCODINGS = dict.fromkeys(["line", "sequence"], "DELTA_BINARY_PACKED") | dict.fromkeys(
+    ["id", "text", "author", "author_name", "author_description", "urls.list.element", "raw"], "DELTA_LENGTH_BYTE_ARRAY"
+)
 
 
 class SegmentWriter:
@@ -36,12 +41,13 @@ class SegmentWriter:
             self._path,
             SCHEMA,
             compression="zstd",
-            compression_level=1,
+            # Level 3 makes the largest columns a tenth smaller, for a twentieth more time.
+            compression_level=dict.fromkeys(_LEAVES, 1) | dict.fromkeys(_LARGEST, 3),
             use_dictionary=_FEW_VALUES,
-            column_encoding=dict.fromkeys(_ASCENDING, "DELTA_BINARY_PACKED"),
+            column_encoding=_ENCODINGS,
             write_statistics=["created_at", "load", "sequence"],
             data_page_size=8 << 20,
-            data_page_version="1.0",
+            data_page_version="2.0",
             write_page_checksum=True,
             store_schema=False,
         )

@@ -1,8 +1,10 @@
 """Times as sources write them, and as tweet ids imply them."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,12 +15,15 @@ _SNOWFLAKE_EPOCH_MS = 1288834974657
 # Ids up to this one were counted out, and say nothing about time.
 _LAST_SEQUENTIAL_ID = 29700859247
 _API_V1 = "%a %b %d %H:%M:%S %z %Y"
+_MONTHS = {b"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: b"-%02d-" % (n + 1) for n in range(12)}
 # Whatever the time zone, times between these stay within the years that Python can show.
 _EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=UTC)
 
 
 def parse_times(texts: pa.Array) -> pa.Array:
     """Texts as UTC times, null where they are not times."""
+    with suppress(pa.ArrowInvalid):
+        return _in_range(_v1_as_iso(texts).cast(TIME))
     times = pc.strptime(texts, _API_V1, "us", error_is_null=True).cast(TIME)
     if times.null_count > texts.null_count:
         others = pc.if_else(times.is_null(), texts, None)
@@ -27,6 +32,24 @@ def parse_times(texts: pa.Array) -> pa.Array:
         except pa.ArrowInvalid:
             parsed = pa.array([parse_time(text) if text else None for text in others.to_pylist()], TIME)
         times = pc.coalesce(times, parsed)
+    return _in_range(times)
+
+
+def _v1_as_iso(texts: pa.Array) -> pa.Array:
+    """Moves the characters of v1.1 times into ISO order, which parses five times faster than `strptime`."""
+    fixed = texts.cast(pa.binary(30))
+    if texts.null_count or not len(texts):
+        return texts
+    v1 = np.frombuffer(fixed.buffers()[1], np.uint8, 30 * len(texts), 30 * fixed.offset).reshape(-1, 30)
+    iso = v1[:, [26, 27, 28, 29, 0, 0, 0, 0, 8, 9, *range(10, 19), *range(20, 25)]].copy()
+    names = v1[:, 4:7].copy().view("S3").ravel()
+    iso[:, 4:8] = (
+        np.select([names == name for name in _MONTHS], list(_MONTHS.values()), b"????").view(np.uint8).reshape(-1, 4)
+    )
+    return pa.Array.from_buffers(pa.binary(24), len(iso), [None, pa.py_buffer(iso)]).cast(pa.string())
+
+
+def _in_range(times: pa.Array) -> pa.Array:
     return pc.if_else(pc.and_(pc.greater(times, _EARLIEST), pc.less(times, _LATEST)), times, None)
 
 

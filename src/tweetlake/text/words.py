@@ -10,12 +10,9 @@ import regex
 from tweetlake.arrays import Ints, offsets_of, ranges, to_arrow, to_ints, to_mask
 from tweetlake.text.fold import fold
 
-_URL = r"[hH][tT][tT][pP][sS]?://[!-~]*"
-# Lower-cases ASCII letters and blanks all other ASCII but digits and `_`. Bytes of other characters stay.
-_BLANK_ASCII = bytes(
-    byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() or chr(byte) == "_" else ord(" ")
-    for byte in range(256)
-)
+_URL = r"https?://[!-~]*"
+# Blanks all ASCII but letters, digits and `_`. Bytes of other characters stay.
+_BLANK_ASCII = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 # Scripts written without spaces. Each character counts as a word, so a phrase finds a word inside unspaced text.
 _UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _BLANK, _LETTER, _CHARACTER, _MARK, _UNSEEN = range(5)
@@ -23,15 +20,19 @@ _BLANK, _LETTER, _CHARACTER, _MARK, _UNSEEN = range(5)
 
 def words(texts: pa.Array) -> pa.LargeListArray:
     """The folded words of each text, in order, as lists over a dictionary that may hold repeats."""
-    blanked = _translate(pc.replace_substring_regex(texts.fill_null(""), _URL, " "), _BLANK_ASCII)
+    blanked = _translate(pc.replace_substring_regex(pc.ascii_lower(texts.fill_null("")), _URL, " "), _BLANK_ASCII)
     runs = pc.ascii_split_whitespace(blanked)
     encoded = runs.values.dictionary_encode()
     # ASCII runs are words already. Only the distinct others need Unicode's rules, and may hold several words.
     vocabulary, first_words, word_counts = _split_runs(encoded.dictionary)
     run_codes = to_ints(encoded.indices)
     counts = word_counts[run_codes]
-    codes = pa.DictionaryArray.from_arrays(to_arrow(ranges(first_words[run_codes], counts)), vocabulary, safe=False)
-    return pa.LargeListArray.from_arrays(to_arrow(offsets_of(counts)[to_ints(runs.offsets)]), codes)
+    # Few runs hold more than one word, so only those are expanded.
+    offsets, indices = offsets_of(counts), np.repeat(first_words.astype(np.int32)[run_codes], counts)
+    several = np.flatnonzero(counts > 1)
+    indices[ranges(offsets[several], counts[several])] = ranges(first_words[run_codes[several]], counts[several])
+    codes = pa.DictionaryArray.from_arrays(to_arrow(indices), vocabulary, safe=False)
+    return pa.LargeListArray.from_arrays(to_arrow(offsets[to_ints(runs.offsets)]), codes)
 
 
 def words_of(text: str) -> list[str]:
