@@ -56,7 +56,9 @@ def test_commands_options_indexes_and_columns_are_listed():
     manual = PAGES["commands.md"] + PAGES["formats.md"]
     for name, command in tweetlake.commands.items():
         assert f"`{name}" in manual
-        assert [flag for option in command.params for flag in option.opts if flag[0] == "-" and flag not in manual] == []
+        assert [
+            flag for option in command.params for flag in option.opts if flag[0] == "-" and flag not in manual
+        ] == []
     assert [name for name in PUBLIC if f"`{name}`" not in PAGES["queries.md"]] == []
     assert [name for name in SCHEMA.names if f"`{name}`" not in PAGES["storage.md"]] == []
 

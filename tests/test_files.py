@@ -42,7 +42,7 @@ LAYOUTS = {
 @pytest.fixture(params=[1 << 20, 37], ids=["whole", "in small chunks"])
 def _chunks(request, monkeypatch):
     monkeypatch.setattr("tweetlake.sources.streams.CHUNK_BYTES", request.param)
-    monkeypatch.setattr("tweetlake.sources.files._HEAD_BYTES", 400)
+    monkeypatch.setattr("tweetlake.sources.file_formats._HEAD_BYTES", 400)
 
 
 @pytest.mark.usefixtures("_chunks")

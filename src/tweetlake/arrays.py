@@ -24,7 +24,8 @@ def run_starts(values: Numbers) -> Mask:
 
 
 def distinct(ascending: Ints) -> Ints:
-    return ascending[run_starts(ascending)]
+    # Taking by position is faster than masking when many values go and many stay.
+    return ascending.take(np.flatnonzero(run_starts(ascending)))
 
 
 def tally(values: Ints, bound: int) -> tuple[Ints, Ints]:

@@ -1,14 +1,14 @@
 """A lake: loading posts into it, and asking about them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from tweetlake.errors import UsageError
+from tweetlake.errors import UsageError, check_choice
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
@@ -42,28 +42,84 @@ class Lake:
 
     def load(
         self,
-        collection: str,
-        sources: PathName | Iterable[PathName],
+        collection: str | None = None,
+        sources: PathName | Iterable[PathName] = (),
         *,
+        each: PathName | None = None,
+        column: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+        encoding: str | None = None,
         workers: int | None = None,
         progress: "Callable[[LoadStatus], None] | None" = None,
     ) -> pa.Table:
         """Loads files, folders or `-` (standard input). Returns a row for each source, with every record counted.
 
-        A source that is cut short or holds no posts has a `problem` in its row, and gives a `LoadWarning`.
+        `each` names a folder instead, and makes a collection of each file or subfolder in it. For tables, `column`
+        says which column holds a value, as in `{"text": "Tweet"}`. A source that is cut short or holds no posts has a
+        `problem` in its row, and gives a `LoadWarning`.
         """
         from tweetlake.changes.load import Load
-        from tweetlake.sources.files import find_sources
+        from tweetlake.sources.files import find_collections, find_sources
+        from tweetlake.sources.options import read_options
 
-        found = find_sources([sources] if isinstance(sources, str | os.PathLike) else sources, self.path)
-        return Load(self._folder, collection, found, progress or (lambda status: None)).run(workers)
+        options = read_options(column or {}, date_order, encoding)
+        if each is not None and collection is None and not sources:
+            plan = find_collections(each, self.path)
+        elif each is None and collection is not None:
+            plan = {
+                collection: find_sources([sources] if isinstance(sources, str | os.PathLike) else sources, self.path)
+            }
+        else:
+            raise UsageError("Give a collection and its sources, or only a folder for --each.")
+        report = progress or (lambda status: None)
+        results = []
+        for name, found in plan.items():
+            result = Load(self._folder, name, found, options, report, self._latest() if self.exists() else None).run(
+                workers
+            )
+            results.append(result.append_column("collection", pa.repeat(name, len(result))))
+        return pa.concat_tables(results)
+
+    def describe(
+        self,
+        collection: str,
+        *,
+        keyword: str | None = None,
+        number: int | None = None,
+        category: str | None = None,
+        description: str | None = None,
+    ) -> pa.Table:
+        """Sets the details that are given, and returns `collection, keyword, number, category, description`."""
+        from tweetlake.analysis.accounts import details
+
+        given = {"keyword": keyword, "number": number, "category": category, "description": description}
+        if number is not None and not 0 <= number < 2**63:
+            raise UsageError(f"A collection's number is a whole number from 0, and {number} is not.")
+        if changed := {name: value for name, value in given.items() if value is not None}:
+            from tweetlake.changes.change import changing
+            from tweetlake.changes.describe import describe
+
+            with changing(self._folder, self._latest()) as change:
+                describe(change, collection, changed)
+        snapshot = self._latest()
+        check_choice("collection", collection, snapshot.manifest.collections)
+        return pa.table({"collection": [collection], **details(snapshot, [collection])})
+
+    def rename(self, old: str, new: str) -> pa.Table:
+        """Gives a collection another name, and returns what `describe` does."""
+        from tweetlake.changes.change import changing
+        from tweetlake.changes.describe import rename
+
+        with changing(self._folder, self._latest()) as change:
+            rename(change, old, new)
+        return self.describe(new)
 
     def select(self, query: str = "", *, as_of: int | None = None, tz: str | None = None) -> Selection:
         """The posts that match. `tz` is the zone of the query's dates and of periods."""
         return Selection(self._latest, query, as_of, tz)
 
     def collections(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
-        """`collection, posts, first, last`."""
+        """`collection, posts, first, last`, and the details that `describe` keeps."""
         from tweetlake.analysis.accounts import collections
 
         return _cut(collections(select(self._latest(), parse(""), UTC, as_of, every_copy=True)), limit)

@@ -142,14 +142,19 @@ class Selection:
         as_of: int | None = None,
         tz: str | None = None,
     ) -> pa.Table:
-        """Writes the posts to a file, or with None to standard output. Returns `file, format, posts`."""
+        """Writes the posts to a file, or with None to standard output. Returns `file, format, posts, columns`."""
         from tweetlake.export.formats import POST_FORMATS, format_for, write
 
         path = None if output is None else Path(output).expanduser()
         name = format_for(path, format, POST_FORMATS, default="jsonl")
         posts = self.batches(columns=POST_FORMATS[name] or columns, raw=raw, limit=limit, as_of=as_of, tz=tz)
+        if name in ("avro", "hbase", "solr"):
+            from tweetlake.export.legacy import in_legacy_form
+
+            posts = in_legacy_form(name, posts, self._latest().manifest.collections)
         count = write(posts, path, name, exact=exact)
-        return pa.table({"file": [str(path or "-")], "format": [name], "posts": [count]})
+        done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(posts.schema.names)}
+        return pa.Table.from_pylist([done])
 
     def _select(self, as_of: int | None, tz: str | None, limit: int | None = None) -> Selected:
         check_limit(limit)

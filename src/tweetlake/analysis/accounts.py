@@ -37,7 +37,15 @@ def collections(copies: Selected) -> pa.Table:
             np.minimum.at(first, place_of[codes[timed]], file.times[keyed[timed]])
             np.maximum.at(last, place_of[codes[timed]], file.times[keyed[timed]])
     times = {name: pa.array(values, TIME, mask=last == NO_TIME) for name, values in (("first", first), ("last", last))}
-    return pa.table({"collection": pa.array(names, pa.string()), "posts": posts, **times})
+    return pa.table(
+        {"collection": pa.array(names, pa.string()), "posts": posts, **times, **details(copies.snapshot, names)}
+    )
+
+
+def details(snapshot: Snapshot, names: list[str]) -> dict[str, pa.Array]:
+    kinds = {"keyword": pa.string(), "number": pa.int64(), "category": pa.string(), "description": pa.string()}
+    about = [snapshot.manifest.collections[name] for name in names]
+    return {detail: pa.array([known.get(detail) for known in about], kind) for detail, kind in kinds.items()}
 
 
 def loads(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:

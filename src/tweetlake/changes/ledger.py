@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -11,8 +12,10 @@ from tweetlake.changes.settling import Twins
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.batch import Findings
 from tweetlake.sources.files import End, Fingerprint, Read, Source
+from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.tables import LEDGER, OUTCOMES
 
+_MAX_ALIASES = 1_000_000
 _UNFINISHED = "was not read to its end by this load"
 
 
@@ -45,6 +48,7 @@ class Bookmark(msgspec.Struct, frozen=True):
     format: str | None
     problem: str | None
     load: int
+    options: ReadOptions = ReadOptions()
 
 
 def read_bookmarks(snapshot: Snapshot, collection: str) -> dict[str, str]:
@@ -57,8 +61,13 @@ def read_bookmarks(snapshot: Snapshot, collection: str) -> dict[str, str]:
 
 
 class Account:
-    def __init__(self, part: int, source: Source) -> None:
-        self.part, self.source = part, source
+    def __init__(self, part: int, source: Source, options: ReadOptions) -> None:
+        self.part, self.source, self.options = part, source, options
+        self.notes: dict[str, str] = {}
+        self.columns: str | None = None
+        self.about: dict[str, Any] = {}
+        self.aliases: dict[str, str] = {}
+        self._member: str | None = None
         self.load: int | None = None
         self.problem: str | None = None
         self.finished = False
@@ -75,7 +84,7 @@ class Account:
     def start_from(self, saved: str | None) -> int | None:
         """The position to read from, or None if an earlier load has read the whole source as it is now."""
         bookmark = msgspec.json.decode(saved, type=Bookmark) if saved else None
-        if not bookmark or not self.source.starts_with(bookmark.fingerprint):
+        if not bookmark or bookmark.options != self.options or not self.source.starts_with(bookmark.fingerprint):
             return 0
         if bookmark.format:
             self._formats[bookmark.format] = 0
@@ -85,6 +94,12 @@ class Account:
             return None
         self.progress = self._resume = self._skipped = bookmark.resume
         return bookmark.resume.position
+
+    def locate(self, read: Read) -> tuple[str, int]:
+        """The name that a piece's records carry as their source, and the number of its first line."""
+        if (member := read.piece.member) != self._member:
+            self._member, self.progress = member, msgspec.structs.replace(self.progress, lines=0)
+        return f"{self.source.name}/{member}" if member else self.source.name, self.progress.lines + 1
 
     def add(self, read: Read, findings: Findings) -> None:
         self.fingerprint = read.fingerprint
@@ -96,6 +111,14 @@ class Account:
         self.counts["rejected"] += len(findings.rejects)
         self._formats += findings.formats
         self._foreign += findings.foreign
+        self.notes = findings.notes | self.notes
+        self.columns = self.columns or findings.columns
+        for name, value in findings.about.items():
+            # A source of several tables has no one number.
+            self.about[name] = value if self.about.get(name, value) == value else None
+        if len(self.aliases) > _MAX_ALIASES:
+            self.aliases = dict(islice(self.aliases.items(), _MAX_ALIASES // 2, None))
+        self.aliases |= findings.aliases
         if findings.rejects and not self._first_reason:
             self._first_reason = findings.rejects[0].reason
         if findings.cut_short:
@@ -105,7 +128,7 @@ class Account:
         self.fingerprint, self.finished = end.fingerprint, True
         self.problem = end.problem or self.problem
         if not (self.problem or self.progress.posts or self.progress.notices):
-            self.problem = f"holds no posts ({self._first_reason or 'it is empty'})"
+            self.problem = f"holds no posts ({self._first_reason or 'it has no records'})"
 
     @property
     def is_refused(self) -> bool:
@@ -122,7 +145,7 @@ class Account:
         fresh = [self.counts[name] - self._committed[name] for name in OUTCOMES]
         self._committed, self._was_recorded, self.load = dict(self.counts), True, load
         total = self.progress if self.finished else None
-        bookmark = Bookmark(self.fingerprint, self._resume, total, self.format, self.problem, load)
+        bookmark = Bookmark(self.fingerprint, self._resume, total, self.format, self.problem, load, self.options)
         problem, sha256 = (self.problem, self.fingerprint.sha256) if self.finished else (_UNFINISHED, None)
         saved = msgspec.json.encode(bookmark).decode()
         origin = collection, load, self.part, self.source.name
@@ -139,4 +162,4 @@ class Account:
         for name, count in skipped.items():
             counts[name] += count
         head = {"source": self.source.name, "format": self.format, "load": self.load, "records": sum(counts.values())}
-        return head | counts | {"skipped": sum(skipped.values()), "problem": self.problem}
+        return head | counts | {"skipped": sum(skipped.values()), "problem": self.problem, "columns": self.columns}

@@ -17,6 +17,7 @@ from tweetlake.arrays import whole
 from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments
 from tweetlake.changes.deletions import deletion_marks, held_by
+from tweetlake.changes.describe import check_collection_name
 from tweetlake.changes.ledger import Account, read_bookmarks
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
 from tweetlake.changes.reading import Block, Reader
@@ -26,6 +27,7 @@ from tweetlake.errors import LakeError, LoadWarning, UsageError
 from tweetlake.index.encoding import encode
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.files import End, Read, Source
+from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
 from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
@@ -40,9 +42,10 @@ _BLOCKS_AHEAD = 4
 _SMALL_LOAD_BYTES = 48 << 20
 _USUAL_COMPRESSION = 8
 _MAX_WARNINGS = 10
-_TEXT_COLUMNS = ("source", "format", "problem")
+_TEXT_COLUMNS = ("source", "format", "problem", "columns")
 _RESULT = pa.schema(
-    (name, pa.string() if name in _TEXT_COLUMNS else pa.int64()) for name in [*LOAD_COLUMNS, "skipped", "problem"]
+    (name, pa.string() if name in _TEXT_COLUMNS else pa.int64())
+    for name in [*LOAD_COLUMNS, "skipped", "problem", "columns"]
 )
 
 
@@ -76,12 +79,18 @@ class _Round:
 
 class Load:
     def __init__(
-        self, folder: Folder, collection: str, sources: Sequence[Source], report: Callable[[LoadStatus], None]
+        self,
+        folder: Folder,
+        collection: str,
+        sources: Sequence[Source],
+        options: ReadOptions,
+        report: Callable[[LoadStatus], None],
+        previous: Snapshot | None,
     ) -> None:
         check_collection_name(collection)
         self._folder, self._collection, self._report = folder, collection, report
-        self._snapshot = Snapshot.latest(folder) if check_folder(folder) else None
-        self._accounts = [Account(part, source) for part, source in enumerate(sources)]
+        self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
+        self._accounts = [Account(part, source, options) for part, source in enumerate(sources)]
         sizes = [source.size for source in sources]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
@@ -157,16 +166,19 @@ class Load:
                 account.end(event)
                 continue
             found = next(findings)
-            first_line = account.progress.lines + 1
+            name, first_line = account.locate(event)
             ids = decoded.ids.slice(start, found.posts)
             id_parts.append(account.twins.number(ids, found.made_up) if found.made_up else ids)
             start += found.posts
-            pieces.append((account.source.name, first_line, found.posts))
+            pieces.append((name, first_line, found.posts))
             owners.append(account)
-            self._rejects += [(account, first_line + line, *rest) for line, *rest in found.rejects]
-            self._notices += [(account, first_line + line, *rest) for line, *rest in found.notices]
-            self._pending_bytes += found.kept_bytes
             account.add(event, found)
+            self._rejects += [(account, name, first_line + line, *rest) for line, *rest in found.rejects]
+            self._notices += [
+                (account, name, first_line + line, kind, account.aliases.get(subject or "", subject), record)
+                for line, kind, subject, record in found.notices
+            ]
+            self._pending_bytes += found.kept_bytes
             records = self._status.records + found.posts + len(found.rejects) + len(found.notices)
             self._status = self._status._replace(records=records)
         if start:
@@ -247,7 +259,12 @@ class Load:
             write.result()
         new_files = [change.add(segment) for seal in seals if (segment := seal.result())]
         manifest = change.manifest
-        manifest.collections.setdefault(self._collection, {})
+        about = manifest.collections.setdefault(self._collection, {})
+        for account in accounts:
+            if account.finished:
+                about |= {
+                    name: value for name, value in account.about.items() if value is not None and name not in about
+                }
         first_entry = manifest.next_sequence
         manifest.next_sequence += len(accounts)
         rows = [account.ledger_row(self._collection, number, first_entry + n) for n, account in enumerate(accounts)]
@@ -255,9 +272,7 @@ class Load:
 
         def located(pending: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
             return [
-                (self._collection, number, account.part, account.source.name, *rest)
-                for account, *rest in pending
-                if not account.is_refused
+                (self._collection, number, account.part, *rest) for account, *rest in pending if not account.is_refused
             ]
 
         REJECTS.append(folder, manifest, REJECTS.table_of(located(self._rejects)))
@@ -275,17 +290,18 @@ class Load:
         self._first_touched = time.monotonic()
 
 
-def check_collection_name(name: str) -> None:
-    if not name.strip() or len(name) > 200 or not name.isprintable() or "/" in name:
-        raise UsageError(
-            f"{name!r} cannot name a collection. Give a short name without slashes first, and then the sources."
-        )
-
-
 def _warn(accounts: Sequence[Account]) -> None:
-    messages = [f"{account.source.name} {account.problem}." for account in accounts if account.problem]
+    messages = [
+        f"{account.source.name} {account.problem}" + "." * (account.problem[-1] != "?")
+        for account in accounts
+        if account.problem
+    ]
+    for account in accounts:
+        messages += [f"{account.source.name} {what}, {example}." for what, example in account.notes.items()]
     if len(messages) > _MAX_WARNINGS:
-        messages[_MAX_WARNINGS:] = [f"{len(messages) - _MAX_WARNINGS:,} more sources have a problem: see that column."]
+        messages[_MAX_WARNINGS:] = [
+            f"{len(messages) - _MAX_WARNINGS:,} more warnings are left out; the column `problem` has the serious ones."
+        ]
     if rejected := sum(account.counts["rejected"] for account in accounts if not account.is_refused):
         were = "record was" if rejected == 1 else "records were"
         messages.append(f"{rejected:,} {were} rejected. `tweetlake rejects` shows each, with the reason.")

@@ -96,7 +96,7 @@ class Reader:
         try:
             position = account.start_from(self._bookmarks.get(account.source.name))
             if position is not None:
-                yield from account.source.read(position)
+                yield from account.source.read(account.options, position)
         except OSError as error:
             # No fingerprint matches this one, so a later load tries the whole source again.
             yield End(Fingerprint(0, ""), f"cannot be read: {error.strerror or error}")

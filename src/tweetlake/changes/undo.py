@@ -41,7 +41,7 @@ def undo(change: Change, collection: str, expected: int | None) -> pa.Table:
     touched = [manifest.segments[name] for name in _segments_naming(change.snapshot, load) if name in manifest.segments]
     rewrite(change, [[segment] for segment in touched], lambda segment, start, posts: _without(posts, load))
     for table in SIDE_TABLES:
-        table.keep(folder, manifest, lambda rows: pc.not_equal(rows["load"], load))
+        table.edit(folder, manifest, lambda rows: rows.filter(pc.not_equal(rows["load"], load)))
     # Another load may have seen a notice for the same post.
     MARKS.append(folder, manifest, deletion_marks(change, [held_by(change.snapshot.files, ids) for ids in noticed]))
     if collection not in LEDGER.read(folder, LEDGER.files(manifest), ["collection"])["collection"].unique().to_pylist():

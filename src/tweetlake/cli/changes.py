@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,30 +15,70 @@ if TYPE_CHECKING:
 
 
 @command(
-    click.argument("collection"),
-    click.argument("sources", nargs=-1, required=True, metavar="SOURCE...", type=click.Path(readable=False)),
+    click.argument("collection", required=False),
+    click.argument("sources", nargs=-1, metavar="SOURCE...", type=click.Path(readable=False)),
+    click.option(
+        "--each", metavar="FOLDER", type=click.Path(), help="A collection for each file or subfolder of FOLDER."
+    ),
+    click.option(
+        "--column", multiple=True, metavar="VALUE=NAME", help="The table's column for a value, as in text=Tweet."
+    ),
+    click.option("--date-order", metavar="ORDER", help="dmy or mdy, for dates such as 01/02/2012."),
+    click.option("--encoding", metavar="NAME", help="For text that is not UTF-8 and has no byte order mark."),
     click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core."),
     asks=False,
 )
-def load(call: Call, collection: str, sources: Sequence[str], workers: int | None) -> None:
+def load(call: Call, collection: str | None, sources: Sequence[str], column: Sequence[str], **options: Any) -> None:
     """Bring the posts in files, folders or - (standard input) into COLLECTION.
 
-    It commits as it goes. Run it again after an interruption, and it skips what is done.
+    Formats are known by their content. It commits as it goes: run it again after an interruption, and it skips what
+    is done.
 
     \b
-    Example:  tweetlake load sandy tweets/*.jsonl.gz
+    Example:  tweetlake load sandy tweets/*.jsonl.gz z_312.csv
     """
     call.check_format()
+    if not sources and not options["each"]:
+        raise UsageError("Name a collection and then its sources, as in: tweetlake load sandy tweets.jsonl")
+    if not all("=" in choice for choice in column):
+        raise UsageError("--column takes a post's value and the table's name for it, as in --column text=Tweet.")
     was_there = call.lake.exists()
     with progress_bar() as progress:
-        result = call.lake.load(collection, sources, workers=workers, progress=progress)
+        choices = dict(choice.split("=", 1) for choice in column)
+        result = call.lake.load(collection, sources, column=choices, progress=progress, **options)
     if call.lake.exists() and not was_there:
         say(f"Created a lake at {call.lake.path}.")
+    first_with = dict(zip(result["columns"].to_pylist()[::-1], result["source"].to_pylist()[::-1], strict=True))
+    for columns, source in reversed(first_with.items()):
+        if columns:
+            say(f"Columns of {source}: {columns}")
     if skipped := sum(result["skipped"].to_pylist()):
         say(f"Skipped {skipped:,} records that an earlier load has read.")
-    call.show(result.drop_columns(["skipped", "problem"]) if call.format == "table" else result)
+    said = ["skipped", "problem", "columns", *([] if options["each"] else ["collection"])]
+    call.show(result.drop_columns(said) if call.format == "table" else result)
     if result["problem"].null_count < len(result):
         click.get_current_context().exit(1)
+
+
+@command(
+    click.argument("collection"),
+    click.option("--keyword", help="What was collected, such as #sandy."),
+    click.option("--number", type=int, help="Its number in your catalogue. The hbase and solr exports use it."),
+    click.option("--category", help="A group of collections, for category: in queries."),
+    click.option("--description"),
+    asks=False,
+)
+def describe(call: Call, collection: str, **details: Any) -> None:
+    """Show or set what is known about COLLECTION. An empty text clears a detail."""
+    call.check_format()
+    call.show(call.lake.describe(collection, **details))
+
+
+@command(click.argument("old"), click.argument("new"), asks=False)
+def rename(call: Call, old: str, new: str) -> None:
+    """Give the collection OLD the name NEW."""
+    call.check_format()
+    call.show(call.lake.rename(old, new))
 
 
 @command(click.argument("collection"), click.option("--yes", is_flag=True, help="Do not ask first."), asks=False)
@@ -81,4 +121,4 @@ def progress_bar() -> "Iterator[Callable[[LoadStatus], None] | None]":
         yield update
 
 
-COMMANDS = [load, undo, compact]
+COMMANDS = [load, describe, rename, undo, compact]

@@ -15,7 +15,9 @@ _collection = click.argument("collection", required=False)
 @command()
 def collections(call: Call) -> None:
     """List the collections, with their sizes and spans."""
-    call.show(call.lake.collections(as_of=call.as_of, limit=call.limit))
+    table = call.lake.collections(as_of=call.as_of, limit=call.limit)
+    unknown = [name for name in table.column_names[4:] if table[name].null_count == len(table)]
+    call.show(table.drop_columns(unknown) if call.format == "table" else table)
 
 
 @command(_collection)
@@ -109,7 +111,7 @@ def sql(call: Call, statement: str) -> None:
 def export(call: Call, columns: str | None, raw: bool) -> None:
     """Write the posts that match QUERY to a file, in the order of loading.
 
-    Besides the usual formats, --format takes raw (the source records) and ids.
+    Besides the usual formats, --format takes raw (the source records), ids, avro, hbase and solr.
 
     \b
     Example:  tweetlake export 'collection:sandy load:18..' -o new.csv
@@ -119,6 +121,8 @@ def export(call: Call, columns: str | None, raw: bool) -> None:
     )
     if call.output:
         say(f"Wrote {done['posts'][0].as_py():,} posts to {call.output}.")
+    if done["format"][0].as_py() == "hbase":
+        say(f"For ImportTsv: -Dimporttsv.columns={done['columns'][0].as_py()}")
 
 
 COMMANDS = [collections, loads, rejects, search, count, top, related, sql, export]

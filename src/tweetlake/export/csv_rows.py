@@ -14,7 +14,11 @@ FORMULA = r"^'*[=+\-@\t\r]"
 
 
 def write_csv(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
-    file.write(",".join(_cells(pa.array(reader.schema.names), settings.exact).to_pylist()).encode() + b"\r\n")
+    names = _cells(pa.array(reader.schema.names), settings.exact).to_pylist()
+    if settings.exact and names[0] == "id":
+        # No CSV reader minds the quotes, and they tell a later load that no cell has been given a `'`.
+        names[0] = '"id"'
+    file.write(",".join(names).encode() + b"\r\n")
     for batch in in_slices(reader):
         columns = [_cells(column, settings.exact) for column in batch.columns]
         # A line of one null would be blank, and readers would skip it.

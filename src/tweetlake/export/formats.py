@@ -15,22 +15,30 @@ from tweetlake.export.cells import harmless
 from tweetlake.store.folder import completing, flush
 
 TABLE_FORMATS = ("table", "json", "jsonl", "csv", "parquet", "xlsx", "png", "svg")
+LEGACY_COLUMNS = [
+    *("id", "collection", "created_at", "text", "lang", "client", "author", "author_id", "reply_to_author_id"),
+    *("retweet_of_id", "retweet_of_author", "hashtags", "mentions", "urls", "lat", "lon", "raw", "context"),
+]
 # The formats of `export`, with the columns that a format fixes.
 POST_FORMATS: dict[str, list[str] | None] = dict.fromkeys(("jsonl", "json", "csv", "parquet", "xlsx")) | {
     "raw": ["raw", "context"],
     "ids": ["id"],
+    **dict.fromkeys(("avro", "hbase", "solr"), LEGACY_COLUMNS),
 }
 # Each module has a function `write_NAME(reader, file, settings)`.
 _MODULES = {
     "table": "text_table",
     **dict.fromkeys(("json", "jsonl"), "json_rows"),
     "csv": "csv_rows",
+    "avro": "avro",
+    "hbase": "hbase",
+    "solr": "json_rows",
     "parquet": "parquet",
     "xlsx": "xlsx",
     **dict.fromkeys(("raw", "ids"), "records"),
     **dict.fromkeys(("png", "svg"), "chart"),
 }
-_BINARY = ("parquet", "xlsx", "png")
+_BINARY = ("parquet", "xlsx", "avro", "png")
 _SUFFIXES = {"ndjson": "jsonl", "txt": "table"}
 
 

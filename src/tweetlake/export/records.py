@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from tweetlake.export.formats import Settings
 from tweetlake.export.streams import in_slices
+from tweetlake.sources.kept_fields import is_table_context
 
 
 def write_ids(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
@@ -20,6 +21,8 @@ def write_raw(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) 
 
 def _line(raw: bytes, context: bytes | None) -> bytes:
     """A post from an API page goes out with the objects that it refers to, as the API sends a single tweet."""
+    if context and is_table_context(context):
+        return raw
     record = raw if context is None else b'{"data":%b,"includes":%b}' % (raw, context)
     # In JSON, a line break can only be space between values.
     return record.replace(b"\r\n", b"").replace(b"\n", b"") if b"\n" in record else record

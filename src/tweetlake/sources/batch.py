@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,6 +17,7 @@ from tweetlake.text.times import parse_times, snowflake_time
 # Starts an id that was made from a record's content because the record had none.
 MADE_UP = "made-"
 
+_BLANK_IS_NULL = ("lang", "author_name", "author_description", "author_location", "place")
 _AS_DECODED = pa.struct(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
 
 
@@ -47,6 +48,13 @@ class Findings:
     cut_short: bool = False
     # The places, among the piece's posts, of those whose ids are made up.
     made_up: list[int] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    # For a table, which column became what.
+    columns: str | None = None
+    # What the source says about its collection.
+    about: dict[str, Any] = field(default_factory=dict)
+    # Other names by which a later notice may call a post, each with the post's id.
+    aliases: dict[str, str] = field(default_factory=dict)
 
     @property
     def kept_bytes(self) -> int:
@@ -61,18 +69,19 @@ class Batch:
     def __init__(self) -> None:
         self.line = 0
         self.findings = Findings()
-        self._posts: list[Post] = []
+        self.posts: list[Post] = []
         self._lines: list[int] = []
         self._formats: list[str] = []
         self._tables: list[pa.RecordBatch] = []
         self._ranks: list[int] = []
 
-    def add(self, post: Post, format_name: str, rank: int = FROM_API) -> None:
+    def add(self, post: Post, format_name: str, rank: int = FROM_API, content: bytes | None = None) -> None:
+        """A post without an id gets one made from `content`, or from its record."""
         if post.id is None:
             # The load appends how many identical records came before.
-            post.id = MADE_UP + blake2b(post.raw, digest_size=12).hexdigest()
-            self.findings.made_up.append(len(self._posts))
-        self._posts.append(post)
+            post.id = MADE_UP + blake2b(content or post.raw, digest_size=12).hexdigest()
+            self.findings.made_up.append(len(self.posts))
+        self.posts.append(post)
         self._lines.append(self.line)
         self._formats.append(format_name)
         self._ranks.append(rank)
@@ -85,15 +94,22 @@ class Batch:
         self.findings.rejects.append(Reject(self.line, reason, record))
         self.findings.foreign += foreign
 
+    def note(self, what: str, example: str) -> None:
+        """Tells the user something about the source, once."""
+        self.findings.notes.setdefault(what, example)
+
+    def name_format(self, format_name: str) -> None:
+        self._formats = [format_name] * len(self._formats)
+
     def end_piece(self, lines: int) -> Findings:
         findings, self.findings = self.findings, Findings()
         findings.lines = lines
-        findings.posts = len(self._posts)
+        findings.posts = len(self.posts)
         findings.formats = Counter(self._formats)
         # Converted now, while the objects are still in the processor's cache.
-        rows = pa.array(list(map(msgspec.structs.astuple, self._posts)), _AS_DECODED)
+        rows = pa.array(list(map(msgspec.structs.astuple, self.posts)), _AS_DECODED)
         self._tables.append(pa.RecordBatch.from_struct_array(rows))
-        self._posts, self._formats, self.line = [], [], 0
+        self.posts, self._formats, self.line = [], [], 0
         return findings
 
     def table(self) -> pa.Table:
@@ -104,6 +120,11 @@ class Batch:
             + WHOLE_TEXT * ~to_mask(table["truncated"])
             + NAMED_AUTHOR * to_ints(table["author"].is_valid())
         )
+        # Sources differ on whether a blank is "" or null, and CSV cannot tell them apart.
+        for name in _BLANK_IS_NULL:
+            if pc.min(pc.binary_length(table[name])).as_py() == 0:
+                column = pc.if_else(pc.equal(table[name], ""), None, table[name])
+                table = table.set_column(DECODED.get_field_index(name), name, column)
         return (
             table.set_column(DECODED.get_field_index("created_at"), "created_at", _times(table))
             .append_column("line", pa.array(self._lines, pa.int64()))

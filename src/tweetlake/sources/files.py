@@ -1,7 +1,9 @@
 """From the names that a user gives to the pieces of each source."""
 
 import os
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -10,12 +12,14 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from tweetlake.errors import SourceError
-from tweetlake.sources.json_splitting import looks_like_json, split_json
+from tweetlake.sources.file_formats import split
+from tweetlake.sources.personal_archive import without_private_parts
 from tweetlake.sources.piece import Piece
-from tweetlake.sources.streams import HashedFile, decompressed, in_utf8, peek
+from tweetlake.sources.stream import Allowance, ReadOptions, Stream
+from tweetlake.sources.streams import HashedFile
 
 STANDARD_INPUT = "-"
-_HEAD_BYTES = 4096
+_SUFFIXES = re.compile(r"(?:\.(?:[a-z]{2,7}|bz2))+$", re.IGNORECASE)
 
 
 class Fingerprint(NamedTuple):
@@ -52,17 +56,23 @@ class Source:
         with self.open() as file:
             return _fingerprint_of_rest(HashedFile(file), fingerprint.size) == fingerprint
 
-    def read(self, position: int = 0) -> Iterator[Read | End]:
+    def read(self, options: ReadOptions, position: int = 0) -> Iterator[Read | End]:
         """The pieces from `position` on, and then the end, which says what went wrong if something did."""
         with self.open() as file:
             hashed = HashedFile(file)
             problem = None
+            allowance = Allowance(lambda: self.size or hashed.size)
+            path = None if self.size is None else self.path
+            stream = Stream(self.name, hashed.chunks(), options, allowance, self._sibling, split, position, path)
             try:
-                for piece in _split(hashed, position):
+                for piece in split(stream):
                     yield Read(piece, Fingerprint(hashed.size, hashed.sha256))
             except SourceError as error:
                 problem = str(error)
             yield End(_fingerprint_of_rest(hashed, self.size or 0), problem)
+
+    def _sibling(self, name: str) -> bytes | None:
+        return self.path.with_name(name).read_bytes() if self.path and self.path.with_name(name).is_file() else None
 
 
 def _fingerprint_of_rest(file: HashedFile, size: int) -> Fingerprint:
@@ -70,13 +80,6 @@ def _fingerprint_of_rest(file: HashedFile, size: int) -> Fingerprint:
         for _ in file.chunks(size):
             pass
     return Fingerprint(file.size, file.sha256)
-
-
-def _split(file: HashedFile, position: int) -> Iterator[Piece]:
-    head, chunks = peek(in_utf8(decompressed(file.chunks())), _HEAD_BYTES)
-    if head.strip() and not looks_like_json(head):
-        raise SourceError("holds no posts: it is not JSON from Twitter's API")
-    return split_json(head, chunks, position)
 
 
 def find_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[Source]:
@@ -89,12 +92,28 @@ def find_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[So
         elif path.is_dir():
             if not (files := list(_walk(path, {lake.resolve()}))):
                 raise SourceError(f"The folder {name} holds no files.")
-            sources += map(_source, files)
+            sources += (_source(Path(file)) for file in without_private_parts(list(map(str, files))))
         elif path.exists():
             sources.append(_source(path))
         else:
             raise SourceError(f"There is no file or folder {name}. Check its spelling; nothing was loaded.")
     return sources
+
+
+def find_collections(folder: str | os.PathLike[str], lake: Path) -> dict[str, list[Source]]:
+    """A collection for each file or subfolder, named after it without its suffixes."""
+    if not Path(folder).expanduser().is_dir():
+        raise SourceError(
+            f"There is no folder {os.fspath(folder)}. --each takes a folder with a file for each collection."
+        )
+    top = Path(folder).expanduser()
+    groups: dict[str, list[Source]] = {}
+    for source in find_sources([top], lake):
+        groups.setdefault(Path(source.name).parts[len(top.parts)], []).append(source)
+    stems = {entry: entry if (top / entry).is_dir() else _SUFFIXES.sub("", entry) for entry in groups}
+    # `a.csv` and `a.json` keep their whole names, and so stay apart.
+    taken = Counter(stems.values())
+    return {stems[entry] if taken[stems[entry]] == 1 else entry: sources for entry, sources in groups.items()}
 
 
 def _walk(folder: Path, passed: set[Path]) -> Iterator[Path]:

@@ -1,19 +1,50 @@
 """Handing each JSON record to the format that knows it."""
 
 import codecs
+from functools import cache
 from itertools import pairwise
 
-from tweetlake.sources import twitter_notices, twitter_v1, twitter_v2
+from tweetlake.sources import (
+    bluesky,
+    gnip,
+    mastodon,
+    snscrape,
+    twitter_notices,
+    twitter_v1,
+    twitter_v2,
+    wrapped_tweets,
+    x_graphql,
+)
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_scanner import Scanner, restarts
 from tweetlake.sources.json_values import JsonFormat, Members, NotAPostError, UnreadableError, members_of
+from tweetlake.sources.plugins import installed_formats
+from tweetlake.sources.tables import json_rows
 
 # The first format that claims a record decodes it.
-_FORMATS: list[JsonFormat] = [twitter_notices, twitter_v2, twitter_v1]
+_FORMATS: list[JsonFormat] = [
+    gnip,
+    snscrape,
+    x_graphql,
+    wrapped_tweets,
+    mastodon,
+    bluesky,
+    json_rows,
+    twitter_notices,
+    twitter_v2,
+    twitter_v1,
+]
 _BETWEEN_RECORDS = b" \t\r\n,[]"
 
 
+@cache
+def _formats() -> list[JsonFormat]:
+    return [*installed_formats("claims"), *_FORMATS]
+
+
 def decode_lines(data: bytes, batch: Batch) -> int:
+    if data.isspace():
+        return data.count(b"\n")
     expect_v1 = True
     quick, add, find = twitter_v1.decode_quickly, batch.add, data.find
     start = number = 0
@@ -67,7 +98,7 @@ def _decode_record(record: bytes, batch: Batch, is_last: bool) -> JsonFormat | N
 
 
 def _decode_object(record: bytes, members: Members, batch: Batch) -> JsonFormat:
-    for json_format in _FORMATS:
+    for json_format in _formats():
         if json_format.claims(members):
             json_format.decode(record, members, batch)
             return json_format
@@ -77,6 +108,8 @@ def _decode_object(record: bytes, members: Members, batch: Batch) -> JsonFormat:
 def _decode_several(line: bytes, batch: Batch) -> bool:
     """Decodes a line that holds whole objects but is not just one: an array, or files that were joined."""
     line = line.removeprefix(codecs.BOM_UTF8).strip(_BETWEEN_RECORDS + b"\0")
+    if not line:
+        return True
     ends = Scanner().ends(line)
     if not ends or ends[-1] != len(line):
         return False
@@ -93,7 +126,7 @@ def _salvage(damaged: bytes, batch: Batch) -> bool:
     first_line, rejected_from = batch.line, 0
     for start, end in pairwise([*restarts(damaged), len(damaged)]):
         record = damaged[start:end].rstrip(_BETWEEN_RECORDS)
-        if not (_is_object(record) and any(json_format.claims(members_of(record)) for json_format in _FORMATS)):
+        if not (_is_object(record) and any(json_format.claims(members_of(record)) for json_format in _formats())):
             continue
         if start > rejected_from:
             batch.reject("not valid JSON: the record breaks off", damaged[rejected_from:start])

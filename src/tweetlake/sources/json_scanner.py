@@ -36,11 +36,12 @@ class Scanner:
         braces = braces[np.searchsorted(quotes, braces) % 2 == self._in_string]
         self._in_string ^= len(quotes) % 2 == 1
         depths = self._depth + np.cumsum(np.where(data[braces] == ord("{"), 1, -1))
-        # A stray closing brace must not make the rest of the file look nested.
-        depths -= np.minimum.accumulate(np.minimum(depths, 0))
+        # A stray closing brace ends nothing, and must not make the rest of the file look nested.
+        floors = np.minimum.accumulate(np.minimum(depths, 0))
+        depths -= floors
         if len(depths):
             self._depth = int(depths[-1])
-        ends: list[int] = (braces[depths == 0] + 1).tolist()
+        ends: list[int] = (braces[(depths == 0) & (np.diff(floors, prepend=0) == 0)] + 1).tolist()
         return ends
 
 

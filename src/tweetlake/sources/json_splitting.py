@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from tweetlake.errors import SourceError
+from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_records import decode_documents, decode_lines
 from tweetlake.sources.json_scanner import Scanner, restarts
 from tweetlake.sources.piece import KEPT_OF_OVERSIZED, MAX_RECORD_BYTES, Piece, oversized
-from tweetlake.sources.streams import Chunks, skip
+from tweetlake.sources.stream import Stream
+from tweetlake.sources.streams import Chunks, skip, until_break
 
 _ARRAY = re.compile(rb"\s*\[\s*(?:[\[{\]]|null|$)")
 _OBJECT_ON_A_LINE = re.compile(rb'^[ \t]*\{\s*(?:["}]|$)', re.MULTILINE)
@@ -16,33 +18,40 @@ _SPREAD_OBJECT = re.compile(rb'\s*\{(?:[^\n]*[,\[{])?[ \t\r]*\n(?!\{)\s*["}{]')
 _SNIFFED_BYTES = 64 << 10
 
 
-def looks_like_json(head: bytes) -> bool:
-    return bool(_ARRAY.match(head) or _OBJECT_ON_A_LINE.search(head, 0, _SNIFFED_BYTES)) and b"\0" not in head[:512]
+def recognises(head: bytes) -> bool:
+    if _ARRAY.match(head) or _OBJECT_ON_A_LINE.match(head.lstrip()) or not head.strip():
+        return b"\0" not in head[:512]
+    # A file may start in the middle of a record, or with a collector's messages.
+    lines = [line.strip() for line in head[:_SNIFFED_BYTES].split(b"\n")[1:30] if line.strip()]
+    return bool(lines) and 2 * sum(line.startswith(b'{"') for line in lines) > len(lines)
 
 
-def split_json(head: bytes, chunks: Chunks, position: int) -> Iterator[Piece]:
-    """The pieces from `position` on. `head` is the start of `chunks`."""
-    is_array = bool(_ARRAY.match(head))
-    run_together = b"\n" not in head and len(Scanner().ends(head)) > 1
-    chunks = skip(chunks, position)
-    if is_array or run_together or _SPREAD_OBJECT.match(head):
-        return _split_documents(chunks, position, is_array)
-    return _split_lines(chunks, position)
+def split(stream: Stream) -> Iterator[Piece]:
+    head, chunks = stream.head, skip(stream.chunks, stream.position)
+    if _ARRAY.match(head):
+        return split_array(stream, 0, (b"]",))
+    if _SPREAD_OBJECT.match(head) or (b"\n" not in head and len(Scanner().ends(head)) > 1):
+        return _split_documents(chunks, stream.position, ())
+    return split_lines(chunks, stream.position)
 
 
-def _until_break(chunks: Chunks, errors: list[SourceError]) -> Chunks:
-    """Ends at a break instead of raising, so that the unfinished record before it is accounted for."""
-    try:
-        yield from chunks
-    except SourceError as error:
-        errors.append(error)
+def split_array(stream: Stream, start: int, endings: tuple[bytes, ...]) -> Iterator[Piece]:
+    """The objects of an array that begins at `start`. The source is whole if it has one of the `endings`."""
+    if start and not stream.position:
+        yield Piece(_count_lines, stream.head[:start], start)
+    position = stream.position or start
+    yield from _split_documents(skip(stream.chunks, position), position, endings)
 
 
-def _split_lines(chunks: Chunks, position: int) -> Iterator[Piece]:
+def _count_lines(data: bytes, batch: Batch) -> int:
+    return data.count(b"\n")
+
+
+def split_lines(chunks: Chunks, position: int) -> Iterator[Piece]:
     errors: list[SourceError] = []
     open_line: list[bytes] = []
     size = 0
-    for chunk in _until_break(chunks, errors):
+    for chunk in until_break(chunks, errors):
         first_end = chunk.find(b"\n") + 1
         if first_end and size + first_end - 1 > MAX_RECORD_BYTES:
             position += size + first_end
@@ -64,9 +73,9 @@ def _split_lines(chunks: Chunks, position: int) -> Iterator[Piece]:
         raise errors[0]
 
 
-def _split_documents(chunks: Chunks, position: int, is_array: bool) -> Iterator[Piece]:
+def _split_documents(chunks: Chunks, position: int, endings: tuple[bytes, ...]) -> Iterator[Piece]:
     errors: list[SourceError] = []
-    chunks = _until_break(chunks, errors)
+    chunks = until_break(chunks, errors)
     scanner = Scanner()
     open_record = bytearray()
     again = b""
@@ -89,10 +98,12 @@ def _split_documents(chunks: Chunks, position: int, is_array: bool) -> Iterator[
             position += ends[-1]
             yield Piece(decode_documents, bytes(open_record[: ends[-1]]), position, (ends,))
             del open_record[: ends[-1]]
-    yield Piece(decode_documents, bytes(open_record), None, ([],))
+    is_closed = bytes(open_record.translate(None, b" \t\r\n,")).lstrip(b"[]") in [ending[1:] for ending in endings]
+    if not is_closed:
+        yield Piece(decode_documents, bytes(open_record), None, ([],))
     if errors:
         raise errors[0]
-    if is_array and not open_record.rstrip().endswith(b"]"):
+    if endings and not bytes(open_record).translate(None, b" \t\r\n").endswith(endings):
         raise SourceError("is cut short: its JSON array is not closed")
 
 

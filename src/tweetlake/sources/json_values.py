@@ -70,6 +70,42 @@ def starts_with(value: msgspec.Raw | None, character: bytes) -> bool:
     return value is not None and bytes(memoryview(value)[:1]) == character
 
 
+def parse(record: bytes) -> Any:
+    """Plain values, for formats whose records are too varied for structs. `dig` and its kin then read them safely."""
+    try:
+        return msgspec.json.decode(record)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _parse_loosely(record)
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path, or None if the path leads nowhere."""
+    for step in path:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and type(step) is int and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def text_at(value: Any, *path: str | int) -> str | None:
+    return found if isinstance(found := dig(value, *path), str) and found else None
+
+
+def count_at(value: Any, *path: str | int) -> int | None:
+    return found if type(found := dig(value, *path)) is int and 0 <= found <= INT64_MAX else None
+
+
+def list_at(value: Any, *path: str | int) -> list[Any]:
+    return found if isinstance(found := dig(value, *path), list) else []
+
+
+def dict_at(value: Any, *path: str | int) -> dict[str, Any]:
+    return found if isinstance(found := dig(value, *path), dict) else {}
+
+
 def id_text(value: Id) -> str | None:
     """An id as text, or None if it is missing or has been through a float."""
     if type(value) is str:

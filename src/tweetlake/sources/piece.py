@@ -18,9 +18,11 @@ class Piece:
 
     decode: Callable[..., int]
     data: bytes
-    # The offset in the unpacked source from which a later load can go on, or None if it cannot start here.
+    # Where a later load can go on from, in the format's own unit, or None if it cannot start here.
     position: int | None
     arguments: tuple[Any, ...] = ()
+    # The member of an archive that it comes from. Lines are counted within it.
+    member: str | None = None
 
 
 def oversized(start: bytes, position: int | None, lines: int) -> Piece:

@@ -6,9 +6,10 @@ import hashlib
 import lzma
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from io import BufferedIOBase
 from itertools import chain
-from typing import Protocol, cast
+from typing import Protocol, TypeVar, cast
 
 from isal import igzip_lib
 
@@ -23,6 +24,7 @@ else:
 CHUNK_BYTES = 1 << 20
 
 Chunks = Iterator[bytes]
+T = TypeVar("T")
 
 
 class _Decompressor(Protocol):
@@ -93,13 +95,18 @@ def _fail(error: SourceError) -> Chunks:
     raise error
 
 
-def decompressed(chunks: Chunks) -> Chunks:
+def until_break(items: Iterator[T], errors: list[SourceError]) -> Iterator[T]:
+    """Ends at a break instead of raising, so that what came before it can still be accounted for."""
+    try:
+        yield from items
+    except SourceError as error:
+        errors.append(error)
+
+
+def decompressor_for(head: bytes) -> Callable[[Chunks], Chunks] | None:
     """Undoes the compression that the first bytes name. Everything before a break comes out before the error."""
-    head, chunks = peek(chunks, 6)
-    for magic, start in _DECOMPRESSORS.items():
-        if head.startswith(magic):
-            return _decompress(chunks, start)
-    return chunks
+    starts = (start for magic, start in _DECOMPRESSORS.items() if head.startswith(magic))
+    return next((partial(_decompress, start=start) for start in starts), None)
 
 
 def _decompress(chunks: Chunks, start: Callable[[], _Decompressor]) -> Chunks:
@@ -126,13 +133,13 @@ def _decompress(chunks: Chunks, start: Callable[[], _Decompressor]) -> Chunks:
         raise SourceError("is cut short: its compressed data is truncated")
 
 
-def in_utf8(chunks: Chunks) -> Chunks:
-    """Honours a byte order mark."""
+def in_utf8(chunks: Chunks, encoding: str | None) -> Chunks:
+    """A byte order mark wins over `encoding`."""
     head, chunks = peek(chunks, 4)
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
-    return skip(chunks, len(codecs.BOM_UTF8)) if head.startswith(codecs.BOM_UTF8) else chunks
+    if head.startswith(codecs.BOM_UTF8):
+        return skip(chunks, len(codecs.BOM_UTF8))
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
+    return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace")) if encoding else chunks
 
 
 def skip(chunks: Chunks, size: int) -> Chunks:

@@ -8,7 +8,6 @@ from tweetlake.post import Post
 from tweetlake.text.entities import find_entities, retweeted_author
 
 _ANCHOR = re.compile(r"<a [^>]*>(.*)</a>", re.DOTALL)
-_OLD_LIMIT = 140
 
 
 def unescape(text: str) -> str:
@@ -37,7 +36,7 @@ def mark_retweet_by_text(post: Post) -> None:
     """For records that do not say what they retweet: the prefix is all there is to go by."""
     if author := retweeted_author(post.text):
         post.retweet_of_author = author
-        post.truncated |= len(post.text) == _OLD_LIMIT or post.text.endswith(("…", " ..."))
+        post.truncated |= post.text.endswith(("…", " ..."))
 
 
 def as_retweet(post: Post, own_text: str) -> None:
@@ -55,3 +54,11 @@ def set_point(post: Post, lat: float, lon: float) -> None:
     # Collectors wrote 0, 0 where there was no position.
     if -90 <= lat <= 90 and -180 <= lon <= 180 and (lat or lon):
         post.lat, post.lon = lat, lon
+
+
+def as_repost_of(post: Post, original: Post) -> None:
+    post.retweet_of_id = original.id
+    post.retweet_of_author_id, post.retweet_of_author = original.author_id, original.author
+    for name in ("text", "lang", "hashtags", "cashtags", "mentions", "mention_ids", "urls", "media"):
+        setattr(post, name, getattr(original, name))
+    as_retweet(post, "")

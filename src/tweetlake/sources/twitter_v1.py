@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import msgspec
 
 from tweetlake.post import Post
@@ -113,6 +115,7 @@ class _Tweet(_Original):
     in_reply_to_user_id: Id = None
     in_reply_to_screen_name: str | None = None
     conversation_id_str: str | None = None
+    conversation_id: Id = None
     coordinates: _Point | None = None
     geo: _Point | None = None
     place: _Place | None = None
@@ -123,7 +126,9 @@ _decode_tweet = decoder_for(_Tweet).decode
 
 
 def claims(members: Members) -> bool:
-    return any(name in members for name in ("text", "full_text", "retweeted_status", "extended_tweet", "statuses"))
+    return any(
+        name in members for name in ("text", "full_text", "retweeted_status", "extended_tweet", "search_metadata")
+    )
 
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
@@ -155,6 +160,13 @@ def to_post(record: bytes) -> Post:
     return _post(tweet, record)
 
 
+def from_values(fields: dict[str, Any], record: bytes) -> Post:
+    """For formats that hold the same facts under other names: `fields` has them in this format's shape."""
+    post = to_post(msgspec.json.encode(fields))
+    post.raw = record
+    return post
+
+
 def _has_text(tweet: _Original) -> bool:
     return bool(tweet.text is not None or tweet.full_text is not None or tweet.extended_tweet or tweet.note_tweet)
 
@@ -181,7 +193,9 @@ def _post(tweet: _Tweet, record: bytes) -> Post:
     post.retweets = tweet.retweet_count
     post.replies = tweet.reply_count
     post.quotes = tweet.quote_count
-    post.conversation_id = tweet.conversation_id_str
+    post.conversation_id = tweet.conversation_id_str or (
+        id_text(tweet.conversation_id) if tweet.conversation_id else None
+    )
     if tweet.in_reply_to_user_id or tweet.in_reply_to_screen_name or tweet.in_reply_to_user_id_str:
         post.reply_to_author_id = id_text(tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id)
         post.reply_to_author = tweet.in_reply_to_screen_name
@@ -192,7 +206,8 @@ def _post(tweet: _Tweet, record: bytes) -> Post:
     if original := tweet.retweeted_status:
         _set_retweet(post, tweet, original)
         return post
-    if not _set_body(post, tweet):
+    # Personal archives have entities, but neither a user nor the retweeted tweet.
+    if not _set_body(post, tweet) or user is _NO_USER:
         mark_retweet_by_text(post)
     if tweet.quoted_status or tweet.quoted_status_id_str or tweet.quoted_status_id:
         quoted = tweet.quoted_status or _Quoted()

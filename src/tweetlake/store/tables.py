@@ -41,11 +41,11 @@ class SideTable(NamedTuple):
         if len(rows):
             manifest.tables.setdefault(self.name, []).append(self._write(folder, rows))
 
-    def keep(self, folder: Folder, manifest: Manifest, wanted: Callable[[pa.Table], pa.Array]) -> None:
-        """Rewrites the files that hold unwanted rows."""
+    def edit(self, folder: Folder, manifest: Manifest, edited: Callable[[pa.Table], pa.Table]) -> None:
+        """Rewrites the files that the edit changes."""
         for file in list(self.files(manifest)):
             rows = self.read(folder, [file])
-            if len(kept := rows.filter(wanted(rows))) < len(rows):
+            if not (kept := edited(rows)).equals(rows):
                 manifest.tables[self.name].remove(file)
                 self.append(folder, manifest, kept)
 

@@ -1,0 +1,108 @@
+"""Posts under the names that Virginia Tech's Hadoop archive uses: its Avro records, HBase rows and Solr documents."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.export.streams import in_slices
+from tweetlake.sources.kept_fields import KEPT_FIELDS, kept_fields
+
+Collections = Mapping[str, Mapping[str, Any]]
+Columns = dict[str, pa.Array]
+
+
+def in_legacy_form(name: str, posts: pa.RecordBatchReader, collections: Collections) -> pa.RecordBatchReader:
+    form: Callable[[Columns], Columns] = {"avro": _avro, "hbase": _hbase, "solr": _solr}[name]
+    labels = {
+        name: str(name if about.get("number") is None else about["number"]) for name, about in collections.items()
+    }
+
+    def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return pa.RecordBatch.from_pydict(form(_derived(batch, labels)))
+
+    schema = convert(pa.RecordBatch.from_pylist([], posts.schema)).schema
+    return pa.RecordBatchReader.from_batches(schema, map(convert, in_slices(posts)))
+
+
+def _derived(batch: pa.RecordBatch, labels: Mapping[str, str]) -> Columns:
+    post = dict(zip(batch.schema.names, batch.columns, strict=True))
+    kept = list(map(kept_fields, post["raw"].to_pylist(), post["context"].to_pylist()))
+    post |= {name: pa.array([row[place] for row in kept], pa.string()) for place, name in enumerate(KEPT_FIELDS)}
+    seconds = pc.floor_temporal(post["created_at"], unit="second").cast(pa.timestamp("s"))
+    label = pa.array([labels[name] for name in post["collection"].to_pylist()], pa.string())
+    return post | {
+        "label": label,
+        "key": pc.binary_join_element_wise(label, post["id"], "-"),
+        "seconds": seconds.cast(pa.int64()),
+        "written_time": pc.strftime(seconds, "%a %b %d %H:%M:%S +0000 %Y"),
+        "year": pc.year(seconds),
+        "month": pc.month(seconds),
+        "geo_type": pc.coalesce(post["geo_type"], pc.if_else(post["lat"].is_valid(), "Point", None)),
+        "tags": _prefixed(post["hashtags"], "#"),
+        "handles": _prefixed(post["mentions"], "@"),
+    }
+
+
+def _prefixed(lists: pa.Array, prefix: str) -> pa.Array:
+    return pa.ListArray.from_arrays(lists.offsets, pc.binary_join_element_wise(prefix, lists.values, ""))
+
+
+def _avro(post: Columns) -> Columns:
+    # yourTwapperKeeper keeps text as Twitter sent it, escaped, and readers of these files expect that.
+    text = post["text"]
+    for character, escape in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")):
+        text = pc.replace_substring(text, character, escape)
+    return {
+        "archivesource": post["archivesource"],
+        "text": text,
+        "to_user_id": post["reply_to_author_id"],
+        "from_user": post["author"],
+        "id": post["id"],
+        "from_user_id": post["author_id"],
+        "iso_language_code": post["lang"],
+        "source": post["client"],
+        "profile_image_url": post["profile_image_url"],
+        "geo_type": post["geo_type"],
+        "geo_coordinates_0": post["lat"],
+        "geo_coordinates_1": post["lon"],
+        "created_at": post["written_time"],
+        "time": post["seconds"],
+    }
+
+
+def _hbase(post: Columns) -> Columns:
+    record = _avro(post) | {"text": post["text"]}
+    tweet = {"colnum": post["label"], "tweet_id": record.pop("id"), **record}
+    tweet |= {"cleantext": pc.replace_substring(post["text"], ",", ""), "url": post["urls"]}
+    clean = {
+        "readable-collection": post["collection"],
+        "created-year": post["year"],
+        "created-month": post["month"],
+        "rt": pc.or_(post["retweet_of_id"].is_valid(), post["retweet_of_author"].is_valid()).cast(pa.int8()),
+        "hashtags": post["tags"],
+        "mentions": post["handles"],
+    }
+    return {
+        "HBASE_ROW_KEY": post["key"],
+        **{f"tweet:{name}": column for name, column in tweet.items()},
+        **{f"clean-tweet:{name}": column for name, column in clean.items()},
+        "doc-type:doc-type": pa.repeat("tweet", len(post["id"])),
+    }
+
+
+def _solr(post: Columns) -> Columns:
+    return {
+        "id": post["key"],
+        "collection_name_s": post["collection"],
+        "archive_source_s": post["archivesource"],
+        "screen_name_s": post["author"],
+        "created_time_dt": post["created_at"],
+        "t_year_i": post["year"],
+        "t_month_i": post["month"],
+        "type": post["client"],
+        "hashtags": post["tags"],
+        "mentions": post["handles"],
+        "doc_type_s": pa.repeat("tweet", len(post["id"])),
+    }

@@ -1,0 +1,149 @@
+"""From a table's cells, however a spreadsheet or a script wrote them, to the values of a post."""
+
+import ast
+import json
+import math
+import re
+from functools import cache
+from typing import Any
+
+from tweetlake.arrays import INT64_MAX
+
+_MISSING = {"", "NA", "N/A", "#N/A", "NULL", "null", "None", "NONE", "nan", "NaN", "\\N"}
+_THOUSANDS = re.compile(r"[0-9]{1,3}(?:[,. '’\u00a0\u202f][0-9]{3})+")
+_WHOLE = re.compile(r"([0-9]{1,15})[.,]0+")
+_EXPONENT = re.compile(r"[0-9]+(?:[.,][0-9]+(?:[eE]\+?[0-9]+)?|[eE]\+[0-9]+)")
+_DRESSED_ID = re.compile(r"""(?:="|['"x]|[iI][dD]:?\s?)([0-9]+)["']?""")
+# A character that could start a UTF-8 sequence misread as Windows-1252, and one that could continue it.
+_SUSPECT = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
+_LINK_BREAK = re.compile(r"\s+|\||[,;]\s*(?=https?://)")
+_NAME_BREAK = re.compile(r"[\s|,;]+")
+# Spreadsheets keep 15 digits of a number.
+SAFE_DIGITS = 15
+
+
+class DamagedIdError(Exception):
+    """The id has been through a float."""
+
+
+def label(value: Any) -> str | None:
+    """Short text, in which the usual words for a missing value mean just that."""
+    if type(value) is not str:
+        return None if value is None or value != value else as_written(value)
+    value = value.strip()
+    return None if value in _MISSING else value if value.isascii() else repaired(value)
+
+
+def as_written(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def handle(value: Any) -> str | None:
+    return (label(value) or "").lstrip("'@") or None
+
+
+def identifier(value: Any) -> str | None:
+    if type(value) is str and value.isdigit() and value != "0":
+        return value
+    if isinstance(value, float) and abs(value) >= 10**SAFE_DIGITS:
+        raise DamagedIdError
+    text = label(value)
+    if text is None or text in ("0", "-1", "0.0"):
+        return None
+    if match := _WHOLE.fullmatch(text) or _DRESSED_ID.fullmatch(text):
+        return match[1]
+    if _THOUSANDS.fullmatch(text):
+        return re.sub("[^0-9]", "", text)
+    if _EXPONENT.fullmatch(text):
+        raise DamagedIdError
+    return text
+
+
+def looks_rounded(values: list[Any]) -> bool:
+    """Whether a column's long ids have only zeros past a spreadsheet's digits, more of them than chance explains."""
+    tails = [text[SAFE_DIGITS:] for text in {str(value).strip() for value in values} if text.isdigit()]
+    zeros = "".join(tails)
+    return len(zeros) >= 8 and not zeros.strip("0")
+
+
+def count(value: Any) -> int | None:
+    text = label(value) or ""
+    if not text.isdecimal():
+        match = _WHOLE.fullmatch(text)
+        text = re.sub("[^0-9]", "", text) if _THOUSANDS.fullmatch(text) else match[1] if match else ""
+    return int(text) if 0 < len(text) < 20 and int(text) <= INT64_MAX else None
+
+
+def degrees(value: Any) -> float | None:
+    if value == "0" or not value:
+        return None if value is None or value == "" else 0.0
+    try:
+        number = float(str(value).replace(",", ".").replace("−", "-").lstrip("'"))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def numbers(value: Any) -> list[float]:
+    return [float(number) for number in re.findall(r"-?[0-9]{1,3}(?:\.[0-9]+)?", str(value or ""))]
+
+
+def flag(value: Any) -> bool:
+    return str(value).strip().lower() in ("true", "1", "1.0", "yes", "y", "t")
+
+
+def structure(value: Any) -> Any:
+    """A cell that holds JSON, or Python's way of writing the same. Other cells stay as they are."""
+    if not isinstance(value, str) or value[:1] not in ("[", "{"):
+        return value
+    try:
+        parsed = json.loads(value)
+    except (ValueError, RecursionError):
+        try:
+            parsed = ast.literal_eval(value)
+        except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+            return value.strip("[]")
+    # An escape may stand for half a character, which cannot be stored.
+    return (
+        parsed if "\\u" not in value else json.loads(well_formed(json.dumps(parsed, ensure_ascii=False, default=str)))
+    )
+
+
+def well_formed(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def names(value: Any) -> list[str]:
+    return [
+        name
+        for item in _items(value, _NAME_BREAK, "tag", "text", "username", "screen_name")
+        if (name := item.lstrip("'#$@"))
+    ]
+
+
+def links(value: Any) -> list[str]:
+    return _items(value, _LINK_BREAK, "unwound_url", "expanded_url", "url", "preview_image_url")
+
+
+def _items(value: Any, separator: re.Pattern[str], *keys: str) -> list[str]:
+    value = structure(value)
+    items = value if isinstance(value, list) else separator.split(label(value) or "")
+    found = (next(filter(None, map(item.get, keys)), None) if isinstance(item, dict) else item for item in items)
+    return [text for item in found if (text := label(item))]
+
+
+def repaired(text: str) -> str:
+    """Undoes UTF-8 that was encoded twice, if the whole value decodes cleanly."""
+    return _fix_encoding()(text) if _SUSPECT.search(text) else text
+
+
+@cache
+def _fix_encoding() -> Any:
+    from ftfy import TextFixerConfig, fix_encoding
+
+    strict = TextFixerConfig(
+        restore_byte_a0=False, replace_lossy_sequences=False, decode_inconsistent_utf8=False, fix_c1_controls=False
+    )
+    return lambda text: fix_encoding(text, strict)

@@ -1,0 +1,41 @@
+"""JSON objects that are really rows of a table: yourTwapperKeeper's, twitwi's and tweetlake's own."""
+
+from functools import lru_cache
+
+from tweetlake.errors import SourceError
+from tweetlake.sources.batch import Batch
+from tweetlake.sources.json_values import Members, NotAPostError, dict_at, parse
+from tweetlake.sources.tables.columns import match_columns
+from tweetlake.sources.tables.layouts import OTHER, layout_of, plain_name
+from tweetlake.sources.tables.rows import RowReader
+
+
+def claims(members: Members) -> bool:
+    return ("_source" in members and "_id" in members) or ("text" in members and _is_row(tuple(members)))
+
+
+@lru_cache(maxsize=1024)
+def _is_row(names: tuple[str, ...]) -> bool:
+    """A tool's known layout, or any flat object that names its author as no API does."""
+    if layout_of(set(map(plain_name, names))) is not OTHER:
+        return True
+    return "user" not in names and not {"from_user", "screen_name", "username", "user_screen_name"}.isdisjoint(names)
+
+
+def decode(record: bytes, members: Members, batch: Batch) -> None:
+    row = parse(record)
+    if "_source" in members:
+        # gazouilloire keeps twitwi's rows in Elasticsearch.
+        row = dict_at(row, "_source") | {"id": row["_id"]}
+    _reader(tuple(row)).add(list(row.values()), record, None, batch)
+
+
+@lru_cache(maxsize=1024)
+def _reader(names: tuple[str, ...]) -> RowReader:
+    try:
+        columns = match_columns(names)
+    except SourceError as error:
+        raise NotAPostError(f"the object {str(error).partition('. Choose')[0]}") from None
+    if "text" not in columns.places:
+        raise NotAPostError("not a post: it has no text")
+    return RowReader(columns, None)
