@@ -2,13 +2,14 @@
 
 import sys
 
-from benchmarks import asking, loading
+from benchmarks import asking, formats, loading
 
 PARTS = {
     "load": loading.load,
     "big-load": lambda: loading.big_lake(rebuild=True),
     "ask": asking.ask,
     "startup": asking.startup,
+    "formats": formats.formats,
     "append": loading.append,
 }
 QUICKER = {"ask-parquet": lambda: asking.ask(scan_sources=False)}

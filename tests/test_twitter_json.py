@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.helpers import ids, lines, load, only_post, rows, tweet
+from tests.odd_values import JSON, with_value_somewhere
 from tweetlake.demo.tweets import made_up_tweets
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_records import decode_lines
@@ -243,13 +244,6 @@ def test_a_search_response_holds_many_tweets(lake):
     assert load(lake, [{"statuses": [tweet(1), tweet(2)], "search_metadata": {}}])["added"] == 2
 
 
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["id", "text", "url", "data"]), inner, max_size=3)
-    ),
-    max_leaves=5,
-)
 V2_PAGE = {
     "data": [{"id": "2", "text": "a", "author_id": "7", "geo": {"place_id": "p"},
               "entities": {"mentions": [{"username": "u"}]},
@@ -263,16 +257,10 @@ SAMPLES = [*made_up_tweets(40, seed=3), *[V2_PAGE] * 30, *[{"delete": {"status":
 @settings(max_examples=400)
 @given(record=st.sampled_from(SAMPLES), value=JSON, data=st.data())
 def test_no_value_in_any_field_stops_a_load(record, value, data):
-    holder = record = json.loads(json.dumps(record))
-    while True:
-        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
-        if not (isinstance(holder[key], dict | list) and holder[key] and data.draw(st.booleans())):
-            break
-        holder = holder[key]
-    holder[key] = value
+    record = with_value_somewhere(record, value, data)
     batch = Batch()
     findings = batch.end_piece(decode_lines(lines(record), batch))
     assert len(batch.table()) == findings.posts
     assert findings.posts + len(findings.notices) + len(findings.rejects) >= 1
     if "id_str" in record:
-        assert findings.posts == 1 or key in ("id_str", "text")
+        assert findings.posts == 1 or value in (record["id_str"], record["text"])

@@ -103,7 +103,7 @@ def _split_documents(chunks: Chunks, position: int, endings: tuple[bytes, ...]) 
         yield Piece(decode_documents, bytes(open_record), None, ([],))
     if errors:
         raise errors[0]
-    if endings and not bytes(open_record).translate(None, b" \t\r\n").endswith(endings):
+    if endings and not bytes(open_record).translate(None, b" \t\r\n,").endswith(endings):
         raise SourceError("is cut short: its JSON array is not closed")
 
 

@@ -36,7 +36,7 @@ _PATH_END = rf"A-Za-z0-9=_#/+\-{_ACCENTED}\p{{Cyrillic}}"
 _PATH = rf"[{_PATH_END}!*';:,.$%\[\]\u2013~|&@]"
 _BRACKETED = rf"\((?:{_PATH}|\({_PATH}++\))++\)"
 _QUERY = r"(?:\?[A-Za-z0-9!?*'@();:&=+$/%#\[\]\-_.,~|]*[A-Za-z0-9\-_&=#/])?"
-_AFTER_HOST = regex.compile(rf"(?::[0-9]+)?(?:/(?:{_PATH}++|{_BRACKETED})*(?<=[{_PATH_END})]))?{_QUERY}")
+_AFTER_HOST = regex.compile(rf"(?::[0-9]+)?(?:/(?:{_PATH}|{_BRACKETED})*(?<=[{_PATH_END})]))?{_QUERY}")
 _AFTER_SHORTENER = regex.compile(rf"/([A-Za-z0-9]+){_QUERY}")
 _PLAIN_SHORT_LINK = regex.compile(r"https?://t\.co/[A-Za-z0-9]{1,40}")
 _MAY_HOLD_URL = regex.compile(r"\.(?<=\S\.)[^\s.\d]{2}")

@@ -1,4 +1,7 @@
-"""From a table's cells, however a spreadsheet or a script wrote them, to the values of a post."""
+"""From a table's cells, however a spreadsheet or a script wrote them, to the values of a post.
+
+A reader raises ValueError if a cell holds something, but not what its column should.
+"""
 
 import ast
 import json
@@ -6,12 +9,14 @@ import math
 import re
 from functools import cache
 from typing import Any
+from unicodedata import normalize
 
 from tweetlake.arrays import INT64_MAX
 
 _MISSING = {"", "NA", "N/A", "#N/A", "NULL", "null", "None", "NONE", "nan", "NaN", "\\N"}
 _THOUSANDS = re.compile(r"[0-9]{1,3}(?:[,. '’\u00a0\u202f][0-9]{3})+")
 _WHOLE = re.compile(r"([0-9]{1,15})[.,]0+")
+_LONG_WHOLE = re.compile(r"([0-9]{16,20})[.,]0+")
 _EXPONENT = re.compile(r"[0-9]+(?:[.,][0-9]+(?:[eE]\+?[0-9]+)?|[eE]\+[0-9]+)")
 _DRESSED_ID = re.compile(r"""(?:="|['"x]|[iI][dD]:?\s?)([0-9]+)["']?""")
 # A character that could start a UTF-8 sequence misread as Windows-1252, and one that could continue it.
@@ -46,7 +51,7 @@ def handle(value: Any) -> str | None:
 
 def identifier(value: Any) -> str | None:
     if type(value) is str and value.isdigit() and value != "0":
-        return value
+        return value if value.isascii() else normalize("NFKC", value)
     if isinstance(value, float) and abs(value) >= 10**SAFE_DIGITS:
         raise DamagedIdError
     text = label(value)
@@ -56,6 +61,9 @@ def identifier(value: Any) -> str | None:
         return match[1]
     if _THOUSANDS.fullmatch(text):
         return re.sub("[^0-9]", "", text)
+    if (match := _LONG_WHOLE.fullmatch(text)) and int(float(match[1])) != int(match[1]):
+        # No float has this value, so it has not been through one.
+        return match[1]
     if _EXPONENT.fullmatch(text):
         raise DamagedIdError
     return text
@@ -69,20 +77,24 @@ def looks_rounded(values: list[Any]) -> bool:
 
 
 def count(value: Any) -> int | None:
-    text = label(value) or ""
+    if (text := label(value)) is None:
+        return None
     if not text.isdecimal():
-        match = _WHOLE.fullmatch(text)
-        text = re.sub("[^0-9]", "", text) if _THOUSANDS.fullmatch(text) else match[1] if match else ""
-    return int(text) if 0 < len(text) < 20 and int(text) <= INT64_MAX else None
+        match = _WHOLE.fullmatch(text := normalize("NFKC", text).lstrip("'+"))
+        text = re.sub("[^0-9]", "", text) if _THOUSANDS.fullmatch(text) else match[1] if match else text
+    if not 0 <= int(text) <= INT64_MAX:
+        raise ValueError(text)
+    return int(text)
 
 
 def degrees(value: Any) -> float | None:
-    if value == "0" or not value:
-        return None if value is None or value == "" else 0.0
-    try:
-        number = float(str(value).replace(",", ".").replace("−", "-").lstrip("'"))
-    except ValueError:
+    if value == "0":
+        return 0.0
+    if (text := label(value)) is None:
         return None
+    text = normalize("NFKC", text).replace(",", ".").replace("−", "-").lstrip("'")
+    # Accounting formats write a negative number in brackets, or with its sign last.
+    number = -float(text.strip("()-")) if text.endswith((")", "-")) else float(text)
     return number if math.isfinite(number) else None
 
 

@@ -18,8 +18,10 @@ from tweetlake.sources.tables.pieces import TITLE_ROWS, Record, Table, header_sc
 from tweetlake.sources.tables.text_lines import Utf8, lines_of
 
 _SAMPLE_BYTES = 256 << 10
+_CR_ALONE = re.compile(rb"[^\r\n]*\r[^\n\t]")
 _DELIMITERS = ",\t;|"
-QUOTED, PLAIN, MYSQL = "quoted", "plain", "mysql"
+# SPACED is QUOTED with a space after each delimiter.
+QUOTED, SPACED, PLAIN, MYSQL = "quoted", "spaced", "plain", "mysql"
 # `--exact` quotes the first name of the header alone, which no CSV reader notices.
 _EXACT_EXPORT = re.compile(rb'"\w+",\w')
 
@@ -40,7 +42,7 @@ def recognises(head: bytes) -> bool:
 def split(stream: Stream) -> Iterator[Piece]:
     sample, stream.chunks = peek(stream.chunks, _SAMPLE_BYTES)
     sample = sample[:_SAMPLE_BYTES]
-    if b"\r" in sample and b"\n" not in sample:
+    if _CR_ALONE.match(sample) and sample.count(b"\r") > sample.count(b"\n") and b"\r\n" not in sample:
         # Excel for the Mac ended lines with CR alone.
         sample, stream.chunks = sample.replace(b"\r", b"\n"), (chunk.replace(b"\r", b"\n") for chunk in stream.chunks)
     dialect, width = _dialect_of(sample, stream.options)
@@ -81,7 +83,12 @@ def _dialect_of(sample: bytes, options: ReadOptions) -> tuple[Dialect, int]:
     is_ytk = width == len(YTK_COLUMNS) and "twitter-s" in text
     # The order settles ties: under several styles, a sample often gives rows that fit.
     styles = [QUOTED, MYSQL] if best.delimiter != "\t" or has_quoted_cells or is_all_quoted else [PLAIN, MYSQL, QUOTED]
-    if not mysql_text.could_be_escaped(text):
+    if any(
+        len(row) == width > 1 and all(cell[:1] == " " for cell in row[1:])
+        for row in rows(Dialect(best.delimiter, PLAIN), 1)
+    ):
+        styles = [SPACED, MYSQL]
+    if not (is_ytk or "\\" in text) or not mysql_text.could_be_escaped(text):
         styles.remove(MYSQL)
     elif is_ytk and styles[0] == PLAIN:
         styles = [MYSQL, PLAIN, QUOTED]
@@ -129,12 +136,12 @@ def _records(
             line = b"".join(parts)
             record = _without_ending(line)
             row = mysql_text.outfile_cells(utf8.decode(record, number), delimiter, width)
-        elif style == PLAIN or b'"' not in line:
+        elif style == PLAIN or (style == QUOTED and b'"' not in line):
             record = _without_ending(line)
             row = utf8.decode(record, number).split(delimiter) if width != 1 else [utf8.decode(record, number)]
         else:
             taken = [item]
-            row = _quoted_row(taken, following, delimiter, utf8)
+            row = _quoted_row(taken, following, dialect, utf8)
             if isinstance(row, str) or (len(taken) > 1 and len(row) < width and taken[-1][1].endswith(b"\n")):
                 again.extendleft(reversed(taken[1:]))
                 del taken[1:]
@@ -148,7 +155,7 @@ def _records(
             raise SourceError("is cut short: it ends in the middle of a row")
 
 
-def _quoted_row(taken: list[tuple[int, bytes]], following: Any, delimiter: str, utf8: Utf8) -> list[Any] | str:
+def _quoted_row(taken: list[tuple[int, bytes]], following: Any, dialect: Dialect, utf8: Utf8) -> list[Any] | str:
     """Reads one row that starts with the line in `taken`, and adds the further lines that it needs."""
 
     def texts() -> Iterator[str]:
@@ -158,12 +165,9 @@ def _quoted_row(taken: list[tuple[int, bytes]], following: Any, delimiter: str, 
             yield utf8.decode(item[1], item[0])
 
     try:
-        spaced = (
-            delimiter != "\t"
-            and f'{delimiter} "'.encode() in taken[0][1]
-            and b'"' + delimiter.encode() + b'"' not in taken[0][1]
+        return next(
+            csv.reader(texts(), delimiter=dialect.delimiter, strict=True, skipinitialspace=dialect.style == SPACED)
         )
-        return next(csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=spaced))
     except csv.Error as error:
         return str(error)
 

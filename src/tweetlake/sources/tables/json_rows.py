@@ -1,16 +1,22 @@
 """JSON objects that are really rows of a table: yourTwapperKeeper's, twitwi's and tweetlake's own."""
 
 from functools import lru_cache
+from typing import Any
+
+import msgspec
 
 from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
-from tweetlake.sources.json_values import Members, NotAPostError, dict_at, parse
+from tweetlake.sources.json_values import Members, NotAPostError, dict_at, list_at, parse
+from tweetlake.sources.tables import cells
 from tweetlake.sources.tables.columns import match_columns
 from tweetlake.sources.tables.layouts import OTHER, layout_of, plain_name
 from tweetlake.sources.tables.rows import RowReader
 
 
 def claims(members: Members) -> bool:
+    if "archive_info" in members:
+        return "tweets" in members
     return ("_source" in members and "_id" in members) or ("text" in members and _is_row(tuple(members)))
 
 
@@ -24,6 +30,15 @@ def _is_row(names: tuple[str, ...]) -> bool:
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
     row = parse(record)
+    if "archive_info" in members:
+        # An export whose members were reordered, so that `ytk_export` could not stream it.
+        batch.findings.about = about_archive(dict_at(row, "archive_info"))
+        for item in map(dict_at, list_at(row, "tweets")):
+            if "text" in item:
+                _reader(tuple(item)).add(list(item.values()), msgspec.json.encode(item), None, batch)
+            else:
+                batch.reject("not a post: it has no text", msgspec.json.encode(item))
+        return
     if "_source" in members:
         # gazouilloire keeps twitwi's rows in Elasticsearch.
         row = dict_at(row, "_source") | {"id": row["_id"]}
@@ -39,3 +54,11 @@ def _reader(names: tuple[str, ...]) -> RowReader:
     if "text" not in columns.places:
         raise NotAPostError("not a post: it has no text")
     return RowReader(columns, None)
+
+
+def about_archive(archive: dict[str, Any]) -> dict[str, Any]:
+    """What a row of yourTwapperKeeper's table `archives` says about a collection."""
+    texts = {"keyword": "keyword", "description": "description", "category": "tags"}
+    return {"number": cells.count(archive.get("id"))} | {
+        name: cells.label(archive.get(column)) for name, column in texts.items()
+    }

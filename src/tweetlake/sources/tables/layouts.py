@@ -43,13 +43,14 @@ _USUAL = {
     "retweets": "retweet_count public_metrics_retweet_count repost_count retweets_count | retweets",
     "replies": "reply_count public_metrics_reply_count replies_count | replies",
     "quotes": "quote_count public_metrics_quote_count | quotes",
-    "retweet_of_id": "retweet_of_id retweeted_id referenced_tweets_retweeted_id retweeted_status_id retweet_status_id"
-    " retweet_tweetid retweet_id",
+    "retweet_of_id": "retweet_of_id retweeted_id referenced_tweets_retweeted_id retweeted_status_id"
+    " retweet_status_id retweet_tweetid retweet_id",
     "retweet_of_author_id": "retweet_of_author_id retweeted_user_id retweet_user_id",
     "retweet_of_author": "retweet_of_author retweeted_user retweeted_username retweet_screen_name",
     "reply_to_id": "in_reply_to_status_id_str | reply_to_id in_reply_to_status_id in_reply_to_tweet_id to_tweetid"
     " reply_to_status_id referenced_tweets_replied_to_id",
-    "reply_to_author_id": "in_reply_to_user_id_str | reply_to_author_id in_reply_to_user_id reply_to_user_id to_user_id",
+    "reply_to_author_id": "in_reply_to_user_id_str | reply_to_author_id in_reply_to_user_id reply_to_user_id"
+    " to_user_id",
     "reply_to_author": "reply_to_author in_reply_to_screen_name in_reply_to_username reply_to_screen_name to_user_name",
     "quote_of_id": "quoted_status_id_str | quote_of_id quoted_status_id quoted_id quoted_tweet_tweetid"
     " referenced_tweets_quoted_id",

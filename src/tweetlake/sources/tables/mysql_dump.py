@@ -9,11 +9,12 @@ from tweetlake.errors import SourceError
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import OtherKindError, Stream
 from tweetlake.sources.tables.columns import match_columns
+from tweetlake.sources.tables.json_rows import about_archive
 from tweetlake.sources.tables.layouts import OTHER, YTK_COLUMNS
 from tweetlake.sources.tables.mysql_text import tuple_cells
 from tweetlake.sources.tables.pieces import Record, Table, is_ytk_row, split_table
 from tweetlake.sources.tables.text_lines import Utf8, lines_of
-from tweetlake.sources.tables.ytk_export import about_archive, describing
+from tweetlake.sources.tables.ytk_export import describing
 
 _START = re.compile(rb"\s*(?:-- (?:MySQL|MariaDB|phpMyAdmin)|/\*M?![0-9]|(?:CREATE|DROP) TABLE|(?:INSERT|REPLACE) )")
 _CREATE = re.compile(rb"CREATE TABLE (?:IF NOT EXISTS )?`([^`]+)`")

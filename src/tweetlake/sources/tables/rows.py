@@ -71,13 +71,15 @@ class RowReader:
                     f"has ids in column '{self._columns.header[place]}' that a spreadsheet or script has rounded",
                     f"such as {row[place]}. They are treated as unknown, and no rows are merged on them",
                 )
+            except ValueError:
+                self._note_unreadable(place, row, batch)
         text = row[self._text]
         post.text = text if type(text) is str else "" if text is None else cells.as_written(text)
-        if not (post.id or post.text.strip()):
+        if not post.text.strip() and not (post.id and (post.id.isdigit() or ":" in post.id or self._is_own)):
             batch.reject("not a post: the row has neither text nor an id", raw)
             return
         if self._time is not None:
-            self._set_time(post, row[self._time], row, batch)
+            self._set_time(post, self._time, row, batch)
         if "inlined" in self._helpers and cells.label(row[self._helpers["inlined"]]):
             batch.notice("context", None, raw, self._layout.name)
             return
@@ -87,16 +89,19 @@ class RowReader:
             self._complete(post, row)
         batch.add(post, self._layout.name, FROM_TABLE, None if post.id else self._content(post, row))
 
-    def _set_time(self, post: Post, value: Any, row: Row, batch: Batch) -> None:
+    def _note_unreadable(self, place: int, row: Row, batch: Batch) -> None:
+        what = f"has cells in column '{self._columns.header[place]}' that cannot be read"
+        batch.note(what, f"such as '{str(row[place])[:60]}'. They are treated as unknown, and stay in raw")
+
+    def _set_time(self, post: Post, place: int, row: Row, batch: Batch) -> None:
+        value = row[place]
         if "clock" in self._helpers and (clock := cells.label(row[self._helpers["clock"]])) and ":" not in str(value):
             value = f"{value} {clock}"
         try:
             time = read_time(value, self._date_order)
             post.created_at = time and time.isoformat()
         except ValueError:
-            batch.note(
-                "has times that cannot be read", f"such as '{str(value)[:60]}'. A tweet's id gives its time, if it can"
-            )
+            self._note_unreadable(place, row, batch)
 
     def _complete(self, post: Post, row: Row) -> None:
         text = post.text if post.text.isascii() else cells.repaired(post.text)

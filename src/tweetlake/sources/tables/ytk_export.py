@@ -9,7 +9,7 @@ from tweetlake.sources.json_splitting import split_array
 from tweetlake.sources.json_values import UnreadableError, dict_at, parse
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import Stream
-from tweetlake.sources.tables import cells
+from tweetlake.sources.tables.json_rows import about_archive
 
 _START = re.compile(rb'\s*\{\s*"archive_info"\s*:\s*(\{.*?\}|null)\s*,\s*"tweets"\s*:\s*(?=\[)', re.DOTALL)
 
@@ -27,14 +27,6 @@ def split(stream: Stream) -> Iterator[Piece]:
         archive = {}
     yield from split_array(stream, start.end(), (b"]}",))
     yield describing(about_archive(archive))
-
-
-def about_archive(archive: dict[str, Any]) -> dict[str, Any]:
-    """What a row of yourTwapperKeeper's table `archives` says about a collection."""
-    texts = {"keyword": "keyword", "description": "description", "category": "tags"}
-    return {"number": cells.count(archive.get("id"))} | {
-        name: cells.label(archive.get(column)) for name, column in texts.items()
-    }
 
 
 def describing(about: dict[str, Any]) -> Piece:
