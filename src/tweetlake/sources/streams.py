@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BufferedIOBase
-from itertools import chain
-from typing import Protocol, TypeVar, cast
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar, cast
 
 from isal import igzip_lib
 
@@ -82,15 +82,22 @@ class HashedFile:
 def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
     """At least `size` bytes from the start, if there are that many, and all the chunks again."""
     head = b""
-    try:
-        while len(head) < size and (chunk := next(chunks, None)) is not None:
-            head += chunk
-    except SourceError as error:
-        chunks = _fail(error)
+    while len(head) < size:
+        first, chunks = take(chunks, 1)
+        if not first:
+            break
+        head += first[0]
     return head, chain([head] if head else [], chunks)
 
 
-def _fail(error: SourceError) -> Chunks:
+def take(items: Iterator[T], count: int) -> tuple[list[T], Iterator[T]]:
+    """Up to `count` items, and the rest. A break among them is raised only when the rest is read."""
+    errors: list[SourceError] = []
+    first = list(until_break(islice(items, count), errors))
+    return first, _fail(errors[0]) if errors else items
+
+
+def _fail(error: SourceError) -> Iterator[Any]:
     yield from ()
     raise error
 

@@ -1,5 +1,6 @@
 """Hashtags, cashtags, mentions and URLs in plain text, by the rules that Twitter applied."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -14,13 +15,14 @@ _HASHTAG = regex.compile(
     rf"[#＃](?<=(?:^|[\ufe0e\ufe0f]|[^&{_TAG_LETTER}{_TAG_OTHER}]).)(?![\ufe0f\u20e3])"
     rf"([{_TAG_OTHER}]*+[{_TAG_LETTER}][{_TAG_LETTER}{_TAG_OTHER}]*+)(?![#＃]|://)"
 )
-_CASHTAG = regex.compile(r"\$(?<!\S.)([A-Za-z]{1,6}(?:[._][A-Za-z]{1,2})?)(?=$|[\s!-/:-@\[-`{-~])")
+# `re` is twice as fast as `regex`, which serves only where Unicode classes are needed.
+_CASHTAG = re.compile(r"\$(?<!\S.)([A-Za-z]{1,6}(?:[._][A-Za-z]{1,2})?)(?=$|[\s!-/:-@\[-`{-~])")
 _ACCENTED = r"\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u036f\u1e00-\u1eff"
-_MENTION = regex.compile(
-    r"[@＠](?<=(?:^|[^A-Za-z0-9_!#$%&*@＠]|(?:^|[^A-Za-z0-9_+~.-])[Rr][Tt]).)"
+_MENTION = re.compile(
+    r"[@＠](?:(?<![A-Za-z0-9_!#$%&*@＠].)|(?<=[Rr][Tt].)(?<![A-Za-z0-9_+~.-]...))"
     rf"([A-Za-z0-9_]{{1,20}}+)(?![@＠{_ACCENTED}]|://)"
 )
-_RETWEET = regex.compile(r"RT @([A-Za-z0-9_]{1,20}):")
+_RETWEET = re.compile(r"RT @([A-Za-z0-9_]{1,20}):")
 
 _HOST_CHARACTER = r"[^\s\x00-/:-@\[-`{-\x7f\u202a-\u202e\u2066-\u2069\u200e\u200f\u3001\u3002\ufeff]"
 _LATIN = rf"[A-Za-z0-9{_ACCENTED}]"
@@ -38,8 +40,9 @@ _BRACKETED = rf"\((?:{_PATH}|\({_PATH}++\))++\)"
 _QUERY = r"(?:\?[A-Za-z0-9!?*'@();:&=+$/%#\[\]\-_.,~|]*[A-Za-z0-9\-_&=#/])?"
 _AFTER_HOST = regex.compile(rf"(?::[0-9]+)?(?:/(?:{_PATH}|{_BRACKETED})*(?<=[{_PATH_END})]))?{_QUERY}")
 _AFTER_SHORTENER = regex.compile(rf"/([A-Za-z0-9]+){_QUERY}")
-_PLAIN_SHORT_LINK = regex.compile(r"https?://t\.co/[A-Za-z0-9]{1,40}")
-_MAY_HOLD_URL = regex.compile(r"\.(?<=\S\.)[^\s.\d]{2}")
+_PLAIN_SHORT_LINK = re.compile(r"https?://t\.co/[A-Za-z0-9]{1,40}")
+_SHORT_LINK_ALONE = re.compile(r"h(?<!\Sh)ttps?://t\.co/[A-Za-z0-9]{1,40}(?!\S)")
+_MAY_HOLD_URL = re.compile(r"\.(?<=\S\.)[^\s.\d]{2}")
 _LONGEST_SLUG = 40
 
 
@@ -70,6 +73,10 @@ def retweeted_author(text: str) -> str | None:
 
 def _take_urls(text: str, urls: list[str]) -> str:
     """Adds the text's URLs to `urls`, and returns the text without them, since a `#` in a URL starts no tag."""
+    short_links = _SHORT_LINK_ALONE.findall(text)
+    if text.count(".") == len(short_links):
+        urls += short_links
+        return text
     rest = []
     for chunk in text.split():
         if "." not in chunk:

@@ -23,6 +23,8 @@ _EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=
 def parse_times(texts: pa.Array) -> pa.Array:
     """Texts as UTC times, null where they are not times."""
     with suppress(pa.ArrowInvalid):
+        if pc.all(pc.and_(pc.ascii_is_decimal(texts), pc.equal(pc.binary_length(texts), 10))).as_py():
+            return texts.cast(pa.int64()).cast(pa.timestamp("s", "UTC")).cast(TIME)
         return _in_range(_v1_as_iso(texts).cast(TIME))
     times = pc.strptime(texts, _API_V1, "us", error_is_null=True).cast(TIME)
     if times.null_count > texts.null_count:
@@ -53,8 +55,14 @@ def _in_range(times: pa.Array) -> pa.Array:
     return pc.if_else(pc.and_(pc.greater(times, _EARLIEST), pc.less(times, _LATEST)), times, None)
 
 
+def is_unix_time(text: str) -> bool:
+    return len(text) == 10 and text.isdigit() and text.isascii()
+
+
 def parse_time(text: str) -> datetime | None:
-    """ISO 8601, API v1.1's form or that of e-mail. A time without an offset is in UTC."""
+    """Unix seconds, ISO 8601, API v1.1's form or that of e-mail. A time without an offset is in UTC."""
+    if is_unix_time(text):
+        return datetime.fromtimestamp(int(text), UTC)
     for parse in (datetime.fromisoformat, lambda text: datetime.strptime(text, _API_V1), parsedate_to_datetime):
         try:
             time = parse(text.strip())

@@ -43,8 +43,6 @@ def is_ambiguous(value: Any) -> bool:
 
 def read_time(value: Any, order: str | None) -> datetime | None:
     """Raises ValueError if the cell holds something, but not a time."""
-    if type(value) is str and len(value) == 10 and value.isdecimal():
-        return datetime.fromtimestamp(int(value), UTC)
     try:
         time = _read(value, order)
         return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))

@@ -1,5 +1,6 @@
 """From the rows of any table file to pieces: finding the header, settling the date order, and packing rows."""
 
+import io
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import OtherKindError, ReadOptions, Stream
-from tweetlake.sources.streams import CHUNK_BYTES, until_break
+from tweetlake.sources.streams import CHUNK_BYTES, take, until_break
 from tweetlake.sources.tables import cells, dates
 from tweetlake.sources.tables.columns import Columns, known_names, match_columns
 from tweetlake.sources.tables.layouts import YTK, YTK_COLUMNS
@@ -52,9 +53,10 @@ def header_score(row: Sequence[Any] | str, options: ReadOptions) -> int:
 
 def with_header(records: Iterator[Record], options: ReadOptions) -> tuple[tuple[str, ...], Iterator[Record]]:
     """Finds the header below any title. yourTwapperKeeper's rows are known without one."""
-    first = list(islice(records, TITLE_ROWS))
+    first, records = take(records, TITLE_ROWS)
     rows = [[] if isinstance(row, str) else row for _, _, row in first]
     if not any(rows):
+        next(records, None)
         raise OtherKindError("holds no posts: it has no rows")
     scores = [header_score(row, options) for row in rows]
     place = scores.index(max(scores)) if max(scores) else max(range(len(rows)), key=lambda n: sum(map(bool, rows[n])))
@@ -89,12 +91,20 @@ def split_table(stream: Stream, table: Table, name: str | None = None, start: in
     run = next(runs, [])
     while following := next(runs, []):
         position += len(run)
-        yield Piece(_decode, pickle.dumps(run), position, arguments)
+        yield Piece(_decode, _packed(run), position, arguments)
         run = following
     # The last row may be unfinished, so a later load reads the last piece again.
-    yield Piece(_decode, pickle.dumps(run), None, arguments)
+    yield Piece(_decode, _packed(run), None, arguments)
     if errors:
         raise errors[0]
+
+
+def _packed(run: list[Record]) -> bytes:
+    pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+    # Remembering each cell, in case it comes again, would take longer than splitting the row did.
+    pickler.fast = True
+    pickler.dump(run)
+    return file.getvalue()
 
 
 def _runs(records: Iterator[Record]) -> Iterator[list[Record]]:

@@ -15,6 +15,7 @@ from tweetlake.sources.tables.layouts import TWARC_CSV, TWEETLAKE, YTK
 from tweetlake.sources.tweet_text import client_name, mark_retweet_by_text, set_point, unescape
 from tweetlake.text.entities import find_entities
 from tweetlake.text.fold import fold
+from tweetlake.text.times import is_unix_time
 
 Row = Sequence[Any]
 FROM_TABLE = 0
@@ -95,6 +96,9 @@ class RowReader:
 
     def _set_time(self, post: Post, place: int, row: Row, batch: Batch) -> None:
         value = row[place]
+        if is_unix_time(text := str(value)):
+            post.created_at = text
+            return
         if "clock" in self._helpers and (clock := cells.label(row[self._helpers["clock"]])) and ":" not in str(value):
             value = f"{value} {clock}"
         try:
