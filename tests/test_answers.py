@@ -198,7 +198,7 @@ def test_sql_and_collections(lakes, as_of):
     lake, model = lakes
     in_view = lake.sql("SELECT id, collection, load FROM posts", as_of=as_of)
     assert sorted(rows(in_view)) == expected(model.select(lambda post: True, as_of))
-    for name, count, first, last in rows(lake.collections(as_of=as_of)):
+    for name, count, first, last, *_ in rows(lake.collections(as_of=as_of)):
         posts = [post for post in model.copies(as_of) if post["collection"] == name and not post["deleted"]]
         times = [post["time"] for post in posts if post["time"]]
         assert (count, first, last) == (len(posts), min(times, default=None), max(times, default=None))

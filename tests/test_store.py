@@ -298,3 +298,13 @@ def test_a_lake_without_its_log_is_not_taken_for_an_empty_one(lake):
 
 def test_a_folder_of_other_things_does_not_become_a_lake():
     assert "not a lake" in cli("load", "c", file_of(lines(tweet(1))), "--lake", ".", status=1).stderr
+
+
+def test_collections_combine_as_sets_of_posts(lake):
+    load(lake, [tweet(1), tweet(2)], "a")
+    load(lake, [tweet(1), tweet(3)], "b")
+    assert ids(lake, "collection:a collection:b") == ["1"]
+    assert ids(lake, "collection:a -collection:b") == ids(lake, "-collection:b") == ["2"]
+    assert ids(lake, "collection:a -collection:b", as_of=1) == ["1", "2"]
+    assert ids(lake, "collection:a OR collection:b") == ["1", "2", "3"]
+    assert rows(lake.select().top("collection")) == [("a", 2), ("b", 2)]

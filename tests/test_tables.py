@@ -512,3 +512,50 @@ def test_no_damage_to_a_table_raises(tmp_path_factory, content, data):
     )
     row = load(Lake(tmp_path_factory.mktemp("damage") / "lake"), damaged)
     assert row["records"] or row["problem"]
+
+
+@pytest.mark.parametrize("texts", [['"Hello', "mid", 'end"'], ['"open', '"Hi" she said', 'end"', "\\o/"]])
+def test_stray_quotes_in_tab_separated_files_merge_no_rows(lake, texts):
+    load(lake, b"id\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts, 5)).encode(), "plain")
+    load(
+        lake,
+        b"".join(
+            outfile(["twitter-stream", text, *YTK_ROW[2:4], str(n), *YTK_ROW[5:]]) for n, text in enumerate(texts, 50)
+        ),
+        "ytk",
+    )
+    assert posts(lake, ["text"]) == [(text,) for text in texts * 2]
+
+
+def test_row_numbers_and_placeholders_are_not_ids(lake):
+    for word in ("first", "second"):
+        assert load(lake, as_csv([["id", "text"], *([n, f"{word} {n}"] for n in range(1, 151))]))["added"] == 150
+    assert (
+        load(lake, b"id,text\n-,a\n-,b\n262345678901234000,c\n262345678901234000,d\n262345678901234567,e\n")["added"]
+        == 5
+    )
+    lake.load("few", file_of(b"id,text\n1,a\n2,b\n"))
+    with pytest.warns(LoadWarning, match="only number its rows"):
+        lake.load("few", file_of(b"id,text\n1,c\n2,d\n"))
+
+
+def test_no_rows_are_misread_for_want_of_a_header(lake):
+    assert "no header" in load(lake, b"a,hello\nb,Tweet\nc,bye\n")["problem"]
+    row = load(lake, b"id,text,user\n1,a,x\ntext,id,user\nc,3,z\n")
+    assert (row["added"], "another order from line 3" in row["problem"]) == (1, True)
+
+
+def test_columns_that_qualify_others(lake):
+    load(
+        lake,
+        b'id,date,time,timezone,tweet,hashtags\n7,2012-10-29,22:15:00,-0500,#x #y,"c(""x"", ""y"")"\n8,,,,#x #y,2\n',
+    )
+    assert posts(lake, ["created_at", "hashtags"]) == [
+        (datetime(2012, 10, 30, 3, 15, tzinfo=UTC), ["x", "y"]),
+        (None, ["x", "y"]),
+    ]
+
+
+def test_flat_json_is_read_as_a_table(lake):
+    load(lake, [{"id": 1, "text": "a", "user": "bo", "date": "2012-10-29", "likes": 4}])
+    assert posts(lake, ["id", "author", "created_at", "likes"]) == [("1", "bo", datetime(2012, 10, 29, tzinfo=UTC), 4)]

@@ -264,3 +264,9 @@ def test_no_value_in_any_field_stops_a_load(record, value, data):
     assert findings.posts + len(findings.notices) + len(findings.rejects) >= 1
     if "id_str" in record:
         assert findings.posts == 1 or value in (record["id_str"], record["text"])
+
+
+def test_ids_that_a_database_has_retyped(lake):
+    rounded = {"id": 262345678901234560, "id_str": 262345678901234567, "text": "a"}
+    load(lake, [rounded, {"id": {"$numberLong": "262345678901234568"}, "text": "a"}])
+    assert ids(lake) == ["262345678901234567", "262345678901234568"]

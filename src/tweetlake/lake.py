@@ -1,7 +1,7 @@
 """A lake: loading posts into it, and asking about them."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,8 @@ from tweetlake.store.folder import MARKER, Folder
 
 if TYPE_CHECKING:
     from tweetlake.changes.load import LoadStatus
+    from tweetlake.sources.files import LiveSource, Source
+    from tweetlake.sources.stream import ReadOptions
 
 PathName = str | os.PathLike[str]
 
@@ -52,33 +54,44 @@ class Lake:
         workers: int | None = None,
         progress: "Callable[[LoadStatus], None] | None" = None,
     ) -> pa.Table:
-        """Loads files, folders or `-` (standard input). Returns a row for each source, with every record counted.
+        """Loads files, folders, `-` or `mysql://…?table=`. Returns a row for each source, with every record counted.
 
         `each` names a folder instead, and makes a collection of each file or subfolder in it. For tables, `column`
         says which column holds a value, as in `{"text": "Tweet"}`. A source that is cut short or holds no posts has a
         `problem` in its row, and gives a `LoadWarning`.
         """
-        from tweetlake.changes.load import Load
-        from tweetlake.sources.files import find_collections, find_sources
-        from tweetlake.sources.options import read_options
+        from tweetlake.sources.files import find_collections
+        from tweetlake.sources.options import named_sources, read_options
 
         options = read_options(column or {}, date_order, encoding)
         if each is not None and collection is None and not sources:
             plan = find_collections(each, self.path)
-        elif each is None and collection is not None:
-            plan = {
-                collection: find_sources([sources] if isinstance(sources, str | os.PathLike) else sources, self.path)
-            }
-        else:
+            return pa.concat_tables(self._load(name, found, options, workers, progress) for name, found in plan.items())
+        if each is not None or collection is None:
             raise UsageError("Give a collection and its sources, or only a folder for --each.")
-        report = progress or (lambda status: None)
-        results = []
-        for name, found in plan.items():
-            result = Load(self._folder, name, found, options, report, self._latest() if self.exists() else None).run(
-                workers
-            )
-            results.append(result.append_column("collection", pa.repeat(name, len(result))))
-        return pa.concat_tables(results)
+        names = [sources] if isinstance(sources, str | os.PathLike) else sources
+        return self._load(collection, named_sources(names, self.path), options, workers, progress)
+
+    def sync(
+        self,
+        url: str,
+        *,
+        move_to: str | None = None,
+        workers: int | None = None,
+        progress: "Callable[[LoadStatus], None] | None" = None,
+    ) -> pa.Table:
+        """Brings in what is new in a database's yourTwapperKeeper archives and DMI-TCAT bins, each as a collection.
+
+        With `move_to`, another database, rows are then copied there and deleted from the first. Returns a row as
+        `load` does for each table that had something new, with `moved`.
+        """
+        from tweetlake.changes.sync import sync
+        from tweetlake.sources.stream import ReadOptions
+
+        snapshot = self._latest() if self.exists() else None
+        return sync(
+            url, move_to, snapshot, lambda name, table: self._load(name, [table], ReadOptions(), workers, progress)
+        )
 
     def describe(
         self,
@@ -167,6 +180,21 @@ class Lake:
 
         with changing(self._folder, self._latest()) as change:
             return compact(change)
+
+    def _load(
+        self,
+        collection: str,
+        sources: "Sequence[Source | LiveSource]",
+        options: "ReadOptions",
+        workers: int | None,
+        progress: "Callable[[LoadStatus], None] | None",
+    ) -> pa.Table:
+        from tweetlake.changes.load import Load
+
+        previous = self._latest() if self.exists() else None
+        return Load(self._folder, collection, sources, options, progress or (lambda status: None), previous).run(
+            workers
+        )
 
     def _latest(self) -> Snapshot:
         snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)

@@ -55,7 +55,7 @@ class Selection:
         """`count`; with `by`, `period, count`; with `per` too, `period, value, count`."""
         from tweetlake.analysis import counts
 
-        selected, zone = self._select(as_of, tz, limit), zone_named(tz or self.tz)
+        selected, zone = self._select(as_of, tz, limit, per), zone_named(tz or self.tz)
         if by is None and per is not None:
             raise UsageError(f"Counting per {per} needs a period: add --by day, or ask for `top {per}`.")
         if by is None:
@@ -75,7 +75,7 @@ class Selection:
         """`value, count`: the posts for each value, most first. `span` adds `first, last`."""
         from tweetlake.analysis.top import top
 
-        return top(self._select(as_of, tz, limit), field, limit, span)
+        return top(self._select(as_of, tz, limit, field), field, limit, span)
 
     def related(
         self,
@@ -156,9 +156,14 @@ class Selection:
         done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(posts.schema.names)}
         return pa.Table.from_pylist([done])
 
-    def _select(self, as_of: int | None, tz: str | None, limit: int | None = None) -> Selected:
+    def _select(
+        self, as_of: int | None, tz: str | None, limit: int | None = None, field: str | None = None
+    ) -> Selected:
         check_limit(limit)
         key = self._latest(), self.as_of if as_of is None else as_of, zone_named(tz or self.tz)
+        if field == "collection":
+            # A post counts under each collection that holds it.
+            return select(key[0], self._tree, key[2], key[1], every_copy=True)
         if (last := self._last) is None or last[0] != key:
             last = self._last = key, select(key[0], self._tree, key[2], key[1])
         return last[1]

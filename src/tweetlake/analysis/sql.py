@@ -34,14 +34,19 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
     except duckdb.Error as error:
         raise QueryError(f"The statement failed. {error}") from None
 
+    # In JSON, one of two columns with the same name would be lost.
+    names: list[str] = []
+    for name in reader.schema.names:
+        names.append(f"{name}_{len(names) + 1}" if name in names else name)
+
     def batches() -> Iterator[pa.RecordBatch]:
         with spill, connection:
             try:
-                yield from reader
+                yield from (batch.rename_columns(names) for batch in reader)
             except (duckdb.Error, OSError, pa.ArrowInvalid) as error:
                 raise QueryError(f"The statement failed. {error}") from None
 
-    return pa.RecordBatchReader.from_batches(reader.schema, batches())
+    return pa.RecordBatchReader.from_batches(pa.schema(zip(names, reader.schema.types, strict=True)), batches())
 
 
 def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected) -> None:

@@ -15,7 +15,7 @@ from tweetlake.store.tables import SIDE_TABLES
 def check_collection_name(name: str) -> None:
     if not name.strip() or len(name) > 200 or not name.isprintable() or "/" in name:
         raise UsageError(
-            f"{name!r} cannot name a collection. Give a short name without slashes first, and then the sources."
+            "That cannot name a collection. Give a short name without slashes first, and then the sources."
         )
 
 

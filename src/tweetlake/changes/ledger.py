@@ -1,6 +1,7 @@
 """The account of one source during a load, and the bookmark that lets a later load skip what is done."""
 
 from collections import Counter
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from tweetlake.changes.settling import Twins
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.batch import Findings
-from tweetlake.sources.files import End, Fingerprint, Read, Source
+from tweetlake.sources.files import NO_FINGERPRINT, End, Fingerprint, LiveSource, Read, Source
 from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.tables import LEDGER, OUTCOMES
 
@@ -49,22 +50,31 @@ class Bookmark(msgspec.Struct, frozen=True):
     problem: str | None
     load: int
     options: ReadOptions = ReadOptions()
+    cursor: str | None = None
 
 
-def read_bookmarks(snapshot: Snapshot, collection: str) -> dict[str, str]:
-    """The latest bookmark of each source, as JSON."""
-    entries = LEDGER.read(
-        snapshot.folder, LEDGER.files(snapshot.manifest), ["collection", "source", "entry", "bookmark"]
-    )
-    entries = entries.filter(pc.equal(entries["collection"], collection)).sort_by("entry")
-    return dict(zip(entries["source"].to_pylist(), entries["bookmark"].to_pylist(), strict=True))
+def latest_entries(snapshot: Snapshot, collection: str | None = None) -> dict[str, tuple[str, str]]:
+    """For each source, the collection that it was last loaded into and its bookmark there, as JSON."""
+    columns = ["source", "collection", "bookmark"]
+    entries = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), [*columns, "entry"])
+    if collection is not None:
+        entries = entries.filter(pc.equal(entries["collection"], collection))
+    sources, *rest = (column.to_pylist() for column in entries.sort_by("entry").select(columns).columns)
+    return dict(zip(sources, zip(*rest, strict=True), strict=True))
+
+
+def saved_cursor(saved: str | None) -> str | None:
+    return msgspec.json.decode(saved, type=Bookmark).cursor if saved else None
 
 
 class Account:
-    def __init__(self, part: int, source: Source, options: ReadOptions) -> None:
+    def __init__(self, part: int, source: Source | LiveSource, options: ReadOptions) -> None:
         self.part, self.source, self.options = part, source, options
+        # None for what is not a file on disk.
+        self.size = source.size if isinstance(source, Source) else None
         self.notes: dict[str, str] = {}
         self.columns: str | None = None
+        self.doubt_on_duplicates: str | None = None
         self.about: dict[str, Any] = {}
         self.aliases: dict[str, str] = {}
         self._member: str | None = None
@@ -72,7 +82,8 @@ class Account:
         self.problem: str | None = None
         self.finished = False
         self.progress = self._resume = self._skipped = Progress()
-        self.fingerprint = Fingerprint(0, "")
+        self.fingerprint = NO_FINGERPRINT
+        self._cursor: str | None = None
         self.twins = Twins()
         self.counts = dict.fromkeys(OUTCOMES, 0)
         self._committed = dict(self.counts)
@@ -81,14 +92,22 @@ class Account:
         self._first_reason: str | None = None
         self._was_recorded = False
 
-    def start_from(self, saved: str | None) -> int | None:
+    def events(self, saved: str | None) -> Iterator[Read | End]:
+        """What there is to read after the bookmark."""
+        if not isinstance(self.source, Source):
+            self._cursor = saved_cursor(saved)
+            yield from self.source.events(self.options, self._cursor)
+        elif (position := self._start_from(self.source, saved)) is not None:
+            yield from self.source.read(self.options, position)
+
+    def _start_from(self, source: Source, saved: str | None) -> int | None:
         """The position to read from, or None if an earlier load has read the whole source as it is now."""
         bookmark = msgspec.json.decode(saved, type=Bookmark) if saved else None
-        if not bookmark or bookmark.options != self.options or not self.source.starts_with(bookmark.fingerprint):
+        if not bookmark or bookmark.options != self.options or not source.starts_with(bookmark.fingerprint):
             return 0
         if bookmark.format:
             self._formats[bookmark.format] = 0
-        if bookmark.total and self.source.size == bookmark.fingerprint.size:
+        if bookmark.total and source.size == bookmark.fingerprint.size:
             self.progress = self._skipped = bookmark.total
             self.load, self.problem, self.finished = bookmark.load, bookmark.problem, True
             return None
@@ -113,6 +132,7 @@ class Account:
         self._foreign += findings.foreign
         self.notes = findings.notes | self.notes
         self.columns = self.columns or findings.columns
+        self.doubt_on_duplicates = self.doubt_on_duplicates or findings.doubt_on_duplicates
         for name, value in findings.about.items():
             # A source of several tables has no one number.
             self.about[name] = value if self.about.get(name, value) == value else None
@@ -126,7 +146,7 @@ class Account:
 
     def end(self, end: End) -> None:
         self.fingerprint, self.finished = end.fingerprint, True
-        self.problem = end.problem or self.problem
+        self.problem, self._cursor = end.problem or self.problem, end.cursor or self._cursor
         if not (self.problem or self.progress.posts or self.progress.notices):
             self.problem = f"holds no posts ({self._first_reason or 'it has no records'})"
 
@@ -145,8 +165,10 @@ class Account:
         fresh = [self.counts[name] - self._committed[name] for name in OUTCOMES]
         self._committed, self._was_recorded, self.load = dict(self.counts), True, load
         total = self.progress if self.finished else None
-        bookmark = Bookmark(self.fingerprint, self._resume, total, self.format, self.problem, load, self.options)
-        problem, sha256 = (self.problem, self.fingerprint.sha256) if self.finished else (_UNFINISHED, None)
+        bookmark = Bookmark(
+            self.fingerprint, self._resume, total, self.format, self.problem, load, self.options, self._cursor
+        )
+        problem, sha256 = (self.problem, self.fingerprint.sha256 or None) if self.finished else (_UNFINISHED, None)
         saved = msgspec.json.encode(bookmark).decode()
         origin = collection, load, self.part, self.source.name
         return (*origin, self.format, *fresh, problem, sha256, datetime.now(UTC), entry, saved)

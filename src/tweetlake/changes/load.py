@@ -18,7 +18,7 @@ from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments
 from tweetlake.changes.deletions import deletion_marks, held_by
 from tweetlake.changes.describe import check_collection_name
-from tweetlake.changes.ledger import Account, read_bookmarks
+from tweetlake.changes.ledger import Account, latest_entries
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
 from tweetlake.changes.reading import Block, Reader
 from tweetlake.changes.settling import DUPLICATE, Settler
@@ -26,7 +26,7 @@ from tweetlake.engines.lanes import Lane, available_cores, open_lanes
 from tweetlake.errors import LakeError, LoadWarning, UsageError
 from tweetlake.index.encoding import encode
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.sources.files import End, Read, Source
+from tweetlake.sources.files import End, LiveSource, Read, Source
 from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
@@ -40,12 +40,11 @@ _MAX_PENDING_BYTES = 64 << 20
 _BLOCKS_AHEAD = 4
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
-_USUAL_COMPRESSION = 8
 _MAX_WARNINGS = 10
-_TEXT_COLUMNS = ("source", "format", "problem", "columns")
-_RESULT = pa.schema(
+_TEXT_COLUMNS = ("source", "format", "problem", "columns", "collection")
+RESULT = pa.schema(
     (name, pa.string() if name in _TEXT_COLUMNS else pa.int64())
-    for name in [*LOAD_COLUMNS, "skipped", "problem", "columns"]
+    for name in [*LOAD_COLUMNS, "skipped", "problem", "columns", "collection"]
 )
 
 
@@ -82,7 +81,7 @@ class Load:
         self,
         folder: Folder,
         collection: str,
-        sources: Sequence[Source],
+        sources: Sequence[Source | LiveSource],
         options: ReadOptions,
         report: Callable[[LoadStatus], None],
         previous: Snapshot | None,
@@ -91,7 +90,7 @@ class Load:
         self._folder, self._collection, self._report = folder, collection, report
         self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
         self._accounts = [Account(part, source, options) for part, source in enumerate(sources)]
-        sizes = [source.size for source in sources]
+        sizes = [account.size for account in self._accounts]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
         self._lanes: list[Lane] = []
@@ -104,8 +103,10 @@ class Load:
     def run(self, workers: int | None) -> pa.Table:
         if workers is not None and workers < 1:
             raise UsageError("A load needs at least one worker.")
-        bookmarks = read_bookmarks(self._snapshot, self._collection) if self._snapshot else {}
-        reader = Reader(self._accounts, bookmarks, workers or available_cores())
+        entries = latest_entries(self._snapshot, self._collection) if self._snapshot else {}
+        reader = Reader(
+            self._accounts, {name: bookmark for name, (_, bookmark) in entries.items()}, workers or available_cores()
+        )
         # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
         with self._turn, ExitStack() as running:
             running.callback(reader.stop)
@@ -118,16 +119,14 @@ class Load:
                 self._settle_next()
             self._commit(last=True)
         _warn(self._accounts)
-        return pa.Table.from_pylist([account.result_row() for account in self._accounts], _RESULT)
+        return pa.Table.from_pylist(
+            [account.result_row() | {"collection": self._collection} for account in self._accounts], RESULT
+        )
 
     def _processes(self, workers: int | None) -> int:
         if workers is None:
-            sources = [account.source for account in self._accounts]
-            is_small = (self._status.bytes_in_all or _SMALL_LOAD_BYTES) < _SMALL_LOAD_BYTES and sum(
-                (source.size or 0) * (1 if source.name.endswith(("json", "jsonl")) else _USUAL_COMPRESSION)
-                for source in sources
-            ) < _SMALL_LOAD_BYTES
-            workers = 1 if is_small or self._status.bytes_in_all == 0 else available_cores()
+            sizes = [account.source.estimated_bytes for account in self._accounts]
+            workers = available_cores() if None in sizes or sum(filter(None, sizes)) >= _SMALL_LOAD_BYTES else 1
         return workers if workers > 1 else 0
 
     def _take(self, block: Block) -> None:
@@ -298,6 +297,8 @@ def _warn(accounts: Sequence[Account]) -> None:
     ]
     for account in accounts:
         messages += [f"{account.source.name} {what}, {example}." for what, example in account.notes.items()]
+        if account.doubt_on_duplicates and account.counts["duplicates"]:
+            messages.append(f"{account.source.name} {account.doubt_on_duplicates}.")
     if len(messages) > _MAX_WARNINGS:
         messages[_MAX_WARNINGS:] = [
             f"{len(messages) - _MAX_WARNINGS:,} more warnings are left out; the column `problem` has the serious ones."
@@ -305,7 +306,8 @@ def _warn(accounts: Sequence[Account]) -> None:
     if rejected := sum(account.counts["rejected"] for account in accounts if not account.is_refused):
         were = "record was" if rejected == 1 else "records were"
         messages.append(f"{rejected:,} {were} rejected. `tweetlake rejects` shows each, with the reason.")
-    if not messages and accounts and not any(account.progress.posts for account in accounts):
+    has_notices = any(account.progress.notices for account in accounts)
+    if not messages and has_notices and not any(account.progress.posts for account in accounts):
         messages.append("What was read holds no posts, only notices.")
     for message in messages:
         warnings.warn(message, LoadWarning, stacklevel=4)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from queue import Empty, Full, Queue
 
 from tweetlake.changes.ledger import Account
-from tweetlake.sources.files import End, Fingerprint, Read
+from tweetlake.sources.files import NO_FINGERPRINT, End, Read
 
 # A block becomes one row group, or several if its posts are short.
 BLOCK_BYTES = 8 << 20
@@ -84,7 +84,7 @@ class Reader:
             for event in self._events(account):
                 items.append((account, event))
                 size += _size_of(items[-1:])
-                if size >= _RUN_BYTES or account.source.size is None:
+                if size >= _RUN_BYTES or account.size is None:
                     self._put(handover, items)
                     items, size = [], 0
                 if self._stopped.is_set():
@@ -94,12 +94,10 @@ class Reader:
 
     def _events(self, account: Account) -> Iterator[Read | End]:
         try:
-            position = account.start_from(self._bookmarks.get(account.source.name))
-            if position is not None:
-                yield from account.source.read(account.options, position)
+            yield from account.events(self._bookmarks.get(account.source.name))
         except OSError as error:
             # No fingerprint matches this one, so a later load tries the whole source again.
-            yield End(Fingerprint(0, ""), f"cannot be read: {error.strerror or error}")
+            yield End(NO_FINGERPRINT, f"cannot be read: {error.strerror or error}")
 
     def _put(self, queue: Queue[_Handover | None] | _Handover, value: object) -> None:
         while not self._stopped.is_set():
@@ -117,7 +115,7 @@ def _runs(accounts: Sequence[Account]) -> Iterator[list[Account]]:
     size = 0
     for account in accounts:
         run.append(account)
-        size += _RUN_BYTES if account.source.size is None else account.source.size + 2048
+        size += _RUN_BYTES if account.size is None else account.size + 2048
         if size >= _RUN_BYTES:
             yield run
             run, size = [], 0

@@ -1,17 +1,28 @@
 """The commands that write to a lake."""
 
+import itertools
+import re
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tweetlake.cli.options import Call, command, say
-from tweetlake.errors import UsageError
+from tweetlake.errors import SourceError, UsageError
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from tweetlake.changes.load import LoadStatus
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_workers = click.option(
+    "--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core."
+)
 
 
 @command(
@@ -25,11 +36,11 @@ if TYPE_CHECKING:
     ),
     click.option("--date-order", metavar="ORDER", help="dmy or mdy, for dates such as 01/02/2012."),
     click.option("--encoding", metavar="NAME", help="For text that is not UTF-8 and has no byte order mark."),
-    click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core."),
+    _workers,
     asks=False,
 )
 def load(call: Call, collection: str | None, sources: Sequence[str], column: Sequence[str], **options: Any) -> None:
-    """Bring the posts in files, folders or - (standard input) into COLLECTION.
+    """Bring the posts in files, folders, - (standard input) or mysql://…?table= into COLLECTION.
 
     Formats are known by their content. It commits as it goes: run it again after an interruption, and it skips what
     is done.
@@ -42,22 +53,64 @@ def load(call: Call, collection: str | None, sources: Sequence[str], column: Seq
         raise UsageError("Name a collection and then its sources, as in: tweetlake load sandy tweets.jsonl")
     if not all("=" in choice for choice in column):
         raise UsageError("--column takes a post's value and the table's name for it, as in --column text=Tweet.")
+    choices = dict(choice.split("=", 1) for choice in column)
+    if not _bring_in(call, partial(call.lake.load, collection, sources, column=choices, **options)):
+        click.get_current_context().exit(1)
+
+
+@command(
+    click.argument("url"),
+    click.option("--every", metavar="INTERVAL", help="Keep going, with this time between starts: 30s, 10m, 1h or 1d."),
+    click.option(
+        "--move-to", metavar="URL", help="Copy the rows to this database too, then delete them from the first."
+    ),
+    _workers,
+    asks=False,
+)
+def sync(call: Call, url: str, every: str | None, **options: Any) -> None:
+    """Bring in what is new in a database of yourTwapperKeeper or DMI-TCAT.
+
+    \b
+    Example:  tweetlake sync mysql://reader@localhost/twapper --every 1h
+    """
+    call.check_format()
+    once = partial(_bring_in, call, partial(call.lake.sync, url, **options))
+    if every is None:
+        click.get_current_context().exit(0 if once() else 1)
+    if not (interval := re.fullmatch(r"([1-9][0-9]{0,5})([smhd])", every)):
+        raise UsageError("--every takes a number and a unit, as in 30s, 10m, 1h or 1d.")
+    for round_number in itertools.count():
+        next_start = time.monotonic() + int(interval[1]) * _SECONDS[interval[2]]
+        try:
+            once()
+        except SourceError as error:
+            # A wrong address or password should stop it at once. A server that is away for a while should not.
+            if not round_number:
+                raise
+            say(f"Warning: {error}\nTrying again in {every}.")
+        time.sleep(max(0, next_start - time.monotonic()))
+
+
+def _bring_in(call: Call, run: "Callable[..., pa.Table]") -> bool:
+    """Runs a load and reports on it. Returns whether every source was sound."""
     was_there = call.lake.exists()
     with progress_bar() as progress:
-        choices = dict(choice.split("=", 1) for choice in column)
-        result = call.lake.load(collection, sources, column=choices, progress=progress, **options)
+        result = run(progress=progress)
     if call.lake.exists() and not was_there:
         say(f"Created a lake at {call.lake.path}.")
     first_with = dict(zip(result["columns"].to_pylist()[::-1], result["source"].to_pylist()[::-1], strict=True))
     for columns, source in reversed(first_with.items()):
         if columns:
             say(f"Columns of {source}: {columns}")
-    if skipped := sum(result["skipped"].to_pylist()):
+    totals = {name: sum(result[name].to_pylist()) for name in result.column_names[3:10]}
+    if skipped := totals.pop("skipped"):
         say(f"Skipped {skipped:,} records that an earlier load has read.")
-    said = ["skipped", "problem", "columns", *([] if options["each"] else ["collection"])]
+    if len(result) != 1:
+        say(f"{len(result):,} sources: {', '.join(f'{count:,} {name}' for name, count in totals.items())}.")
+    said = ["skipped", "problem", "columns"]
+    said += ["collection"] if "moved" not in result.column_names and len(result["collection"].unique()) == 1 else []
     call.show(result.drop_columns(said) if call.format == "table" else result)
-    if result["problem"].null_count < len(result):
-        click.get_current_context().exit(1)
+    return bool(result["problem"].null_count == len(result))
 
 
 @command(
@@ -121,4 +174,4 @@ def progress_bar() -> "Iterator[Callable[[LoadStatus], None] | None]":
         yield update
 
 
-COMMANDS = [load, describe, rename, undo, compact]
+COMMANDS = [load, sync, describe, rename, undo, compact]

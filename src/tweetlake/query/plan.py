@@ -24,7 +24,15 @@ _MAX_PHRASE_WORDS = 1000
 
 
 class Planner:
-    def __init__(self, collections: Mapping[str, Mapping[str, Any]], zone: tzinfo, deleted: Matcher) -> None:
+    def __init__(
+        self,
+        collections: Mapping[str, Mapping[str, Any]],
+        zone: tzinfo,
+        deleted: Matcher,
+        widen: Callable[[Term, Matcher], Matcher],
+    ) -> None:
+        """`widen` may change what a term matches, once it is planned."""
+        self._widen = widen
         self._collections, self._zone, self._deleted = collections, zone, deleted
 
     def plan(self, node: Node) -> Matcher:
@@ -34,7 +42,7 @@ class Planner:
             return (AllOf if node.joiner == AND else AnyOf)([self.plan(part) for part in node.parts])
         meaning = self._meaning(node)
         try:
-            return meaning(node.value)
+            return self._widen(node, meaning(node.value))
         except QueryError as error:
             message = f"'{node.text[:80]}' {error}"
             raise QueryError(message if message.endswith((".", "?")) else f"{message}.", node.position) from None

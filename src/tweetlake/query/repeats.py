@@ -7,7 +7,9 @@ import numpy as np
 
 from tweetlake.arrays import NO_INTS, Ints, join, offsets_of, run_starts, tally
 from tweetlake.index.encoding import unite
+from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
+from tweetlake.query.matchers import Matcher
 from tweetlake.query.rows import Rows
 
 if TYPE_CHECKING:
@@ -19,9 +21,7 @@ def lesser_copies(posts: "Selected", competing: Callable[[IndexFile, Rows], Rows
     files = posts.snapshot.files
     if not posts.size:
         return [NO_INTS] * len(files)
-    ids, _ = unite(
-        [file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.parts()]
-    )
+    ids = _ids_of(posts)
     all_ids, all_rows, ranks = [], [], []
     for file in files:
         found, rows = file.rows_with_ids(ids)
@@ -35,3 +35,21 @@ def lesser_copies(posts: "Selected", competing: Callable[[IndexFile, Rows], Rows
     loses[order] = ~run_starts(join(all_ids)[order])
     cuts = offsets_of(np.array(list(map(len, all_rows))))[1:-1]
     return [np.sort(rows[lost]) for rows, lost in zip(all_rows, np.split(loses, cuts), strict=True)]
+
+
+def copies_of_members(posts: "Selected", is_member: Matcher) -> dict[IndexFile, Ints]:
+    """For each file, all copies of those of these posts that have a copy which `is_member`."""
+    files = posts.snapshot.files
+    ids = _ids_of(posts)
+    copies = [file.rows_with_ids(ids) for file in files]
+    belongs = np.zeros(len(ids), bool)
+    for file, (found, rows) in zip(files, copies, strict=True):
+        belongs[found[is_member.step(file).narrow(Rows(0, file.rows).only(np.sort(rows))).contains(rows)]] = True
+    return {file: np.sort(rows[belongs[found]]) for file, (found, rows) in zip(files, copies, strict=True)}
+
+
+def _ids_of(posts: "Selected") -> Keys:
+    parts = [
+        file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.parts()
+    ]
+    return unite(parts or [Keys.of()])[0]

@@ -14,7 +14,9 @@ from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, show
 
 # These operators ask where a copy of a post came from. The others ask what it says.
-_ORIGIN = {"collection", "category", "load"}
+_COLLECTIONS = {"collection", "category"}
+_ORIGIN = {*_COLLECTIONS, "load"}
+_REPEATED = HasKey("repeated", values.exactly(1))
 _MAX_KNOWN_REPEATS = 16
 
 
@@ -39,19 +41,53 @@ class Selected(NamedTuple):
 def select(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, every_copy: bool = False) -> Selected:
     """`every_copy` keeps a post once for each collection that holds it."""
     check_load_number(snapshot, as_of)
-    deleted = Listed(lambda file: snapshot.hidden(file, "deleted", as_of))
-    planner = Planner(snapshot.manifest.collections, zone, deleted)
-    matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
-    if asking_for_deleted := _through_is_deleted(query, negated=False):
-        matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
     current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
     if as_of is not None:
         current.append(Without(HasKey("load", values.between(as_of + 1, None))))
     everything = Selected(snapshot, as_of, [Rows(0, file.rows) for file in snapshot.files])
+    has_repeats = any(len(file["repeated"].keys) for file in snapshot.files)
+    about_posts = set(_asking_for_membership(query)) if has_repeats else set()
+
+    def sharing(matcher: Matcher) -> Matcher:
+        from tweetlake.query.repeats import copies_of_members
+
+        copies = copies_of_members(everything.narrowed(_REPEATED), AllOf((matcher, *current)))
+        return AnyOf([matcher, Listed(copies.__getitem__)])
+
+    deleted = Listed(lambda file: snapshot.hidden(file, "deleted", as_of))
+    planner = Planner(
+        snapshot.manifest.collections,
+        zone,
+        deleted,
+        lambda term, matcher: sharing(matcher) if term in about_posts else matcher,
+    )
+    matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
+    if asking_for_deleted := _through_is_deleted(query, negated=False):
+        matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
     selected = everything.narrowed(AllOf([matcher, *current]))
-    if every_copy or not any(len(file["repeated"].keys) for file in snapshot.files):
-        return selected
-    return _each_post_once(selected, query, planner, current)
+    return _each_post_once(selected, query, planner, current) if has_repeats and not every_copy else selected
+
+
+def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
+    """The terms that ask whether a collection holds a post, rather than choose whose copy to look at.
+
+    They are the negated ones, and in `collection:a collection:b` all but the first, since no one copy is in both.
+    """
+    if isinstance(node, Not):
+        yield from _asking_for_membership(node.part, not negated)
+    elif isinstance(node, Group):
+        parts = _conjuncts(node) if node.joiner == AND else list(node.parts)
+        naming = [
+            terms
+            for part in parts
+            if (terms := [term for term in terms_of(part) if term.operator in _COLLECTIONS])
+            and not isinstance(part, Not)
+        ]
+        yield from (term for terms in (naming[1:] if node.joiner == AND else ()) for term in terms)
+        for part in parts:
+            yield from _asking_for_membership(part, negated)
+    elif negated and node.operator in _COLLECTIONS:
+        yield node
 
 
 def check_load_number(snapshot: Snapshot, as_of: int | None) -> None:
@@ -93,24 +129,23 @@ def _each_post_once(selected: Selected, query: Node, planner: Planner, current: 
 
     snapshot = selected.snapshot
     about_origin = [part for part in _conjuncts(query) if any(term.operator in _ORIGIN for term in terms_of(part))]
-    for part in about_origin:
-        if isinstance(part, Term) and part.operator == "collection" and part.value in snapshot.manifest.collections:
-            return selected
+    first = about_origin[0] if about_origin else None
+    if isinstance(first, Term) and first.operator == "collection" and first.value in snapshot.manifest.collections:
+        return selected
     origin = Group(AND, tuple(about_origin))
     scope = AllOf([planner.plan(origin), *current])
-    repeated = HasKey("repeated", values.exactly(1))
     key = f"{selected.as_of} {show(origin)}"
     if any(term.operator not in _ORIGIN for term in terms_of(origin)):
         # As in `(collection:a #x) OR (collection:b #y)`: only the copies that match compete.
         matched = dict(zip(snapshot.files, selected.rows, strict=True))
-        lesser = lesser_copies(selected.narrowed(repeated), lambda file, rows: matched[file].intersect(rows.listed))
+        lesser = lesser_copies(selected.narrowed(_REPEATED), lambda file, rows: matched[file].intersect(rows.listed))
     elif key in snapshot.known_repeats:
         lesser = snapshot.known_repeats[key]
-    elif selected.size < sum(repeated.step(file).cost for file in snapshot.files):
+    elif selected.size < sum(_REPEATED.step(file).cost for file in snapshot.files):
         lesser = lesser_copies(selected, lambda file, rows: scope.step(file).narrow(rows))
     else:
         everything = selected._replace(rows=[Rows(0, file.rows) for file in snapshot.files])
-        lesser = lesser_copies(everything.narrowed(repeated), lambda file, rows: scope.step(file).narrow(rows))
+        lesser = lesser_copies(everything.narrowed(_REPEATED), lambda file, rows: scope.step(file).narrow(rows))
         if len(snapshot.known_repeats) >= _MAX_KNOWN_REPEATS:
             snapshot.known_repeats.clear()
         snapshot.known_repeats[key] = lesser

@@ -49,6 +49,8 @@ class Findings:
     # The places, among the piece's posts, of those whose ids are made up.
     made_up: list[int] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
+    # What to tell the user if any of the posts turn out to be duplicates.
+    doubt_on_duplicates: str | None = None
     # For a table, which column became what.
     columns: str | None = None
     # What the source says about its collection.

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple, Protocol, cast
 
 from tweetlake.errors import SourceError
 from tweetlake.sources.file_formats import split
@@ -19,6 +19,7 @@ from tweetlake.sources.stream import Allowance, ReadOptions, Stream
 from tweetlake.sources.streams import HashedFile
 
 STANDARD_INPUT = "-"
+_USUAL_COMPRESSION = 8
 _SUFFIXES = re.compile(r"(?:\.(?:[a-z]{2,7}|bz2))+$", re.IGNORECASE)
 
 
@@ -29,6 +30,9 @@ class Fingerprint(NamedTuple):
     sha256: str
 
 
+NO_FINGERPRINT = Fingerprint(0, "")
+
+
 class Read(NamedTuple):
     piece: Piece
     fingerprint: Fingerprint
@@ -37,6 +41,18 @@ class Read(NamedTuple):
 class End(NamedTuple):
     fingerprint: Fingerprint
     problem: str | None = None
+    # For a live source: what to give it next time, so that it reads only what is new.
+    cursor: str | None = None
+
+
+class LiveSource(Protocol):
+    """A source that is not a file, and keeps changing."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def estimated_bytes(self) -> int | None: ...
+    def events(self, options: ReadOptions, cursor: str | None) -> Iterator[Read | End]: ...
 
 
 @dataclass(frozen=True)
@@ -46,6 +62,11 @@ class Source:
     path: Path | None
     # None for what can be read only once, such as a pipe.
     size: int | None
+
+    @property
+    def estimated_bytes(self) -> int | None:
+        """About how much JSON would take as long to load, if that can be told."""
+        return self.size and self.size * (1 if self.name.endswith(("json", "jsonl")) else _USUAL_COMPRESSION)
 
     def open(self) -> AbstractContextManager[BufferedIOBase]:
         return self.path.open("rb") if self.path else nullcontext(cast(BufferedIOBase, sys.stdin.buffer))

@@ -20,6 +20,8 @@ Id = str | int | float | None
 
 _MEMBERS = msgspec.json.Decoder(Members)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# mongoexport wraps long numbers and times in objects.
+_MONGO_WRAPPERS = ("$numberLong", "$numberInt", "$date")
 _ROUNDED = re.compile(r"[0-9]+[.,][0-9]+(?:[eE]\+?[0-9]+)?|[0-9]+[eE]\+[0-9]+")
 
 
@@ -133,6 +135,8 @@ def _fit(value: Any, kind: Any) -> Any:
     """The value without the parts that do not fit the type, or None if none of it does."""
     if kind is msgspec.Raw:
         return value
+    if isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _MONGO_WRAPPERS:
+        return _fit(next(iter(value.values())), kind)
     options = [option for option in get_args(kind) if option is not NoneType]
     if get_origin(kind) in (Union, UnionType) and len(options) == 1:
         return _fit(value, options[0])

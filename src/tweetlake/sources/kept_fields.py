@@ -46,10 +46,7 @@ def is_table_context(context: bytes) -> bool:
 
 def _row(raw: bytes, context: bytes) -> dict[str, Any]:
     table = _table(context)
-    if table["style"] == "sql":
-        values = tuple_cells(raw.decode(errors="replace"))
-    else:
-        values = Dialect(table["delimiter"], table["style"]).cells(raw)
+    values = tuple_cells(raw) if table["style"] == "sql" else Dialect(table["delimiter"], table["style"]).cells(raw)
     return dict(zip(table["columns"], values, strict=False))
 
 

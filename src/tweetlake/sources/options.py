@@ -1,11 +1,29 @@
-"""Checking what a user says about how to read sources."""
+"""From what a user says about sources, and about how to read them, to what a load takes."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from tweetlake.errors import UsageError, check_choice
+from tweetlake.sources.files import LiveSource, Source, find_sources
+from tweetlake.sources.mysql.server import is_address
+from tweetlake.sources.mysql.table_source import TableSource
 from tweetlake.sources.stream import ReadOptions
 from tweetlake.sources.tables.columns import CHOOSABLE
 from tweetlake.sources.tables.dates import DATE_ORDERS
+
+
+def named_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[Source | LiveSource]:
+    sources: list[Source | LiveSource] = []
+    for name in names:
+        if is_address(name):
+            sources.append(TableSource.at(str(name)))
+        elif "://" in str(name):
+            # The name is not repeated, since it may hold a password.
+            raise UsageError("A source is a file, a folder, - or an address that starts with mysql://.")
+        else:
+            sources += find_sources([name], lake)
+    return sources
 
 
 def read_options(columns: Mapping[str, str], date_order: str | None, encoding: str | None) -> ReadOptions:

@@ -27,7 +27,7 @@ class _Tag(Shape):
 
 
 class _Account(Shape):
-    id_str: str | None = None
+    id_str: Id = None
     id: Id = None
     screen_name: str | None = None
 
@@ -83,13 +83,13 @@ class _Body(Shape):
 
 
 class _Quoted(Shape):
-    id_str: str | None = None
+    id_str: Id = None
     id: Id = None
     user: _Account | None = None
 
 
 class _Original(_Body):
-    id_str: str | None = None
+    id_str: Id = None
     id: Id = None
     user: _Account | None = None
     extended_tweet: _Body | None = None
@@ -139,7 +139,11 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
             except NotAPostError as error:
                 batch.reject(str(error), bytes(status), foreign=True)
     else:
-        batch.add(to_post(record), NAME)
+        post = to_post(record)
+        if post.id is None and bytes(members.get("id", b"null")) != b"null":
+            example = bytes(members["id"])[:40].decode(errors="replace")
+            batch.note("has ids that a script has rounded", f"such as {example}. No posts are merged on them")
+        batch.add(post, NAME)
 
 
 def decode_quickly(record: bytes) -> Post | None:

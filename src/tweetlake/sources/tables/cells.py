@@ -21,8 +21,8 @@ _EXPONENT = re.compile(r"[0-9]+(?:[.,][0-9]+(?:[eE]\+?[0-9]+)?|[eE]\+[0-9]+)")
 _DRESSED_ID = re.compile(r"""(?:="|['"x]|[iI][dD]:?\s?)([0-9]+)["']?""")
 # A character that could start a UTF-8 sequence misread as Windows-1252, and one that could continue it.
 _SUSPECT = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
-_LINK_BREAK = re.compile(r"\s+|\||[,;]\s*(?=https?://)")
-_NAME_BREAK = re.compile(r"[\s|,;]+")
+_LINK_BREAK = re.compile(r'^c\("|"\)$|",?|\s+|\||[,;]\s*(?=https?://)')
+_NAME_BREAK = re.compile(r"""^c\(|[\s|,;"()]+""")
 # Spreadsheets keep 15 digits of a number.
 SAFE_DIGITS = 15
 
@@ -55,7 +55,7 @@ def identifier(value: Any) -> str | None:
     if isinstance(value, float) and abs(value) >= 10**SAFE_DIGITS:
         raise DamagedIdError
     text = label(value)
-    if text is None or text in ("0", "-1", "0.0"):
+    if text is None or text in ("0", "-1", "0.0") or not any(map(str.isalnum, text)):
         return None
     if match := _WHOLE.fullmatch(text) or _DRESSED_ID.fullmatch(text):
         return match[1]
@@ -69,11 +69,19 @@ def identifier(value: Any) -> str | None:
     return text
 
 
-def looks_rounded(values: list[Any]) -> bool:
-    """Whether a column's long ids have only zeros past a spreadsheet's digits, more of them than chance explains."""
-    tails = [text[SAFE_DIGITS:] for text in {str(value).strip() for value in values} if text.isdigit()]
-    zeros = "".join(tails)
-    return len(zeros) >= 8 and not zeros.strip("0")
+def ends_in_zeros(text: str) -> bool:
+    """Whether a long id has only zeros past a spreadsheet's digits."""
+    return len(text) > SAFE_DIGITS and text.isdigit() and not text[SAFE_DIGITS:].strip("0")
+
+
+def looks_rounded(values: list[Any], texts: list[Any]) -> bool:
+    """Whether more of a column's long ids end in zeros than chance explains, or one that does has several texts."""
+    long_ids = {text for value in values if len(text := str(value).strip()) > SAFE_DIGITS}
+    rounded = set(filter(ends_in_zeros, long_ids))
+    if 2 * len(rounded) > len(long_ids) and sum(len(text) - SAFE_DIGITS for text in rounded) >= 8:
+        return True
+    posts = {(str(value), str(text)[:40]) for value, text in zip(values, texts, strict=False) if str(value) in rounded}
+    return len(posts) > len(rounded)
 
 
 def count(value: Any) -> int | None:

@@ -3,7 +3,8 @@
 import re
 import warnings
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
 from tweetlake.sources.tables.cells import label
@@ -13,8 +14,8 @@ DATE_ORDERS = ("dmy", "mdy")
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
 _CLOCK = re.compile(r",? ?(\d\d?):(\d\d)(?::(\d\d))? ?([AaPp][Mm])?")
 _NUMBER = re.compile(r"[0-9]{5,19}(?:[.,][0-9]+)?")
-# ISO 8601, or the forms of API v1.1 and of e-mail with their offset.
-_STANDARD = re.compile(r"\d{4}|[A-Za-z]{3},? .* [+-]\d{4}( \d{4})?$")
+# The forms of API v1.1 and of e-mail, with their offset.
+_STANDARD = re.compile(r"[A-Za-z]{3},? .* [+-]\d{4}( \d{4})?$")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _NO_YEAR = datetime(1, 1, 1)
@@ -41,13 +42,19 @@ def is_ambiguous(value: Any) -> bool:
     return bool(match and int(match[1]) != int(match[3]))
 
 
-def read_time(value: Any, order: str | None) -> datetime | None:
-    """Raises ValueError if the cell holds something, but not a time."""
+def read_time(value: Any, order: str | None, zone: str | None = None) -> datetime | None:
+    """Raises ValueError if the cell holds something, but not a time. `zone` is for a time without an offset."""
     try:
         time = _read(value, order)
-        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=_zone(zone)).astimezone(UTC))
     except OverflowError as error:
         raise ValueError(value) from error
+
+
+def _zone(name: str | None) -> tzinfo:
+    """Only an offset counts. A name in such a column is often the author's zone, not the time's."""
+    is_offset = name and re.fullmatch(r"[+-]\d\d:?\d\d", name)
+    return (datetime.strptime(name or "", "%z").tzinfo if is_offset else None) or UTC
 
 
 def _read(value: Any, order: str | None) -> datetime | None:
@@ -73,6 +80,8 @@ def _read(value: Any, order: str | None) -> datetime | None:
         hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])
         return datetime.fromisoformat(day_text).replace(hour=hour, minute=int(clock[2]), second=int(clock[3] or 0))
     text = text.removesuffix(" UTC")
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
     return (parse_time(text) if _STANDARD.match(text) else None) or _loosely(text)
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -19,6 +19,9 @@ from tweetlake.sources.tables.text_lines import Utf8, lines_of
 
 _SAMPLE_BYTES = 256 << 10
 _CR_ALONE = re.compile(rb"[^\r\n]*\r[^\n\t]")
+_QUOTED_CELL = re.compile(r'(?:^|\t)"(?:[^"\t]*""|[^"\t]*\n|[^"\n]*\t[^"\n]*"(?:\t|\r?$))', re.MULTILINE)
+_LONE_QUOTE = re.compile(r'[^\t\n"]"[^\t\r\n"]')
+_MYSQL_ESCAPE = re.compile(r"\\[\\\t\n]")
 _DELIMITERS = ",\t;|"
 # SPACED is QUOTED with a space after each delimiter.
 QUOTED, SPACED, PLAIN, MYSQL = "quoted", "spaced", "plain", "mysql"
@@ -49,7 +52,7 @@ def split(stream: Stream) -> Iterator[Piece]:
     # Only what is known to be a table is held to its encoding.
     decoder = Utf8(sample if width else "é".encode())
     header, records = with_header(_records(lines_of(stream.reader()), dialect, decoder, width), stream.options)
-    table = Table(header, records, dialect._asdict(), guarded=not _EXACT_EXPORT.match(sample))
+    table = Table(header, _in_one_order(header, records), dialect._asdict(), guarded=not _EXACT_EXPORT.match(sample))
     yield from split_table(stream, table, start=stream.position)
 
 
@@ -75,35 +78,33 @@ def _dialect_of(sample: bytes, options: ReadOptions) -> tuple[Dialect, int]:
     headers = {dialect: best_header(dialect) for dialect in headers if dialect.style == QUOTED or b"\\" in sample}
     best = max(headers, key=headers.__getitem__)
     score, width = headers[best]
-    text, mark = sample.decode(errors="replace"), re.escape(best.delimiter)
-    has_quoted_cells = re.search(
-        rf'(?:^|{mark})"(?:[^"]*""|[^"]*[{mark}\n])[^"]*(?:""[^"]*)*"(?:{mark}|\r?$)', text, re.MULTILINE
-    )
-    is_all_quoted = text.lstrip().startswith('"')
-    is_ytk = width == len(YTK_COLUMNS) and "twitter-s" in text
-    # The order settles ties: under several styles, a sample often gives rows that fit.
-    styles = [QUOTED, MYSQL] if best.delimiter != "\t" or has_quoted_cells or is_all_quoted else [PLAIN, MYSQL, QUOTED]
-    if any(
-        len(row) == width > 1 and all(cell[:1] == " " for cell in row[1:])
-        for row in rows(Dialect(best.delimiter, PLAIN), 1)
-    ):
-        styles = [SPACED, MYSQL]
-    if not (is_ytk or "\\" in text) or not mysql_text.could_be_escaped(text):
-        styles.remove(MYSQL)
-    elif is_ytk and styles[0] == PLAIN:
-        styles = [MYSQL, PLAIN, QUOTED]
-    elif is_ytk and '\\"' in text:
-        styles.reverse()
+    styles = _likely_styles(sample.decode(errors="replace"), best.delimiter, width)
 
     def misfits(style: str) -> int:
-        widths = Counter(
-            -1 if isinstance(row, str) else len(row) for row in rows(Dialect(best.delimiter, style), 500)[:-1]
-        )
-        return widths.total() - widths[width]
+        found = rows(Dialect(best.delimiter, style), 500)
+        # The sample may end in mid-row.
+        whole = found[:-1] if len(sample) == _SAMPLE_BYTES else found
+        return sum(isinstance(row, str) or len(row) != width for row in whole)
 
-    if is_all_quoted and '", "' in text and best.style == MYSQL:
-        return best, width
     return Dialect(best.delimiter, min(styles, key=misfits)), width if score else 0
+
+
+def _likely_styles(text: str, delimiter: str, width: int) -> list[str]:
+    """The likeliest first, since under several styles a sample often gives rows that fit."""
+    is_ytk = width == len(YTK_COLUMNS) and "twitter-s" in text
+    escaped = [MYSQL] if (is_ytk or "\\" in text) and mysql_text.could_be_escaped(text) else []
+    if delimiter != "\t":
+        names = text.lstrip().partition("\n")[0].split(delimiter)
+        if (len(names) >= width > 1 and all(name[:1] == " " for name in names[1:])) or (
+            text.startswith('"twitter-s') and '", "' in text
+        ):
+            return [*escaped, SPACED] if is_ytk else [SPACED, *escaped]
+        return [*escaped, QUOTED] if is_ytk and '\\"' in text else [QUOTED, *escaped]
+    # A writer that quotes cells doubles every quote inside one, and has no other reason to put a break in one.
+    is_quoted = text.lstrip().startswith('"') or (_QUOTED_CELL.search(text) and not _LONE_QUOTE.search(text))
+    if is_quoted and not (is_ytk and escaped and _MYSQL_ESCAPE.search(text)):
+        return [QUOTED, *escaped]
+    return [*escaped, PLAIN, QUOTED] if is_ytk else [PLAIN, *escaped, QUOTED]
 
 
 def _records(
@@ -142,7 +143,7 @@ def _records(
         else:
             taken = [item]
             row = _quoted_row(taken, following, dialect, utf8)
-            if isinstance(row, str) or (len(taken) > 1 and len(row) < width and taken[-1][1].endswith(b"\n")):
+            if isinstance(row, str) or (len(taken) > 1 and _has_swallowed_rows(taken, row, dialect, width)):
                 again.extendleft(reversed(taken[1:]))
                 del taken[1:]
                 # Some writers quote nothing, and a text may still start with a quote.
@@ -153,6 +154,24 @@ def _records(
         yield number, record, row
         if not line.endswith(b"\n") and (isinstance(row, str) or len(row) < width) and not may_be_cut and number > 1:
             raise SourceError("is cut short: it ends in the middle of a row")
+
+
+def _has_swallowed_rows(lines: list[tuple[int, bytes]], row: list[Any], dialect: Dialect, width: int) -> bool:
+    """Whether a quote that spans lines is a stray one, which another has happened to close."""
+    if len(row) < width:
+        return lines[-1][1].endswith(b"\n")
+    return dialect.delimiter == "\t" and width > 1 and all(line.count(b"\t") == width - 1 for _, line in lines)
+
+
+def _in_one_order(header: tuple[str, ...], records: Iterator[Record]) -> Iterator[Record]:
+    names = set(header)
+    for record in records:
+        row = record[2]
+        if row[0] in names and len(names) > 1 and set(row) == names and tuple(row[: len(header)]) != header:
+            raise SourceError(
+                f"has its columns in another order from line {record[0]} on, and was read up to there. Split it"
+            )
+        yield record
 
 
 def _quoted_row(taken: list[tuple[int, bytes]], following: Any, dialect: Dialect, utf8: Utf8) -> list[Any] | str:

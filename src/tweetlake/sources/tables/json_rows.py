@@ -7,25 +7,29 @@ import msgspec
 
 from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
-from tweetlake.sources.json_values import Members, NotAPostError, dict_at, list_at, parse
+from tweetlake.sources.json_values import Members, NotAPostError, dict_at, list_at, parse, starts_with
 from tweetlake.sources.tables import cells
 from tweetlake.sources.tables.columns import match_columns
 from tweetlake.sources.tables.layouts import OTHER, layout_of, plain_name
 from tweetlake.sources.tables.rows import RowReader
 
+_ONLY_IN_ROWS = {"from_user", "screen_name", "username", "user_screen_name", "tweet_id", "date", "likes", "timestamp"}
+
 
 def claims(members: Members) -> bool:
     if "archive_info" in members:
         return "tweets" in members
+    if "text" in members and any(starts_with(members.get(name), b'"') for name in ("user", "author")):
+        return True
     return ("_source" in members and "_id" in members) or ("text" in members and _is_row(tuple(members)))
 
 
 @lru_cache(maxsize=1024)
 def _is_row(names: tuple[str, ...]) -> bool:
-    """A tool's known layout, or any flat object that names its author as no API does."""
+    """A tool's known layout, or any flat object with a field that no API has."""
     if layout_of(set(map(plain_name, names))) is not OTHER:
         return True
-    return "user" not in names and not {"from_user", "screen_name", "username", "user_screen_name"}.isdisjoint(names)
+    return "user" not in names and not _ONLY_IN_ROWS.isdisjoint(names)
 
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:

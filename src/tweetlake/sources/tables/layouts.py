@@ -68,6 +68,7 @@ _USUAL = {
     "place": "place_full_name geo_full_name | place_name | place",
     # What follows is no column of a post, but helps to fill one.
     "link": "status_url tweet_url twitter_url permalink tweet_link",
+    "zone": "timezone",
     "entities": "entities_str",
     "references": "referenced_tweets",
 }

@@ -13,7 +13,7 @@ from tweetlake.sources.tables.json_rows import about_archive
 from tweetlake.sources.tables.layouts import OTHER, YTK_COLUMNS
 from tweetlake.sources.tables.mysql_text import tuple_cells
 from tweetlake.sources.tables.pieces import Record, Table, is_ytk_row, split_table
-from tweetlake.sources.tables.text_lines import Utf8, lines_of
+from tweetlake.sources.tables.text_lines import lines_of
 from tweetlake.sources.tables.ytk_export import describing
 
 _START = re.compile(rb"\s*(?:-- (?:MySQL|MariaDB|phpMyAdmin)|/\*M?![0-9]|(?:CREATE|DROP) TABLE|(?:INSERT|REPLACE) )")
@@ -63,7 +63,6 @@ def _holds_posts(name: str, header: tuple[str, ...], stream: Stream) -> bool:
 
 
 def _rows(stream: Stream) -> Iterator[tuple[_TableKey, Record]]:
-    utf8 = Utf8(stream.head)
     created: dict[str, list[str]] = {}
     defining: list[str] | None = None
     key: _TableKey | None = None
@@ -87,7 +86,7 @@ def _rows(stream: Stream) -> Iterator[tuple[_TableKey, Record]]:
         if key is None:
             continue
         while found := _TUPLE.match(line, start):
-            row, start = tuple_cells(utf8.decode(found[1], number)), found.end()
+            row, start = tuple_cells(found[1]), found.end()
             if not key[1] and is_ytk_row(row):
                 key = key[0], YTK_COLUMNS
             yield key, (number, found[1], row)

@@ -6,6 +6,8 @@ from functools import cache
 _ESCAPED = {"0": "\0", "n": "\n", "r": "\r", "t": "\t", "b": "\b", "Z": "\x1a", "\r\n": "\n"}
 _ESCAPE = re.compile(r"\\(\r\n|.)", re.DOTALL)
 _FOREIGN_ESCAPE = re.compile(r"""(?<!\\)(?:\\\\)*+\\[^0nrtbZN\t\r\n\\"',;|]""")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_CUT_CHARACTER = re.compile(rb"[\xe0-\xf4][\x80-\xbf]{1,2}$")
 _VALUE = re.compile(r"'((?:[^'\\]++|\\.|'')*+)'|0x([0-9A-Fa-f]+)|(?:_\w+ (?='))|([^,'\s()]+)", re.DOTALL)
 
 
@@ -42,19 +44,31 @@ def _field(delimiter: str) -> re.Pattern[str]:
     return re.compile(rf"(?:{quoted}|((?:[^{mark}\\]++|\\.)*+)){mark}", re.DOTALL)
 
 
-def tuple_cells(text: str) -> list[str | None]:
-    """The values of one `(…)` of an INSERT."""
-    found: list[str | None] = []
-    for match in _VALUE.finditer(text):
-        quoted, hexadecimal, bare = match.groups()
-        if quoted is not None:
-            found.append(
-                unescape(re.sub(r"(\\.)|''", lambda pair: pair[1] or "'", quoted) if "''" in quoted else quoted)
-            )
-        elif hexadecimal:
-            found.append(
-                bytes.fromhex(hexadecimal.zfill(len(hexadecimal) + len(hexadecimal) % 2)).decode(errors="replace")
-            )
-        elif bare:
-            found.append(None if bare == "NULL" else bare)
-    return found
+def tuple_cells(row: bytes) -> list[str | None]:
+    """The values of one `(…)` of an INSERT. Each is UTF-8 if it can be, and otherwise MySQL's latin1."""
+    text = row.decode(errors="surrogateescape")
+    plain = text[2:-2].split("','")
+    if "\\" not in text and text.count("'") == 2 * len(plain) and text[1] == text[-2] == "'":
+        found: list[str | None] = list(plain)
+    else:
+        found = [_value(*match.groups()) for match in _VALUE.finditer(text) if match.lastindex]
+    return found if text.isascii() else [cell and _decoded(cell) for cell in found]
+
+
+def _value(quoted: str | None, hexadecimal: str | None, bare: str | None) -> str | None:
+    if quoted is not None:
+        return unescape(re.sub(r"(\\.)|''", lambda pair: pair[1] or "'", quoted) if "''" in quoted else quoted)
+    if hexadecimal:
+        return bytes.fromhex(hexadecimal.zfill(len(hexadecimal) + len(hexadecimal) % 2)).decode(
+            errors="surrogateescape"
+        )
+    return None if bare == "NULL" else bare
+
+
+def _decoded(cell: str) -> str:
+    if not _UNDECODED.search(cell):
+        return cell
+    data = cell.encode(errors="surrogateescape")
+    # UTF-8 that a narrow column has cut in mid-character is still UTF-8.
+    is_utf8 = not data.decode(errors="ignore").isascii() or _CUT_CHARACTER.search(data)
+    return data.decode("utf-8" if is_utf8 else "cp1252", errors="replace")

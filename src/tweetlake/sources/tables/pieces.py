@@ -16,7 +16,7 @@ from tweetlake.sources.stream import OtherKindError, ReadOptions, Stream
 from tweetlake.sources.streams import CHUNK_BYTES, take, until_break
 from tweetlake.sources.tables import cells, dates
 from tweetlake.sources.tables.columns import Columns, known_names, match_columns
-from tweetlake.sources.tables.layouts import YTK, YTK_COLUMNS
+from tweetlake.sources.tables.layouts import OTHER, YTK, YTK_COLUMNS, plain_name
 from tweetlake.sources.tables.rows import RowReader
 from tweetlake.text.times import snowflake_time
 
@@ -28,6 +28,8 @@ TITLE_ROWS = 30
 # How many rows are searched for a date that shows whether the day or the month comes first.
 _DATE_ROWS = 200_000
 _PIECE_ROWS = 2048
+# A column `id` that counts up from 0 or 1 for this many rows holds no real ids.
+_NUMBERED_ROWS = 100
 _YTK_TABLE = re.compile(r"(?<![A-Za-z0-9])z_([0-9]{1,9})(?![0-9])")
 
 
@@ -60,6 +62,10 @@ def with_header(records: Iterator[Record], options: ReadOptions) -> tuple[tuple[
         raise OtherKindError("holds no posts: it has no rows")
     scores = [header_score(row, options) for row in rows]
     place = scores.index(max(scores)) if max(scores) else max(range(len(rows)), key=lambda n: sum(map(bool, rows[n])))
+    filled = [sum(cell not in (None, "") for cell in row) for row in rows]
+    if scores[place] == 1 and any(count >= filled[place] > 1 for count in filled[:place]):
+        # One familiar word below full rows is a post that happens to say it.
+        raise OtherKindError("holds no posts: it has no header that names its columns. Add one")
     if is_ytk_row(rows[place]):
         named = [n for n in range(place) if "archivesource" in str(rows[n]).lower()]
         if not named:
@@ -83,10 +89,11 @@ def split_table(stream: Stream, table: Table, name: str | None = None, start: in
         )
     errors: list[SourceError] = []
     order, records = _date_order(columns, until_break(table.records, errors), stream.options)
+    options, records = _without_row_numbers(columns, records, stream.options._replace(date_order=order))
     number = _YTK_TABLE.findall(name or stream.name) if columns.layout is YTK else []
     about = {"number": int(number[-1])} if number else {}
     context = table.dialect and msgspec.json.encode({"columns": table.header, **table.dialect})
-    arguments = table.header, stream.options._replace(date_order=order), context, table.guarded, about
+    arguments = table.header, options, context, table.guarded, about
     position, runs = start, _runs(islice(records, start, None))
     run = next(runs, [])
     while following := next(runs, []):
@@ -146,13 +153,40 @@ def _date_order(
     return None, chain(seen, records)
 
 
+def _without_row_numbers(
+    columns: Columns, records: Iterator[Record], options: ReadOptions
+) -> tuple[ReadOptions, Iterator[Record]]:
+    """Every file that numbers its rows has the same "ids", and its posts would be dropped as duplicates."""
+    first = list(islice(records, _NUMBERED_ROWS))
+    if len(first) == _NUMBERED_ROWS and _numbers_its_rows(columns, first, options):
+        options = options._replace(columns=(*options.columns, ("id", "")))
+    return options, chain(first, records)
+
+
+def _numbers_its_rows(columns: Columns, records: Sequence[Record], options: ReadOptions) -> bool:
+    place = columns.places.get("id")
+    if (
+        place is None
+        or columns.layout is not OTHER
+        or plain_name(columns.header[place]) != "id"
+        or "id" in dict(options.columns)
+    ):
+        return False
+    found = [cells.as_written(row[place]) for _, _, row in records if not isinstance(row, str) and len(row) > place]
+    return len(found) > 1 and any(found == [str(first + n) for n in range(len(found))] for first in (0, 1))
+
+
 def _implied_time(columns: Columns, row: Sequence[Any]) -> Any:
     text = str(row[columns.places["id"]]) if "id" in columns.places else ""
     return snowflake_time(text) if len(text) > cells.SAFE_DIGITS else None
 
 
-def _decode(
-    data: bytes,
+def _decode(data: bytes, batch: Batch, *arguments: Any) -> int:
+    return add_records(pickle.loads(data), batch, *arguments)
+
+
+def add_records(
+    records: Sequence[Record],
     batch: Batch,
     header: tuple[str, ...],
     options: ReadOptions,
@@ -160,11 +194,14 @@ def _decode(
     guarded: bool,
     about: dict[str, Any],
 ) -> int:
-    records: list[Record] = pickle.loads(data)
     columns, width = match_columns(header, options.columns), len(header)
     whole = [row for _, _, row in records if not isinstance(row, str) and len(row) >= width]
     reader = RowReader(columns, options.date_order, whole, guarded)
     batch.findings.columns, batch.findings.about = str(columns), about
+    if _numbers_its_rows(columns, records, options):
+        batch.findings.doubt_on_duplicates = (
+            "has duplicates, but its column id may only number its rows. If so, add --column id="
+        )
     text_place = columns.places["text"]
     for line, raw, row in records:
         batch.line = line - 1

@@ -54,8 +54,9 @@ class RowReader:
         self._date_order, self._guarded = date_order, guarded
         self._is_own = self._layout is TWEETLAKE
         readers = _READERS | (self._exact_readers() if self._is_own else {})
-        for name in _IDS:
-            if name in self._places and cells.looks_rounded([row[self._places[name]] for row in sample]):
+        for name in self._places.keys() & _IDS if sample else ():
+            texts = [row[self._places["text"]] for row in sample] if name == "id" else []
+            if cells.looks_rounded([row[self._places[name]] for row in sample], texts):
                 readers[name] = _short_identifier
         self._readers = [(name, place, readers[name]) for name, place in self._places.items() if name in readers]
         self._helpers = {name: place for name, place in self._places.items() if name not in DECODED.names}
@@ -79,6 +80,10 @@ class RowReader:
         if not post.text.strip() and not (post.id and (post.id.isdigit() or ":" in post.id or self._is_own)):
             batch.reject("not a post: the row has neither text nor an id", raw)
             return
+        if not post.text and not self._is_own:
+            batch.note(
+                "has rows without text", f"such as line {batch.line + 1}. A spreadsheet may have taken it for a formula"
+            )
         if self._time is not None:
             self._set_time(post, self._time, row, batch)
         if "inlined" in self._helpers and cells.label(row[self._helpers["inlined"]]):
@@ -102,7 +107,8 @@ class RowReader:
         if "clock" in self._helpers and (clock := cells.label(row[self._helpers["clock"]])) and ":" not in str(value):
             value = f"{value} {clock}"
         try:
-            time = read_time(value, self._date_order)
+            zone = cells.label(row[self._helpers["zone"]]) if "zone" in self._helpers else None
+            time = read_time(value, self._date_order, zone)
             post.created_at = time and time.isoformat()
         except ValueError:
             self._note_unreadable(place, row, batch)
@@ -191,7 +197,7 @@ class RowReader:
 
 def _short_identifier(value: Any) -> str | None:
     text = cells.identifier(value)
-    if text and len(text) > cells.SAFE_DIGITS and text.isdigit():
+    if text and cells.ends_in_zeros(text):
         raise cells.DamagedIdError
     return text
 
@@ -214,6 +220,14 @@ def _undo_twarc_escapes(text: str) -> str:
 def _add_entities(post: Post, has_urls: bool) -> None:
     """Finds in the text what the row does not list."""
     found = find_entities(post.text)
+    # Some tables give only how many there are.
+    for name in ("hashtags", "cashtags", "mentions") if post.hashtags or post.cashtags or post.mentions else ():
+        if (
+            len(listed := getattr(post, name)) == 1
+            and listed[0].replace(".", "").isdigit()
+            and listed != getattr(found, name)
+        ):
+            setattr(post, name, ())
     if post.hashtags and found.hashtags:
         # Some tools list tags in lower case. The text has them as they were written.
         written = {fold(tag): tag for tag in found.hashtags}
@@ -221,5 +235,5 @@ def _add_entities(post: Post, has_urls: bool) -> None:
     post.hashtags = post.hashtags or found.hashtags
     post.cashtags = post.cashtags or found.cashtags
     post.mentions = post.mentions or found.mentions
-    if not has_urls:
+    if not has_urls or (post.urls and "/" not in post.urls[0] and not post.urls[0].strip("0123456789.")):
         post.urls = found.urls

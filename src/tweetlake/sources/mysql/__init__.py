@@ -1,0 +1,1 @@
+"""Tables of posts in a MySQL or MariaDB server."""
