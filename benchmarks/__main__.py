@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import asking, formats, loading
+from benchmarks import asking, databases, following, formats, loading
 
 PARTS = {
     "load": loading.load,
@@ -11,6 +11,8 @@ PARTS = {
     "startup": asking.startup,
     "formats": formats.formats,
     "append": loading.append,
+    "mysql": databases.databases,
+    "follow": following.following,
 }
 QUICKER = {"ask-parquet": lambda: asking.ask(scan_sources=False)}
 

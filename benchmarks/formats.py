@@ -31,7 +31,7 @@ _SAMPLES = {
 }
 
 
-def _ytk_rows(lake: Lake, count: int) -> Iterator[list[str]]:
+def ytk_rows(lake: Lake, count: int) -> Iterator[list[str]]:
     columns = ["text", "reply_to_author_id", "author", "id", "author_id", "lang", "client", "created_at"]
     for batch in lake.select().batches(columns=columns, limit=count):
         for *values, time in zip(*(column.to_pylist() for column in batch.columns), strict=True):
@@ -40,7 +40,7 @@ def _ytk_rows(lake: Lake, count: int) -> Iterator[list[str]]:
             yield ["twitter-stream", *(value or "" for value in values), *rest, str(int(time.timestamp()))]
 
 
-def _write_outfile(path: Path, rows: Iterator[list[str]]) -> None:
+def write_outfile(path: Path, rows: Iterator[list[str]]) -> None:
     escapes = str.maketrans({"\\": "\\\\", "\t": "\\\t", "\n": "\\\n"})
     with path.open("w", newline="") as file:
         file.writelines("\t".join(cell.translate(escapes) for cell in row) + "\n" for row in rows)
@@ -100,12 +100,12 @@ def formats() -> None:
         figure(f"{name}, {count:,} posts", rate(count, run))
         return run.seconds / count / (reference.seconds / MILLION)
 
-    ytk = slowdown("yourTwapperKeeper OUTFILE", MILLION, lambda: _write_outfile(path, _ytk_rows(lake, MILLION)))
+    ytk = slowdown("yourTwapperKeeper OUTFILE", MILLION, lambda: write_outfile(path, ytk_rows(lake, MILLION)))
     goal("its time for a post / that of v1.1 JSON", ytk, 1, at_most=True)
     writers: dict[str, Callable[[], object]] = {
-        "yourTwapperKeeper CSV": lambda: _write_csv(path, _ytk_rows(lake, some)),
-        "yourTwapperKeeper JSON": lambda: _write_export(path, _ytk_rows(lake, some)),
-        "mysqldump": lambda: _write_dump(path, _ytk_rows(lake, some)),
+        "yourTwapperKeeper CSV": lambda: _write_csv(path, ytk_rows(lake, some)),
+        "yourTwapperKeeper JSON": lambda: _write_export(path, ytk_rows(lake, some)),
+        "mysqldump": lambda: _write_dump(path, ytk_rows(lake, some)),
         "zip": lambda: _write_zip(path, full_size(some, 1)[0]),
         "tar": lambda: _write_tar(path, full_size(some, 1)[0]),
     }

@@ -16,6 +16,8 @@ from tweetlake.selection import Selection, check_limit
 from tweetlake.store.folder import MARKER, Folder
 
 if TYPE_CHECKING:
+    import threading
+
     from tweetlake.changes.load import LoadStatus
     from tweetlake.sources.files import LiveSource, Source
     from tweetlake.sources.stream import ReadOptions
@@ -92,6 +94,37 @@ class Lake:
         return sync(
             url, move_to, snapshot, lambda name, table: self._load(name, [table], ReadOptions(), workers, progress)
         )
+
+    def follow(
+        self,
+        collection: str,
+        service: str,
+        *,
+        server: str | None = None,
+        tag: str | None = None,
+        match: str | None = None,
+        stop: "threading.Event | None" = None,
+        progress: "Callable[[LoadStatus], None] | None" = None,
+    ) -> pa.Table:
+        """Keeps the posts that match from `bluesky`, `mastodon` or `-` (JSON lines), until `stop` is set."""
+        import threading
+
+        from tweetlake.changes.follow import REMEMBERED_STATUSES, live_source, status_aliases
+        from tweetlake.changes.load import Load
+        from tweetlake.sources.stream import ReadOptions
+
+        source = live_source(service, server, tag, stop := stop or threading.Event())
+        load = Load(
+            self._folder, collection, [source], ReadOptions(), progress or (lambda status: None), self._snapshot
+        )
+        aliases: dict[str, str] = {}
+        if service == "mastodon" and self.exists():
+            recent = self.select("platform:mastodon").batches(
+                sort="newest", columns=["id", "source", "raw"], limit=REMEMBERED_STATUSES
+            )
+            for batch in recent:
+                aliases = status_aliases(batch.to_pylist(), source.name) | aliases
+        return load.follow(stop, match, aliases)
 
     def describe(
         self,

@@ -48,11 +48,15 @@ class Selection:
         by: str | None = None,
         per: str | None = None,
         *,
+        gaps: bool = False,
         limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
     ) -> pa.Table:
-        """`count`; with `by`, `period, count`; with `per` too, `period, value, count`."""
+        """`count`; with `by`, `period, count`; with `per` too, `period, value, count`.
+
+        `gaps` adds the column `gap` to a timeline without `per`: the kinds of gap that touch each period.
+        """
         from tweetlake.analysis import counts
 
         selected, zone = self._select(as_of, tz, limit, per), zone_named(tz or self.tz)
@@ -61,7 +65,20 @@ class Selection:
         if by is None:
             return counts.total(selected).slice(0, limit)
         table = counts.timeline(selected, by, zone) if per is None else counts.timeline_per(selected, by, per, zone)
+        if gaps and per is None:
+            from tweetlake.analysis.gaps import causes_by_period
+
+            causes = causes_by_period(self.gaps(as_of=as_of, tz=tz), counts.periods_of(selected, by, zone).bounds)
+            table = table.append_column("gap", pa.array(causes + [None] * (len(table) - len(causes)), pa.string()))
         return table.slice(0, limit)
+
+    def gaps(self, *, limit: int | None = None, as_of: int | None = None, tz: str | None = None) -> pa.Table:
+        """`start, end, cause, missed`: outages, limit notices and unlikely silences in the posts' collections."""
+        from tweetlake.analysis.gaps import gaps
+
+        selected = self._select(as_of, tz, limit, "collection")
+        copies = select(selected.snapshot, parse(""), zone_named(None), selected.as_of, every_copy=True)
+        return gaps(selected, copies).slice(0, limit)
 
     def top(
         self,

@@ -25,7 +25,7 @@ def time_span(selected: Selected) -> tuple[int, int] | None:
 
 def timeline(selected: Selected, by: str, zone: tzinfo) -> pa.Table:
     """Posts without a time come last, in a period that is null."""
-    bounds, labels = _periods_of(selected, by, zone)
+    bounds, labels = periods_of(selected, by, zone)
     counts = np.zeros(len(labels), np.int64)
     for file, rows in selected.parts() if len(labels) else ():
         if rows.size < len(bounds):
@@ -46,7 +46,7 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
     from tweetlake.index.keys import Keys
 
     check_field(field)
-    bounds, labels = _periods_of(selected, by, zone)
+    bounds, labels = periods_of(selected, by, zone)
     cells, counts, used_keys = [], [], []
     for file, rows in selected.parts():
         first_rows, keys = file.times.searchsorted(bounds), file[field].keys
@@ -74,7 +74,7 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
     return pa.Table.from_arrays(columns, ["period", "value", "count"])
 
 
-def _periods_of(selected: Selected, by: str, zone: tzinfo) -> Periods:
+def periods_of(selected: Selected, by: str, zone: tzinfo) -> Periods:
     check_period(by)
     span = time_span(selected)
     return periods(by, *span, zone) if span else Periods(NO_INTS, pa.nulls(0, pa.string()))

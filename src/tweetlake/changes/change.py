@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from tweetlake.changes.background import BackgroundMerge
 from tweetlake.engines.lanes import run_apart
 from tweetlake.errors import LakeError
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
@@ -28,6 +30,8 @@ class Change:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.folder = snapshot.folder
+        # With this, large merges do not hold a commit up.
+        self.background: BackgroundMerge | None = None
         self._start(snapshot)
 
     def add(self, segment: Segment) -> IndexFile:
@@ -66,23 +70,39 @@ class Change:
             for group in self.manifest.groups
             if (kept := tuple(name for name in group.segments if name in segments))
         ]
-        merges = due_merges(groups, self.manifest.posts_in, GROUP_POSTS, eager)
-        merging = {group.name for members in merges for group in members}
-        # A file that has lost segments is rewritten without them, by a merge with nothing.
-        shrunk = [group for group in groups if len(group.segments) < len(self._files[group.name].segments)]
-        for members in merges + [[group] for group in shrunk if group.name not in merging]:
-            merged = IndexGroup(new_name("group"), tuple(name for group in members for name in group.segments))
-            target, *sources = (index_path(self.folder, group.name) for group in (merged, *members))
-            for group in members:
-                # This process may have mapped a file that has since been deleted.
-                open_group(self.folder, group._replace(segments=tuple(self._files.pop(group.name).segments)))
-            arguments = target, sources, merged.segments, list(BUILT_IN.values())
-            if self.manifest.posts_in(merged) > _SMALL_MERGE_POSTS:
-                run_apart(merge, *arguments)
+        if self.background and (result := self.background.take_result()):
+            members, finished = result
+            if all(member in groups for member in members):
+                groups = self._replaced(groups, members, finished.rename)
+            finished.unlink(missing_ok=True)
+        for members in due_merges(groups, self.manifest.posts_in, GROUP_POSTS, eager):
+            if self.background and sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS:
+                target = self.folder.indexes / f".{new_name('partial')}.index"
+                self.background.start(members, target, partial(self._merger(members), target))
             else:
-                merge(*arguments)
-            groups = [merged if group == members[0] else group for group in groups if group not in members[1:]]
+                groups = self._replaced(groups, members, self._merger(members))
+        # A file that has lost segments is rewritten without them, by a merge with nothing.
+        for group in list(groups):
+            if group.name in self._files and len(group.segments) < len(self._files[group.name].segments):
+                groups = self._replaced(groups, [group], self._merger([group]))
         self.manifest.groups = groups
+
+    def _replaced(
+        self, groups: list[IndexGroup], members: list[IndexGroup], write: Callable[[Path], object]
+    ) -> list[IndexGroup]:
+        merged = IndexGroup(new_name("group"), tuple(name for group in members for name in group.segments))
+        write(index_path(self.folder, merged.name))
+        return [merged if group == members[0] else group for group in groups if group not in members[1:]]
+
+    def _merger(self, members: list[IndexGroup]) -> Callable[[Path], None]:
+        for group in members:
+            # This process may have mapped a file that has since been deleted.
+            covered = tuple(self._files[group.name].segments) if group.name in self._files else group.segments
+            open_group(self.folder, group._replace(segments=covered))
+        sources = [index_path(self.folder, group.name) for group in members]
+        segments = [name for group in members for name in group.segments]
+        run = partial(run_apart, merge) if sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS else merge
+        return lambda target: run(target, sources, segments, list(BUILT_IN.values()))
 
 
 @contextmanager

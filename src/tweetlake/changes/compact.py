@@ -50,9 +50,12 @@ def compact(change: Change) -> pa.Table:
     return pa.Table.from_pylist([counts])
 
 
-def merge_small_segments(change: Change, collection: str) -> bool:
-    """Merges what many small loads have left, by size tiers. Returns whether anything was due."""
-    runs = due_merges(_segments_of(change, collection, 1 / FAN_IN), _fullness, 1)
+def merge_small_segments(change: Change, collection: str, thorough: bool) -> bool:
+    """Merges what many small commits have left, by size tiers. Returns whether anything was due.
+
+    Segments over a tenth full are merged only if `thorough`: an ordinary load leaves too few of them to matter.
+    """
+    runs = due_merges(_segments_of(change, collection, 0.5 if thorough else 1 / FAN_IN), _fullness, 1)
     rewrite(change, runs, lambda segment, start, posts: posts)
     return bool(runs)
 

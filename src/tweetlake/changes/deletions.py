@@ -4,12 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX
+from tweetlake.arrays import INT64_MAX, whole
 from tweetlake.changes.change import Change
 from tweetlake.index.catalog import open_notices
+from tweetlake.index.encoding import encode
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
+from tweetlake.sources.bluesky import ACCOUNT_DELETED
 from tweetlake.store.tables import DELETED, MARKS, NOTICES
 
 
@@ -34,3 +37,14 @@ def deletion_marks(change: Change, id_sets: Iterable[Keys]) -> pa.Table:
             columns = [[DELETED] * count, ids.subset(noticed).as_text(), loads[noticed], [None] * count, [None] * count]
             marks.append(pa.table(columns, schema=MARKS.schema))
     return pa.concat_tables(marks)
+
+
+def account_marks(files: Iterable[IndexFile], notices: pa.Table, load: int) -> pa.Table:
+    """A mark for each post of the accounts that these notices say are deleted."""
+    accounts, _ = encode(whole(notices["id"].filter(pc.equal(notices["kind"], ACCOUNT_DELETED))), "id")
+    ids: list[str] = []
+    for file in files if len(accounts) else ():
+        codes = file["author_id"].keys.find(accounts)
+        _, rows = file["author_id"].pairs(codes[codes >= 0])
+        ids += file["id"].keys.subset(np.unique(file["id"].code_of(rows))).as_text().to_pylist()
+    return MARKS.table_of([(DELETED, post_id, load, None, None) for post_id in ids])

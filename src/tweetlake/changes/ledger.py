@@ -80,7 +80,7 @@ class Account:
         self._member: str | None = None
         self.load: int | None = None
         self.problem: str | None = None
-        self.finished = False
+        self.finished = self.is_endless = False
         self.progress = self._resume = self._skipped = Progress()
         self.fingerprint = NO_FINGERPRINT
         self._cursor: str | None = None
@@ -121,7 +121,7 @@ class Account:
         return f"{self.source.name}/{member}" if member else self.source.name, self.progress.lines + 1
 
     def add(self, read: Read, findings: Findings) -> None:
-        self.fingerprint = read.fingerprint
+        self.fingerprint, self._cursor = read.fingerprint, read.cursor or self._cursor
         self.progress = self.progress.after(findings, read.piece.position or 0)
         # Made-up ids depend on all the records before them, so such a source is always read from its start.
         if read.piece.position is not None and not self.twins:
@@ -147,7 +147,7 @@ class Account:
     def end(self, end: End) -> None:
         self.fingerprint, self.finished = end.fingerprint, True
         self.problem, self._cursor = end.problem or self.problem, end.cursor or self._cursor
-        if not (self.problem or self.progress.posts or self.progress.notices):
+        if isinstance(self.source, Source) and not (self.problem or self.progress.posts or self.progress.notices):
             self.problem = f"holds no posts ({self._first_reason or 'it has no records'})"
 
     @property
@@ -168,7 +168,11 @@ class Account:
         bookmark = Bookmark(
             self.fingerprint, self._resume, total, self.format, self.problem, load, self.options, self._cursor
         )
-        problem, sha256 = (self.problem, self.fingerprint.sha256 or None) if self.finished else (_UNFINISHED, None)
+        problem, sha256 = (
+            (self.problem, self.fingerprint.sha256 or None)
+            if self.finished
+            else (None if self.is_endless else _UNFINISHED, None)
+        )
         saved = msgspec.json.encode(bookmark).decode()
         origin = collection, load, self.part, self.source.name
         return (*origin, self.format, *fresh, problem, sha256, datetime.now(UTC), entry, saved)

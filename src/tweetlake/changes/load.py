@@ -1,7 +1,7 @@
 """A load: blocks go out to the lanes, their ids are settled in order, and the result is committed as it grows."""
 
+import threading
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -12,18 +12,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.analysis.accounts import LOAD_COLUMNS
 from tweetlake.arrays import whole
+from tweetlake.changes.background import BackgroundMerge
 from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments
-from tweetlake.changes.deletions import deletion_marks, held_by
+from tweetlake.changes.deletions import account_marks, deletion_marks, held_by
 from tweetlake.changes.describe import check_collection_name
 from tweetlake.changes.ledger import Account, latest_entries
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
+from tweetlake.changes.matching import Match
 from tweetlake.changes.reading import Block, Reader
+from tweetlake.changes.report import RESULT, warn_about
 from tweetlake.changes.settling import DUPLICATE, Settler
 from tweetlake.engines.lanes import Lane, available_cores, open_lanes
-from tweetlake.errors import LakeError, LoadWarning, UsageError
+from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.encoding import encode
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.files import End, LiveSource, Read, Source
@@ -37,15 +39,10 @@ from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS
 COMMIT_SECONDS = 30.0
 # Rejects and notices wait in memory for the next commit.
 _MAX_PENDING_BYTES = 64 << 20
+_FOLLOW_SECONDS = 1.5
 _BLOCKS_AHEAD = 4
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
-_MAX_WARNINGS = 10
-_TEXT_COLUMNS = ("source", "format", "problem", "columns", "collection")
-RESULT = pa.schema(
-    (name, pa.string() if name in _TEXT_COLUMNS else pa.int64())
-    for name in [*LOAD_COLUMNS, "skipped", "problem", "columns", "collection"]
-)
 
 
 class LoadStatus(NamedTuple):
@@ -98,19 +95,35 @@ class Load:
         self._turn = ExitStack()
         self._round: _Round | None = None
         self._first_touched = 0.0
+        self._finish: threading.Event | None = None
+        self._match: str | None = None
+        self._background: BackgroundMerge | None = None
         self._reset_pending()
+
+    def follow(self, finish: threading.Event, match: str | None, aliases: dict[str, str]) -> pa.Table:
+        """Runs an endless source until `finish` is set. Each commit is a load of its own, so that each can be cited."""
+        if match:
+            # A wrong query must be found before anything is connected to.
+            Match(match)
+        (account,) = self._accounts
+        account.is_endless, account.aliases = True, aliases
+        self._finish, self._match, self._background = finish, match, BackgroundMerge()
+        return self.run(workers=1)
 
     def run(self, workers: int | None) -> pa.Table:
         if workers is not None and workers < 1:
             raise UsageError("A load needs at least one worker.")
         entries = latest_entries(self._snapshot, self._collection) if self._snapshot else {}
         reader = Reader(
-            self._accounts, {name: bookmark for name, (_, bookmark) in entries.items()}, workers or available_cores()
+            self._accounts,
+            {name: bookmark for name, (_, bookmark) in entries.items()},
+            workers or available_cores(),
+            self._finish,
         )
         # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
         with self._turn, ExitStack() as running:
             running.callback(reader.stop)
-            self._lanes = open_lanes(partial(LoadLane, self._folder), self._processes(workers))
+            self._lanes = open_lanes(partial(LoadLane, self._folder, self._match), self._processes(workers))
             for lane in self._lanes:
                 running.callback(lane.close)
             for block in reader.blocks():
@@ -118,7 +131,7 @@ class Load:
             while self._in_flight:
                 self._settle_next()
             self._commit(last=True)
-        _warn(self._accounts)
+        warn_about(self._accounts)
         return pa.Table.from_pylist(
             [account.result_row() | {"collection": self._collection} for account in self._accounts], RESULT
         )
@@ -146,7 +159,8 @@ class Load:
         ):
             self._settle_next()
         # When a stream pauses, what has come so far is made safe, and other writers get a turn.
-        if not block.items and self._touched and time.monotonic() - self._first_touched > COMMIT_SECONDS / 10:
+        patience = _FOLLOW_SECONDS if self._finish else COMMIT_SECONDS / 10
+        if not block.items and self._touched and time.monotonic() - self._first_touched > patience:
             self._commit()
 
     def _settle_next(self) -> None:
@@ -174,8 +188,8 @@ class Load:
             account.add(event, found)
             self._rejects += [(account, name, first_line + line, *rest) for line, *rest in found.rejects]
             self._notices += [
-                (account, name, first_line + line, kind, account.aliases.get(subject or "", subject), record)
-                for line, kind, subject, record in found.notices
+                (account, name, first_line + line, kind, account.aliases.get(subject or "", subject), *rest)
+                for line, kind, subject, *rest in found.notices
             ]
             self._pending_bytes += found.kept_bytes
             records = self._status.records + found.posts + len(found.rejects) + len(found.notices)
@@ -213,7 +227,8 @@ class Load:
             current.writes.popleft().result()
 
     def _is_commit_due(self, lane: Lane) -> bool:
-        if self._pending_bytes > _MAX_PENDING_BYTES or time.monotonic() - self._first_touched > COMMIT_SECONDS:
+        patience = _FOLLOW_SECONDS if self._finish and self._round else COMMIT_SECONDS
+        if self._pending_bytes > _MAX_PENDING_BYTES or time.monotonic() - self._first_touched > patience:
             return True
         current = self._round
         # The lanes fill at the same pace, so all are sealed when the one that had a block last is full.
@@ -225,7 +240,10 @@ class Load:
         if self._round is None or self._number is None:
             waiting = partial(self._report, self._status._replace(waiting=True))
             change = self._turn.enter_context(changing(self._folder, self._snapshot, waiting))
-            if self._number is not None and change.snapshot is not self._snapshot:
+            change.background = self._background
+            if self._finish:
+                self._number = None
+            elif self._number is not None and change.snapshot is not self._snapshot:
                 self._check_not_undone(change, self._number)
             # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
             if self._number != change.manifest.last_load:
@@ -244,7 +262,7 @@ class Load:
             current, number = self._open_round()
             self._record(current, number, accounts)
             current.change.commit()
-            if last and merge_small_segments(current.change, self._collection):
+            if (last or self._finish) and merge_small_segments(current.change, self._collection, bool(self._finish)):
                 current.change.commit()
             self._snapshot = current.change.snapshot
         self._round = None
@@ -279,7 +297,10 @@ class Load:
         id_sets = [file["id"].keys for file in new_files]
         if len(notices):
             id_sets.append(held_by(change.snapshot.files, encode(whole(notices["id"]), "id")[0]))
-        MARKS.append(folder, manifest, pa.concat_tables([current.settler.marks(), deletion_marks(change, id_sets)]))
+        of_accounts = account_marks([*change.snapshot.files, *new_files], notices, number)
+        MARKS.append(
+            folder, manifest, pa.concat_tables([current.settler.marks(), deletion_marks(change, id_sets), of_accounts])
+        )
 
     def _reset_pending(self) -> None:
         self._touched: dict[int, Account] = {}
@@ -287,27 +308,3 @@ class Load:
         self._notices: list[tuple[Any, ...]] = []
         self._pending_bytes = 0
         self._first_touched = time.monotonic()
-
-
-def _warn(accounts: Sequence[Account]) -> None:
-    messages = [
-        f"{account.source.name} {account.problem}" + "." * (account.problem[-1] != "?")
-        for account in accounts
-        if account.problem
-    ]
-    for account in accounts:
-        messages += [f"{account.source.name} {what}, {example}." for what, example in account.notes.items()]
-        if account.doubt_on_duplicates and account.counts["duplicates"]:
-            messages.append(f"{account.source.name} {account.doubt_on_duplicates}.")
-    if len(messages) > _MAX_WARNINGS:
-        messages[_MAX_WARNINGS:] = [
-            f"{len(messages) - _MAX_WARNINGS:,} more warnings are left out; the column `problem` has the serious ones."
-        ]
-    if rejected := sum(account.counts["rejected"] for account in accounts if not account.is_refused):
-        were = "record was" if rejected == 1 else "records were"
-        messages.append(f"{rejected:,} {were} rejected. `tweetlake rejects` shows each, with the reason.")
-    has_notices = any(account.progress.notices for account in accounts)
-    if not messages and has_notices and not any(account.progress.posts for account in accounts):
-        messages.append("What was read holds no posts, only notices.")
-    for message in messages:
-        warnings.warn(message, LoadWarning, stacklevel=4)

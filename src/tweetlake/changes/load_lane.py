@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.arrays import Ints, Mask, to_arrow, to_ints, whole
+from tweetlake.changes.matching import Match
 from tweetlake.changes.sealing import OpenSegment
 from tweetlake.post import SCHEMA
 from tweetlake.sources.batch import Batch, Findings
@@ -37,8 +38,9 @@ class Placement(NamedTuple):
 
 
 class LoadLane:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, match: str | None) -> None:
         self._folder = folder
+        self._match = Match(match) if match else None
         self._waiting: deque[pa.Table] = deque()
         self._segment: OpenSegment | None = None
 
@@ -49,6 +51,13 @@ class LoadLane:
             for (decode, arguments), data in zip(decoders, pieces, strict=True)
         ]
         posts = batch.table()
+        if self._match and len(posts):
+            posts = posts.filter(matches := self._match(posts))
+            for found, kept in zip(
+                findings, np.split(matches, np.cumsum([found.posts for found in findings])), strict=False
+            ):
+                places = np.cumsum(kept) - 1
+                found.posts, found.made_up = int(kept.sum()), [int(places[n]) for n in found.made_up if kept[n]]
         if len(posts):
             self._waiting.append(posts)
         return Decoded(findings, whole(posts["id"]), to_ints(posts["fullness"]), posts.get_total_buffer_size())

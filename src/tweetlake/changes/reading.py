@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from queue import Empty, Full, Queue
 
 from tweetlake.changes.ledger import Account
+from tweetlake.errors import SourceError
 from tweetlake.sources.files import NO_FINGERPRINT, End, Read
 
 # A block becomes one row group, or several if its posts are short.
@@ -30,8 +31,12 @@ class Block:
 
 
 class Reader:
-    def __init__(self, accounts: Sequence[Account], bookmarks: Mapping[str, str], threads: int) -> None:
-        self._bookmarks = bookmarks
+    def __init__(
+        self, accounts: Sequence[Account], bookmarks: Mapping[str, str], threads: int, finish: threading.Event | None
+    ) -> None:
+        """With `finish` the sources are endless: blocks are handed on at once, until it is set."""
+        self._bookmarks, self._finish = bookmarks, finish
+        self._overdue = _PATIENCE_SECONDS * (0.6 if finish else 4)
         self._runs = _runs(accounts)
         self._in_order: Queue[_Handover | None] = Queue(threads)
         self._taking = threading.Lock()
@@ -47,17 +52,19 @@ class Reader:
                 try:
                     items = handover.get(timeout=_PATIENCE_SECONDS)
                 except Empty:
-                    items = []
+                    items = None if self._finish and self._finish.is_set() else []
                 if items is None:
                     break
                 if isinstance(items, BaseException):
                     raise items
                 block.items += items
                 block.size += _size_of(items)
-                is_overdue = not items or time.monotonic() - started > 4 * _PATIENCE_SECONDS
+                is_overdue = not items or time.monotonic() - started > self._overdue
                 if block.size >= BLOCK_BYTES or len(block.items) >= _MAX_BLOCK_ITEMS or is_overdue:
                     yield block
                     block, started = Block(), time.monotonic()
+            if self._finish and self._finish.is_set():
+                break
         yield block
 
     def stop(self) -> None:
@@ -87,6 +94,9 @@ class Reader:
                 if size >= _RUN_BYTES or account.size is None:
                     self._put(handover, items)
                     items, size = [], 0
+                    # A stream that never pauses, such as standard input, cannot notice by itself.
+                    if self._finish and self._finish.is_set():
+                        return
                 if self._stopped.is_set():
                     return
         if items:
@@ -95,6 +105,8 @@ class Reader:
     def _events(self, account: Account) -> Iterator[Read | End]:
         try:
             yield from account.events(self._bookmarks.get(account.source.name))
+        except SourceError as error:
+            yield End(NO_FINGERPRINT, str(error))
         except OSError as error:
             # No fingerprint matches this one, so a later load tries the whole source again.
             yield End(NO_FINGERPRINT, f"cannot be read: {error.strerror or error}")

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pyarrow as pa
 
 from tweetlake.changes.ledger import latest_entries, saved_cursor
-from tweetlake.changes.load import RESULT
+from tweetlake.changes.report import RESULT
 from tweetlake.errors import LoadWarning, SourceError
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.mysql.catalog import DatabaseTable, read_catalog

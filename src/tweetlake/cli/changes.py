@@ -2,7 +2,9 @@
 
 import itertools
 import re
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -91,6 +93,34 @@ def sync(call: Call, url: str, every: str | None, **options: Any) -> None:
         time.sleep(max(0, next_start - time.monotonic()))
 
 
+@command(
+    click.argument("collection"),
+    click.argument("service", metavar="bluesky|mastodon|-"),
+    click.option("--match", metavar="QUERY", help="Keep only the posts that match."),
+    click.option("--server", metavar="URL", help="The Mastodon server, or another Jetstream."),
+    click.option("--tag", help="For Mastodon: follow this hashtag's timeline instead of the public one."),
+    asks=False,
+)
+def follow(call: Call, collection: str, service: str, **options: Any) -> None:
+    """Keep new posts from Bluesky, Mastodon or - (JSON lines) in COLLECTION, until Ctrl-C.
+
+    \b
+    Example:  tweetlake follow floods bluesky --match 'flood* lang:en'
+    """
+    call.check_format()
+    stop = threading.Event()
+
+    def finish(number: int, frame: object) -> None:
+        # The first signal commits what has come. A second ends the program at once.
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, finish)
+    if not _bring_in(call, partial(call.lake.follow, collection, service, stop=stop, **options)):
+        click.get_current_context().exit(1)
+
+
 def _bring_in(call: Call, run: "Callable[..., pa.Table]") -> bool:
     """Runs a load and reports on it. Returns whether every source was sound."""
     was_there = call.lake.exists()
@@ -174,4 +204,4 @@ def progress_bar() -> "Iterator[Callable[[LoadStatus], None] | None]":
         yield update
 
 
-COMMANDS = [load, sync, describe, rename, undo, compact]
+COMMANDS = [load, sync, follow, describe, rename, undo, compact]

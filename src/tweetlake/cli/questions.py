@@ -54,16 +54,26 @@ def search(call: Call, sort: str, columns: str | None, raw: bool) -> None:
 @command(
     click.option("--by", metavar="PERIOD", help="hour, day, week, month or year."),
     click.option("--per", metavar="FIELD", help="Within each period, count each value of FIELD."),
+    click.option("--gaps", is_flag=True, help="Add the column `gap` to a timeline, in any format."),
     query=True,
 )
-def count(call: Call, by: str | None, per: str | None) -> None:
+def count(call: Call, by: str | None, per: str | None, gaps: bool) -> None:
     """Count the posts that match QUERY, in all or by period.
 
     \b
     Example:  tweetlake count '#sandy' --by day -o timeline.png
     """
     title = f"Posts by {by}, for each {per}" if per else f"Posts by {by}"
-    call.show(call.select(title).count(by, per, limit=call.limit))
+    # What people look at always shows gaps, so that an outage does not read as a quiet day.
+    table = call.select(title).count(by, per, gaps=gaps or call.format in ("table", "png", "svg"), limit=call.limit)
+    has_none = "gap" in table.column_names and table["gap"].null_count == len(table)
+    call.show(table.drop_columns(["gap"]) if has_none and not gaps else table)
+
+
+@command(query=True)
+def gaps(call: Call) -> None:
+    """List outages, limit notices and unlikely silences in the collections of the posts that match QUERY."""
+    call.show(call.select().gaps(limit=call.limit))
 
 
 @command(
@@ -125,4 +135,4 @@ def export(call: Call, columns: str | None, raw: bool) -> None:
         say(f"For ImportTsv: -Dimporttsv.columns={done['columns'][0].as_py()}")
 
 
-COMMANDS = [collections, loads, rejects, search, count, top, related, sql, export]
+COMMANDS = [collections, loads, rejects, search, count, gaps, top, related, sql, export]

@@ -54,7 +54,7 @@ def _draw(table: pa.Table, file: BinaryIO, kind: str, caption: str) -> None:
         height = 4.5 if is_timeline else 1.5 + 0.24 * min(len(table), _MOST_BARS)
         figure = Figure(figsize=(9, height), dpi=150, layout="constrained")
         axes = figure.subplots()
-        note = _timeline(axes, table.drop_null()) if is_timeline else _ranking(axes, table)
+        note = _timeline(axes, table.filter(table["period"].is_valid())) if is_timeline else _ranking(axes, table)
         title, _, details = harmless(caption, keep="\n").partition("\n")
         axes.set_title(textwrap.shorten(title, 100, placeholder="…"), loc="left", fontweight="bold")
         figure.supxlabel(" ".join(filter(None, [details, note])), x=0.01, ha="left", fontsize=8, color="#555555")
@@ -82,12 +82,19 @@ def _timeline(axes: Any, table: pa.Table) -> str:
         axes.fill_between(
             [*starts, starts[-1] + step], [*counts, counts[-1]], step="post", color=_COLOUR, linewidth=0.3
         )
-        note = ""
+        note = _shade_gaps(axes, table, np.append(starts, starts[-1] + step)) if "gap" in table.column_names else ""
     else:
         note = _lines(axes, table, starts[encoded.indices.to_numpy()], step)
     axes.set_ylim(bottom=0)
     axes.margins(x=0.01)
     return note
+
+
+def _shade_gaps(axes: Any, table: pa.Table, bounds: Any) -> str:
+    edges = np.flatnonzero(np.diff(table["gap"].is_valid().to_numpy(), prepend=False, append=False))
+    for start, end in zip(bounds[edges[::2]], bounds[edges[1::2]], strict=True):
+        axes.axvspan(start, end, color="#dd6b20", alpha=0.22, linewidth=0, zorder=0)
+    return "Shaded periods have gaps in collecting: see `tweetlake gaps`."
 
 
 def _lines(axes: Any, table: pa.Table, starts: Any, step: Any) -> str:

@@ -28,7 +28,7 @@ def write_table(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings
     if settings.width:
         room = settings.width - len(_GAP) * (len(widths) - 1)
         _narrow(widths, room, [name == "id" or right for name, right in zip(names, to_the_right, strict=True)])
-        if names == ["period", "count"]:
+        if names[:2] == ["period", "count"]:
             columns.append(["", *_bars(values[1], min(_LONGEST_BAR, room - sum(widths) - len(_GAP)))])
             widths, to_the_right = [*widths, _LONGEST_BAR], [*to_the_right, False]
     for row in zip(*columns, strict=True):

@@ -15,7 +15,7 @@ from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, show
 
 # These operators ask where a copy of a post came from. The others ask what it says.
 _COLLECTIONS = {"collection", "category"}
-_ORIGIN = {*_COLLECTIONS, "load"}
+ORIGIN = {*_COLLECTIONS, "load"}
 _REPEATED = HasKey("repeated", values.exactly(1))
 _MAX_KNOWN_REPEATS = 16
 
@@ -128,14 +128,14 @@ def _each_post_once(selected: Selected, query: Node, planner: Planner, current: 
     from tweetlake.query.repeats import lesser_copies
 
     snapshot = selected.snapshot
-    about_origin = [part for part in _conjuncts(query) if any(term.operator in _ORIGIN for term in terms_of(part))]
+    about_origin = [part for part in _conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(part))]
     first = about_origin[0] if about_origin else None
     if isinstance(first, Term) and first.operator == "collection" and first.value in snapshot.manifest.collections:
         return selected
     origin = Group(AND, tuple(about_origin))
     scope = AllOf([planner.plan(origin), *current])
     key = f"{selected.as_of} {show(origin)}"
-    if any(term.operator not in _ORIGIN for term in terms_of(origin)):
+    if any(term.operator not in ORIGIN for term in terms_of(origin)):
         # As in `(collection:a #x) OR (collection:b #y)`: only the copies that match compete.
         matched = dict(zip(snapshot.files, selected.rows, strict=True))
         lesser = lesser_copies(selected.narrowed(_REPEATED), lambda file, rows: matched[file].intersect(rows.listed))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import to_ints, to_mask
 from tweetlake.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
-from tweetlake.text.times import parse_times, snowflake_time
+from tweetlake.text.times import parse_time, parse_times, snowflake_time
 
 # Starts an id that was made from a record's content because the record had none.
 MADE_UP = "made-"
@@ -32,6 +33,7 @@ class Notice(NamedTuple):
     kind: str
     id: str | None
     record: bytes
+    at: datetime | None
 
 
 @dataclass
@@ -88,8 +90,10 @@ class Batch:
         self._formats.append(format_name)
         self._ranks.append(rank)
 
-    def notice(self, kind: str, post_id: str | None, record: bytes, format_name: str) -> None:
-        self.findings.notices.append(Notice(self.line, kind, post_id, record))
+    def notice(
+        self, kind: str, post_id: str | None, record: bytes, format_name: str, at: datetime | None = None
+    ) -> None:
+        self.findings.notices.append(Notice(self.line, kind, post_id, record, at))
         self._formats.append(format_name)
 
     def reject(self, reason: str, record: bytes, foreign: bool = False) -> None:
@@ -102,6 +106,9 @@ class Batch:
 
     def name_format(self, format_name: str) -> None:
         self._formats = [format_name] * len(self._formats)
+
+    def time_of_last_post(self) -> datetime | None:
+        return parse_time(str(self.posts[-1].created_at)) if self.posts else None
 
     def end_piece(self, lines: int) -> Findings:
         findings, self.findings = self.findings, Findings()

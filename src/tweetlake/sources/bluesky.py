@@ -13,6 +13,7 @@ from tweetlake.sources.tweet_text import as_repost_of
 from tweetlake.text.times import parse_time
 
 NAME = "bluesky"
+ACCOUNT_DELETED = "account-deleted"
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
 _CDN = "https://cdn.bsky.app/img/feed_fullsize/plain"
 _LISTS = ("feed", "posts", "thread", "replies", "parent")
@@ -71,7 +72,9 @@ def _add_event(event: Any, record: bytes, batch: Batch) -> None:
     uri = f"at://{did}/{collection}/{text_at(commit, 'rkey')}"
     if not did:
         raise NotAPostError("not a post: an event of no account")
-    if collection not in (_POST, _REPOST):
+    if dig(event, "account", "active") is False and text_at(event, "account", "status") == "deleted":
+        batch.notice(ACCOUNT_DELETED, did, record, NAME)
+    elif collection not in (_POST, _REPOST):
         batch.notice(collection or text_at(event, "kind") or "event", None, record, NAME)
     elif (text_at(commit, "operation") or text_at(commit, "action")) == "delete":
         batch.notice("delete", uri, record, NAME)

@@ -36,12 +36,13 @@ NO_FINGERPRINT = Fingerprint(0, "")
 class Read(NamedTuple):
     piece: Piece
     fingerprint: Fingerprint
+    # For a live source: what to give it next time, so that it goes on after this piece.
+    cursor: str | None = None
 
 
 class End(NamedTuple):
     fingerprint: Fingerprint
     problem: str | None = None
-    # For a live source: what to give it next time, so that it reads only what is new.
     cursor: str | None = None
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from tweetlake.sources import (
     bluesky,
+    gap_notices,
     gnip,
     mastodon,
     snscrape,
@@ -23,6 +24,7 @@ from tweetlake.sources.tables import json_rows
 
 # The first format that claims a record decodes it.
 _FORMATS: list[JsonFormat] = [
+    gap_notices,
     gnip,
     snscrape,
     x_graphql,

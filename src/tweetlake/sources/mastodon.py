@@ -49,7 +49,7 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 def add_event(event: str, data: bytes, batch: Batch) -> None:
     if event == "delete":
-        batch.notice(event, _local_name(data.decode(errors="replace").strip()), data, NAME)
+        batch.notice(event, local_name(data.decode(errors="replace").strip()), data, NAME)
     elif event not in ("update", "status.update"):
         batch.notice(event, None, data, NAME)
     else:
@@ -59,7 +59,7 @@ def add_event(event: str, data: bytes, batch: Batch) -> None:
             batch.reject(str(error), data)
 
 
-def _local_name(status_id: str | None) -> str:
+def local_name(status_id: str | None) -> str:
     """A server's own number for a status, in a form that no post has as its id."""
     return f"mastodon:{status_id}"
 
@@ -75,7 +75,7 @@ def _add_status(status: Any, record: bytes, batch: Batch) -> None:
     batch.add(post, NAME)
     if post.id:
         # A deletion names a status only by the server's own number.
-        batch.findings.aliases[_local_name(id_text(dig(status, "id")))] = post.id
+        batch.findings.aliases[local_name(id_text(dig(status, "id")))] = post.id
 
 
 def _post(status: Any) -> Post:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from tweetlake.sources import twitter_v1, twitter_v2
 from tweetlake.sources.batch import Batch
-from tweetlake.sources.json_values import Id, Members, Shape, decode_as, id_text, members_of
+from tweetlake.sources.json_values import Id, Members, Shape, decode_as, dig, id_text, members_of, parse
 from tweetlake.text.times import parse_time, snowflake_time
 
 DELETE = "delete"
@@ -54,6 +54,9 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
         deletion = decode_as(_Deletion, members[DELETE])
         subject = deletion.status or deletion.tweet or _Subject()
         batch.notice(DELETE, id_text(subject.id_str or subject.id), record, format_name)
+    elif "limit" in members:
+        stated = str(dig(parse(record), "limit", "timestamp_ms"))
+        batch.notice("limit", None, record, format_name, parse_time(stated[:-3]) or batch.time_of_last_post())
     else:
         batch.notice(min(_STREAM_KINDS & members.keys()), None, record, format_name)
 

@@ -26,6 +26,8 @@ from tweetlake.store.manifest import Manifest, Segment
 # How long a dropped file stays for the questions and exports that were running when it was dropped.
 GRACE_SECONDS = 3600
 
+# A follower commits every few seconds. Delta would keep each commit for 30 days, and nothing reads old ones.
+_LOG_SETTINGS = {"delta.logRetentionDuration": "interval 1 hours"}
 _ABOUT = """This folder is a tweetlake lake: collections of social media posts.
 
 posts/      the posts, as a Delta Lake table of Parquet files
@@ -104,7 +106,9 @@ def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) 
     properties = CommitProperties(max_commit_retries=0, app_transactions=[Transaction(APPLICATION, number)])
     schema = Schema.from_arrow(SCHEMA)
     if head.version == NO_COMMIT:
-        create_table_with_add_actions(str(folder.posts), schema, [], name="posts", commit_properties=properties)
+        create_table_with_add_actions(
+            str(folder.posts), schema, [], name="posts", configuration=_LOG_SETTINGS, commit_properties=properties
+        )
         return
     old, new = head.manifest.segments, manifest.segments
     actions: list[AddAction | RemoveAction] = [_add(folder, new[name]) for name in new if name not in old]

@@ -83,7 +83,8 @@ LEDGER = SideTable(
 )
 REJECTS = SideTable("rejects", pa.schema([*_ORIGIN, ("line", _NUMBER), ("reason", _TEXT), ("record", pa.binary())]))
 NOTICES = SideTable(
-    "notices", pa.schema([*_ORIGIN, ("line", _NUMBER), ("kind", _TEXT), ("id", _TEXT), ("record", pa.binary())])
+    "notices",
+    pa.schema([*_ORIGIN, ("line", _NUMBER), ("kind", _TEXT), ("id", _TEXT), ("record", pa.binary()), ("at", TIME)]),
 )
 # `replaced` hides the copy of `id` that has this `collection` and `fullness`. `deleted` hides every copy.
 MARKS = SideTable(

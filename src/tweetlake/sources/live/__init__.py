@@ -1,0 +1,1 @@
+"""Sources that never end: Jetstream, Mastodon and standard input."""

@@ -1,0 +1,21 @@
+"""JSON lines on standard input, each handed on as soon as it is whole."""
+
+import sys
+from collections.abc import Iterator
+from io import BufferedIOBase
+from typing import cast
+
+from tweetlake.sources.files import NO_FINGERPRINT, STANDARD_INPUT, End, Read
+from tweetlake.sources.json_splitting import split_lines
+from tweetlake.sources.stream import ReadOptions
+from tweetlake.sources.streams import HashedFile
+
+
+class StandardInput:
+    name = STANDARD_INPUT
+    estimated_bytes = 0
+
+    def events(self, options: ReadOptions, cursor: str | None) -> Iterator[Read | End]:
+        for piece in split_lines(HashedFile(cast(BufferedIOBase, sys.stdin.buffer)).chunks(), 0):
+            yield Read(piece, NO_FINGERPRINT)
+        yield End(NO_FINGERPRINT)
