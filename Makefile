@@ -26,7 +26,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.demo: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[all]'
 	touch $@
 
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/uv

@@ -20,7 +20,7 @@ def split(stream: Stream, file: IO[bytes]) -> Iterator[Piece]:
     with damage_as_problem("workbook", CalamineError):
         workbook = CalamineWorkbook.from_filelike(file)
         for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             try:
                 header, records = with_header(numbered(sheet.iter_rows() if sheet.height else []), stream.options)
                 # TAGS has sheets of summaries beside its archive, and they quote tweets.
