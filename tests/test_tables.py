@@ -241,6 +241,8 @@ YTK_FILES = {
     ).encode()
     + b"\n",
     "CSV": as_csv([YTK_ROW]),
+    "CSV with a trailing separator": as_csv([[*YTK_ROW, ""]]),
+    "CSV with a formatted time": as_csv([[*YTK_ROW[:-1], "1,351,539,125"]]),
     "CSV with header": as_csv([YTK_COLUMNS, YTK_ROW]),
     "quoted TSV": as_csv([YTK_ROW], delimiter="\t"),
     "mysqldump": dump(),

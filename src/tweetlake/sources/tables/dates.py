@@ -13,6 +13,7 @@ from tweetlake.text.times import parse_time
 DATE_ORDERS = ("dmy", "mdy")
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
 _CLOCK = re.compile(r",? ?(\d\d?):(\d\d)(?::(\d\d))? ?([AaPp][Mm])?")
+_GROUPED_UNIX_TIME = re.compile(r"\d(?:[,.\s]\d{3}){3}")
 _NUMBER = re.compile(r"[0-9]{5,19}(?:[.,][0-9]+)?")
 # The forms of API v1.1 and of e-mail, with their offset.
 _STANDARD = re.compile(r"[A-Za-z]{3},? .* [+-]\d{4}( \d{4})?$")
@@ -65,6 +66,8 @@ def _read(value: Any, order: str | None) -> datetime | None:
         return None
     if len(text) > 80:
         raise ValueError(text)
+    if _GROUPED_UNIX_TIME.fullmatch(text):
+        text = re.sub(r"\D", "", text)
     if _NUMBER.fullmatch(text) and not (text.isdigit() and len(text) in (8, 14)):
         return _from_number(float(text.replace(",", ".")))
     if match := _NUMERIC.match(text):

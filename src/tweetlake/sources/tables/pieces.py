@@ -18,7 +18,7 @@ from tweetlake.sources.tables import cells, dates
 from tweetlake.sources.tables.columns import Columns, known_names, match_columns
 from tweetlake.sources.tables.layouts import OTHER, YTK, YTK_COLUMNS, plain_name
 from tweetlake.sources.tables.rows import RowReader
-from tweetlake.text.times import snowflake_time
+from tweetlake.text.times import is_unix_time, snowflake_time
 
 # A record's line, its bytes, and its cells or why they cannot be read. Without bytes, it is kept as a JSON object.
 Record = tuple[int, bytes | None, Sequence[Any] | str]
@@ -42,8 +42,11 @@ class Table(NamedTuple):
 
 
 def is_ytk_row(row: Sequence[Any]) -> bool:
-    return len(row) == len(YTK_COLUMNS) and (
-        row[0] in ("twitter-search", "twitter-stream") or (str(row[4]) + str(row[13])).isdigit()
+    if len(row) < len(YTK_COLUMNS) or any(row[len(YTK_COLUMNS) :]):
+        return False
+    is_bare = len(row) == len(YTK_COLUMNS)
+    return row[0] in ("twitter-search", "twitter-stream") or (
+        is_bare and is_unix_time(str(row[13])) and str(row[4]).isdigit()
     )
 
 
