@@ -8,7 +8,17 @@ import msgspec
 
 from tweetlake.post import Post
 from tweetlake.sources.batch import Batch
-from tweetlake.sources.json_values import Members, NotAPostError, count_at, dig, list_at, parse, starts_with, text_at
+from tweetlake.sources.json_values import (
+    Members,
+    NotAPostError,
+    count_at,
+    dig,
+    list_at,
+    objects_in,
+    parse,
+    starts_with,
+    text_at,
+)
 from tweetlake.sources.tweet_text import as_repost_of
 from tweetlake.text.times import parse_time
 
@@ -53,17 +63,11 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 
 def _items_in(response: Any) -> Iterator[dict[str, Any]]:
-    waiting = [response]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, list):
-            waiting += reversed(value)
-        elif isinstance(value, dict):
-            if f"/{_POST}/" in (text_at(value, "post", "uri") or text_at(value, "uri") or "") and (
-                dig(value, "post", "record") or dig(value, "record") or dig(value, "value")
-            ):
-                yield value
-            waiting += [value.get(name) for name in _LISTS]
+    for value in objects_in(response, lambda value: [value.get(name) for name in reversed(_LISTS)]):
+        if f"/{_POST}/" in (text_at(value, "post", "uri") or text_at(value, "uri") or "") and (
+            dig(value, "post", "record") or dig(value, "record") or dig(value, "value")
+        ):
+            yield value
 
 
 def _add_event(event: Any, record: bytes, batch: Batch) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Protocol, TypeVar, Union, get_args, get_origin
@@ -92,6 +92,23 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+def objects_in(value: Any, inner: Callable[[dict[str, Any]], list[Any]]) -> Iterator[dict[str, Any]]:
+    """Every object reached through lists and through what `inner` gives for each object, in order."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, dict):
+            yield value
+            waiting += reversed(inner(value))
+
+
+def well_formed(value: Any) -> Any:
+    """The value with U+FFFD for each half of a character, which a JSON escape can write but Arrow cannot store."""
+    return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, default=str)))
+
+
 def text_at(value: Any, *path: str | int) -> str | None:
     return found if isinstance(found := dig(value, *path), str) and found else None
 
@@ -120,7 +137,7 @@ def _parse_loosely(record: bytes) -> Any:
     text = record.decode(errors="replace")
     try:
         value = json.loads(text, strict=False, parse_constant=lambda _: None, parse_int=_int_or_none)
-        return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        return well_formed(value)
     except RecursionError:
         raise UnreadableError("the record is nested too deeply") from None
     except json.JSONDecodeError as error:

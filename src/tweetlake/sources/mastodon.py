@@ -19,8 +19,7 @@ from tweetlake.sources.json_values import (
     text_at,
 )
 from tweetlake.sources.tweet_text import as_repost_of
-from tweetlake.text.entities import find_entities
-from tweetlake.text.fold import fold
+from tweetlake.text.entities import find_entities, spelled_as_in
 
 NAME = "mastodon"
 _LISTS = ("ancestors", "descendants", "statuses")
@@ -96,10 +95,9 @@ def _post(status: Any) -> Post:
     quoted = dig(status, "quote", "quoted_status")
     post.quote_of_id = text_at(quoted, "uri")
     post.quote_of_author_id, post.quote_of_author = _names(dig(quoted, "account"))
-    # `tags` are in lower case. The text has them as they were written.
     found = find_entities(text)
-    written = {fold(tag): tag for tag in found.hashtags}
-    post.hashtags = [written.get(fold(name), name) for tag in list_at(status, "tags") if (name := text_at(tag, "name"))]
+    listed = [name for tag in list_at(status, "tags") if (name := text_at(tag, "name"))]
+    post.hashtags = spelled_as_in(found.hashtags, listed)
     post.cashtags = found.cashtags
     mentioned = list(map(_names, list_at(status, "mentions")))
     post.mentions = [handle for _, handle in mentioned if handle]

@@ -7,7 +7,7 @@ import msgspec
 
 from tweetlake.sources import twitter_v1
 from tweetlake.sources.batch import Batch
-from tweetlake.sources.json_values import Members, NotAPostError, dict_at, dig, parse, starts_with
+from tweetlake.sources.json_values import Members, NotAPostError, dict_at, dig, objects_in, parse, starts_with
 
 NAME = "x-graphql"
 
@@ -40,16 +40,11 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 def _tweets_in(response: Any) -> Iterator[Any]:
     """The outermost tweets, in order. Those inside them are context."""
-    waiting = [response]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, list):
-            waiting += reversed(value)
-        elif isinstance(value, dict):
-            if "full_text" in dict_at(_unwrapped(value), "legacy"):
-                yield value
-            else:
-                waiting += reversed(value.values())
+    return filter(_is_tweet, objects_in(response, lambda value: [] if _is_tweet(value) else list(value.values())))
+
+
+def _is_tweet(value: dict[str, Any]) -> bool:
+    return "full_text" in dict_at(_unwrapped(value), "legacy")
 
 
 def _unwrapped(tweet: Any) -> Any:

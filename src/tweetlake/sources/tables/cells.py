@@ -12,6 +12,7 @@ from typing import Any
 from unicodedata import normalize
 
 from tweetlake.arrays import INT64_MAX
+from tweetlake.sources.json_values import well_formed
 
 _MISSING = {"", "NA", "N/A", "#N/A", "NULL", "null", "None", "NONE", "nan", "NaN", "\\N"}
 _THOUSANDS = re.compile(r"[0-9]{1,3}(?:[,. '’\u00a0\u202f][0-9]{3})+")
@@ -125,14 +126,7 @@ def structure(value: Any) -> Any:
             parsed = ast.literal_eval(value)
         except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
             return value.strip("[]")
-    # An escape may stand for half a character, which cannot be stored.
-    return (
-        parsed if "\\u" not in value else json.loads(well_formed(json.dumps(parsed, ensure_ascii=False, default=str)))
-    )
-
-
-def well_formed(text: str) -> str:
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return well_formed(parsed) if "\\u" in value else parsed
 
 
 def names(value: Any) -> list[str]:

@@ -13,8 +13,7 @@ from tweetlake.sources.tables.columns import Columns
 from tweetlake.sources.tables.dates import read_time
 from tweetlake.sources.tables.layouts import TWARC_CSV, TWEETLAKE, YTK
 from tweetlake.sources.tweet_text import client_name, mark_retweet_by_text, set_point, unescape
-from tweetlake.text.entities import find_entities
-from tweetlake.text.fold import fold
+from tweetlake.text.entities import find_entities, spelled_as_in
 from tweetlake.text.times import is_unix_time
 
 Row = Sequence[Any]
@@ -229,9 +228,7 @@ def _add_entities(post: Post, has_urls: bool) -> None:
         ):
             setattr(post, name, ())
     if post.hashtags and found.hashtags:
-        # Some tools list tags in lower case. The text has them as they were written.
-        written = {fold(tag): tag for tag in found.hashtags}
-        post.hashtags = [written.get(fold(tag), tag) for tag in post.hashtags]
+        post.hashtags = spelled_as_in(found.hashtags, list(post.hashtags))
     post.hashtags = post.hashtags or found.hashtags
     post.cashtags = post.cashtags or found.cashtags
     post.mentions = post.mentions or found.mentions
