@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import asking, databases, following, formats, loading
+from benchmarks import asking, databases, following, formats, loading, serving
 
 PARTS = {
     "load": loading.load,
@@ -13,6 +13,9 @@ PARTS = {
     "append": loading.append,
     "mysql": databases.databases,
     "follow": following.following,
+    "index": serving.own_index,
+    "serve": serving.rates,
+    "serve-mixed": serving.mixed,
 }
 QUICKER = {"ask-parquet": lambda: asking.ask(scan_sources=False)}
 

@@ -20,7 +20,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "queries.md"])
+@pytest.mark.parametrize("page", ["commands.md", "queries.md", "ranking.md"])
 def test_examples_run(page):
     cli("demo", "--lake", "lake", "--posts", "3000")
     commands = [line for block in blocks(page, "console") for line in block.splitlines()]
@@ -53,9 +53,12 @@ def test_other_tools_read_the_lake_as_documented(lake):
 
 
 def test_commands_options_indexes_and_columns_are_listed():
-    manual = PAGES["commands.md"] + PAGES["formats.md"]
-    for name, command in tweetlake.commands.items():
-        assert f"`{name}" in manual
+    manual = "".join(text for name, text in PAGES.items() if name.islower())
+    groups = {name: getattr(command, "commands", {"": command}) for name, command in tweetlake.commands.items()}
+    for name, command in (
+        (f"{outer} {inner}".strip(), own) for outer in groups for inner, own in groups[outer].items()
+    ):
+        assert f"`{name}" in PAGES["commands.md"]
         assert [
             flag for option in command.params for flag in option.opts if flag[0] == "-" and flag not in manual
         ] == []

@@ -1,5 +1,7 @@
 """Small array operations that NumPy lacks, or does slowly on sorted integers."""
 
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -65,6 +67,27 @@ def join(parts: list[Ints]) -> Ints:
     return parts[0] if len(parts) == 1 else np.concatenate([NO_INTS, *parts])
 
 
+def largest(merits: Numbers, limit: int) -> Ints:
+    """The places of the `limit` largest, and of all that tie with the last of them."""
+    if len(merits) <= limit or not limit:
+        return np.arange(min(len(merits), limit))
+    return np.flatnonzero(merits >= np.partition(merits, -limit)[-limit])
+
+
+def gathered(tables: Iterable[pa.Table], rows: int, size: float = math.inf) -> Iterator[pa.Table]:
+    """Joins small tables until they have that many rows, or bytes."""
+    waiting: list[pa.Table] = []
+    length = used = 0
+    for table in tables:
+        waiting.append(table)
+        length, used = length + len(table), used + (table.nbytes if size < math.inf else 0)
+        if length >= rows or used >= size:
+            yield pa.concat_tables(waiting)
+            waiting, length, used = [], 0, 0
+    if length:
+        yield pa.concat_tables(waiting)
+
+
 def to_arrow(values: Numbers) -> pa.Array:
     """Numbers as an Arrow array. Unlike `pa.array`, this does not import pandas where it is installed."""
     buffer = pa.py_buffer(np.ascontiguousarray(values))
@@ -84,3 +107,13 @@ def to_mask(values: pa.Array | pa.ChunkedArray) -> Mask:
 
 def whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def text_buffers(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, Numbers]:
+    """Where each text starts and the last one ends, and their bytes. A null is empty."""
+    texts = whole(texts.cast(pa.large_string()))
+    _, offsets, data = texts.buffers()
+    if not len(texts):
+        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
+    bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return bounds, np.frombuffer(data or b"", np.uint8)[: bounds[-1]]

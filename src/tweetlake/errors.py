@@ -23,6 +23,10 @@ class SourceError(TweetlakeError):
     """A source is missing, damaged or of another kind."""
 
 
+class IndexerError(UsageError):
+    """The function of an index is not installed, or fails."""
+
+
 class LakeError(TweetlakeError):
     """The lake is missing, damaged or too new, or cannot be written."""
 

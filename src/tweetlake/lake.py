@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import TweetlakeError, UsageError, check_choice
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
-from tweetlake.selection import Selection, check_limit
+from tweetlake.selection import Selection, check_limit, masked
 from tweetlake.store.folder import MARKER, Folder
 
 if TYPE_CHECKING:
@@ -28,15 +28,19 @@ PathName = str | os.PathLike[str]
 
 
 class Lake:
-    """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it."""
+    """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it.
 
-    def __init__(self, path: PathName | None = None) -> None:
+    With `conceal_deleted`, no question shows a deleted post: neither by `is:deleted` nor as of an earlier load.
+    """
+
+    def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
         name = os.fspath(path or os.environ.get("TWEETLAKE_LAKE") or "lake")
         if "://" in name:
             raise UsageError("A lake is a folder on this machine. Object stores are not supported.")
         self.path = Path(name).expanduser().absolute()
         self._folder = Folder(self.path)
         self._snapshot: Snapshot | None = None
+        self._conceals_deleted = conceal_deleted
 
     def __repr__(self) -> str:
         return f"Lake({str(self.path)!r})"
@@ -196,6 +200,84 @@ class Lake:
         check_limit(limit)
         return limited(sql(select(self._latest(), parse(""), UTC, as_of), statement), limit)
 
+    def similar(
+        self,
+        user_id: str | int,
+        *,
+        type: str = "both",
+        phrase: str = "",
+        hashtag: str = "",
+        mask: bool = False,
+        as_of: int | None = None,
+        limit: int | None = None,
+    ) -> pa.Table:
+        """`author_id, author, score, text, description`: the user's contacts by `reply`, `retweet` or `both`."""
+        from tweetlake.ranking.similar import similar
+
+        selected = select(self._latest(), parse(""), UTC, as_of)
+        table = _cut(similar(selected, str(user_id), type, phrase, hashtag), limit)
+        return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
+
+    def wordlist(
+        self, kind: str, file: PathName | None = None, *, rot13: bool = False, reset: bool = False
+    ) -> pa.Table:
+        """The `stop`, `banned` or `popular` list, as `word`. A file replaces it, and `reset` takes that back."""
+        from tweetlake.ranking.word_lists import WORD_LISTS, word_lists
+
+        check_choice("word list", kind, WORD_LISTS)
+        if file is not None and reset:
+            raise UsageError("Give a file or --reset, not both.")
+        if file is not None or reset:
+            from tweetlake.changes.change import changing
+            from tweetlake.changes.word_lists import read_words, set_words
+
+            words = None if file is None else read_words(Path(file).expanduser(), kind, rot13)
+            with changing(self._folder, self._latest()) as change:
+                set_words(change, kind, words)
+        return pa.table({"word": pa.array(word_lists(self._folder, self._latest().manifest).words(kind), pa.string())})
+
+    def index_add(self, definition: PathName | Mapping[str, Any]) -> pa.Table:
+        """Builds the index that a TOML file, or its settings, define. Returns its row of `index_list`."""
+        from tweetlake.changes.index_definition import read_definition
+        from tweetlake.changes.own_indexes import add_index
+
+        given = definition if isinstance(definition, Mapping) else Path(definition).expanduser()
+        add_index(self._latest(), index := read_definition(given, self._latest()))
+        listed = self.index_list()
+        return listed.slice(listed["name"].to_pylist().index(index.name), 1)
+
+    def index_list(self, *, limit: int | None = None) -> pa.Table:
+        """`name, key, function, type, order, fields, bytes` of your own indexes."""
+        from tweetlake.analysis.scan import own_indexes
+
+        return _cut(own_indexes(self._latest()), limit)
+
+    def index_drop(self, name: str) -> pa.Table:
+        """Removes an index of your own, and returns the others."""
+        from tweetlake.changes.own_indexes import drop_index
+
+        drop_index(self._latest(), name)
+        return self.index_list()
+
+    def index_scan(self, name: str, **options: Any) -> pa.Table:
+        """`Selection.index_scan`, for all posts."""
+        return self.select().index_scan(name, **options)
+
+    def serve(self, **options: Any) -> None:
+        """Runs `tweetlake serve` with these options until it is interrupted."""
+        import subprocess
+        import sys
+
+        token = {"TWEETLAKE_TOKEN": options.pop("token")} if options.get("token") else {}
+        flags = [
+            f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+            for name, value in options.items()
+            if value is not None and value is not False
+        ]
+        command = [sys.executable, "-P", "-m", "tweetlake", "serve", f"--lake={self.path}", *flags]
+        if subprocess.run(command, env=os.environ | token, check=False).returncode:
+            raise TweetlakeError("The server stopped with an error, which it gave on standard error.")
+
     def undo(self, collection: str, *, load: int | None = None, dry_run: bool = False) -> pa.Table:
         """Takes back the collection's latest load, but only if its number is `load`, when given. `load, posts`."""
         from tweetlake.changes.change import changing
@@ -231,6 +313,7 @@ class Lake:
 
     def _latest(self) -> Snapshot:
         snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)
+        snapshot.conceals_deleted = self._conceals_deleted
         return snapshot
 
 

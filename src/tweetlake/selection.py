@@ -1,9 +1,10 @@
 """The posts that a query matches, and the questions that can be asked about them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import tzinfo
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -108,18 +109,51 @@ class Selection:
 
         return related(self._select(as_of, tz, limit), hashtag, threshold, limit)
 
+    def topics(
+        self, *, mask: bool = False, limit: int | None = None, as_of: int | None = None, tz: str | None = None
+    ) -> pa.Table:
+        """`word, score`: the words that set the posts apart from one another, weighted by the posts' impact."""
+        from tweetlake.ranking.topics import topics
+
+        selected = self._select(as_of, tz, limit)
+        table = topics(selected, limit)
+        return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
+
+    def index_scan(self, name: str, **options: Any) -> pa.Table:
+        """`key, id` and the fields of an index of your own. It takes the options of `index_batches`."""
+        return self.index_batches(name, **options).read_all()
+
+    def index_batches(
+        self,
+        name: str,
+        *,
+        key: str | None = None,
+        where: Mapping[str, str] | Sequence[str] = (),
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.RecordBatchReader:
+        """An index's entries as a stream. `key` and each `FIELD=…` of `where` take a list, a range or a regex."""
+        from tweetlake.analysis.scan import scan
+        from tweetlake.export.streams import limited
+
+        pairs = [f"{field}={value}" for field, value in where.items()] if isinstance(where, Mapping) else where
+        conditions = [pairs] if isinstance(pairs, str) else pairs
+        return limited(scan(self._select(as_of, tz, limit), name, key, conditions, zone_named(tz or self.tz)), limit)
+
     def search(
         self,
         *,
         sort: str = "newest",
         columns: Sequence[str] | None = None,
         raw: bool = False,
+        mask: bool = False,
         limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
     ) -> pa.Table:
-        """The posts, by `newest`, `oldest` or `relevance`. `raw` adds their source records."""
-        return self.batches(sort=sort, columns=columns, raw=raw, limit=limit, as_of=as_of, tz=tz).read_all()
+        """The posts, by `newest`, `oldest`, `relevance` or `impact`. `raw` adds their source records."""
+        return self.batches(sort=sort, columns=columns, raw=raw, mask=mask, limit=limit, as_of=as_of, tz=tz).read_all()
 
     def batches(
         self,
@@ -127,6 +161,7 @@ class Selection:
         sort: str | None = None,
         columns: Sequence[str] | None = None,
         raw: bool = False,
+        mask: bool = False,
         limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
@@ -143,9 +178,11 @@ class Selection:
             check_choice("column", name, SCHEMA.names)
         selected = self._select(as_of, tz, limit)
         if sort is not None:
-            return search(selected, self._tree, sort, limit, names)
-        batches = (batch for table in scan(selected, names) for batch in table.to_batches())
-        return limited(pa.RecordBatchReader.from_batches(schema_of(names), batches), limit)
+            posts = search(selected, self._tree, sort, limit, names)
+        else:
+            batches = (batch for table in scan(selected, names) for batch in table.to_batches())
+            posts = limited(pa.RecordBatchReader.from_batches(schema_of(names), batches), limit)
+        return masked(posts, selected.snapshot) if mask else posts
 
     def export(
         self,
@@ -155,6 +192,7 @@ class Selection:
         exact: bool = False,
         columns: Sequence[str] | None = None,
         raw: bool = False,
+        mask: bool = False,
         limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
@@ -164,7 +202,9 @@ class Selection:
 
         path = None if output is None else Path(output).expanduser()
         name = format_for(path, format, POST_FORMATS, default="jsonl")
-        posts = self.batches(columns=POST_FORMATS[name] or columns, raw=raw, limit=limit, as_of=as_of, tz=tz)
+        if mask and (raw or name == "raw"):
+            raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
+        posts = self.batches(columns=POST_FORMATS[name] or columns, raw=raw, mask=mask, limit=limit, as_of=as_of, tz=tz)
         if name in ("avro", "hbase", "solr"):
             from tweetlake.export.legacy import in_legacy_form
 
@@ -184,6 +224,20 @@ class Selection:
         if (last := self._last) is None or last[0] != key:
             last = self._last = key, select(key[0], self._tree, key[2], key[1])
         return last[1]
+
+
+def masked(rows: pa.RecordBatchReader, snapshot: Snapshot) -> pa.RecordBatchReader:
+    """Masks banned words in the columns that people wrote. Handles, links and source records stay as they are."""
+    from tweetlake.ranking.word_lists import word_lists
+
+    mask = word_lists(snapshot.folder, snapshot.manifest).mask
+    written = {"text", "hashtags", "author_name", "author_description", "author_location", "description", "word"}
+
+    def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = [mask.column(batch[name]) if name in written else batch[name] for name in batch.schema.names]
+        return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
+
+    return pa.RecordBatchReader.from_batches(rows.schema, map(convert, rows))
 
 
 def check_limit(limit: int | None) -> None:

@@ -41,11 +41,11 @@ def timeline(selected: Selected, by: str, zone: tzinfo) -> pa.Table:
 
 def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Table:
     """By period, then most posts first, then by value."""
-    from tweetlake.analysis.keyed import check_field, keyed_rows, values_of
+    from tweetlake.analysis.keyed import keyed_rows, values_of
     from tweetlake.index.encoding import unite
     from tweetlake.index.keys import Keys
 
-    check_field(field)
+    field, kind, *_ = selected.snapshot.indexes.named(field)
     bounds, labels = periods_of(selected, by, zone)
     cells, counts, used_keys = [], [], []
     for file, rows in selected.parts():
@@ -70,7 +70,7 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
     )
     order = np.argsort((all_cells >> 32 << 40) - totals, kind="stable")
     period_labels = pa.concat_arrays([labels, pa.nulls(1, pa.string())]).take(to_arrow(all_cells[order] >> 32))
-    columns = [period_labels, values_of(field, keys, all_cells[order] & 0xFFFFFFFF), to_arrow(totals[order])]
+    columns = [period_labels, values_of(kind, keys, all_cells[order] & 0xFFFFFFFF), to_arrow(totals[order])]
     return pa.Table.from_arrays(columns, ["period", "value", "count"])
 
 

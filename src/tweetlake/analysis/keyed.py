@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.arrays import Ints, distinct, join, offsets_of, run_starts, tally, to_arrow
-from tweetlake.errors import check_choice
-from tweetlake.index.definitions import BUILT_IN, PUBLIC
+from tweetlake.index.definitions import BUILT_IN, KeyKind
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
+from tweetlake.post import TIME
 from tweetlake.query.rows import Rows
 from tweetlake.store.folder import Folder
 
@@ -26,10 +26,6 @@ class Tally(NamedTuple):
     keys: Keys
     codes: Ints
     counts: Ints
-
-
-def check_field(field: str) -> None:
-    check_choice("field", field, PUBLIC)
 
 
 def keyed_rows(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Iterator[tuple[Ints, Ints]]:
@@ -95,8 +91,9 @@ def add_up(tallies: list[Tally]) -> tuple[Keys, Ints, list[Ints]]:
     return keys, totals, places
 
 
-def values_of(field: str, keys: Keys, codes: Ints) -> pa.Array:
+def values_of(kind: KeyKind, keys: Keys, codes: Ints) -> pa.Array:
     """Keys as a result shows them: ids as text, other numbers as numbers."""
-    if BUILT_IN[field].kind == "number":
-        return to_arrow(keys.numbers[codes])
+    if kind in ("number", "time"):
+        numbers = to_arrow(keys.numbers[codes])
+        return numbers.cast(TIME) if kind == "time" else numbers
     return keys.as_text().take(to_arrow(codes))

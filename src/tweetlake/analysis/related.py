@@ -35,7 +35,7 @@ def related(selected: Selected, hashtag: str, threshold: float, limit: int | Non
         totals[codes >= 0] += _posts_with(folder, file, rows, codes[codes >= 0])
     jaccard = together / (tagged.size + totals - together)
     order = np.argsort(-jaccard, kind="stable")[: int((jaccard >= threshold).sum())][:limit]
-    columns = [values_of(_FIELD, keys, order), to_arrow(together[order]), to_arrow(jaccard[order])]
+    columns = [values_of("folded", keys, order), to_arrow(together[order]), to_arrow(jaccard[order])]
     return pa.Table.from_arrays(columns, ["hashtag", "count", "jaccard"])
 
 

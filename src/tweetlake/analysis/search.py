@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, join, tally, to_arrow
+from tweetlake.arrays import Ints, Numbers, join, largest, tally, to_arrow
 from tweetlake.errors import check_choice
 from tweetlake.index.encoding import unite
 from tweetlake.index.reading import IndexFile
@@ -15,7 +15,9 @@ from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.query.syntax import Node
 
-SORTS = ("newest", "oldest", "relevance")
+# The orders that add a column.
+_SCORED = {"relevance": pa.field("score", pa.float64()), "impact": pa.field("impact", pa.int64())}
+SORTS = ("newest", "oldest", *_SCORED)
 _BATCH_POSTS = 1 << 16
 
 
@@ -28,25 +30,25 @@ class _Candidates(NamedTuple):
 def search(
     selected: Selected, query: Node, sort: str, limit: int | None, columns: Sequence[str]
 ) -> pa.RecordBatchReader:
-    """Ties go to the larger id. Sorting by relevance adds the column `score`."""
+    """Ties go to the larger id."""
     check_choice("sort order", sort, SORTS)
     files = [file for file, _ in selected.parts()]
     limit = selected.size if limit is None else limit
-    candidates_in = _by_relevance(selected, query) if sort == "relevance" else _newest if sort == "newest" else _oldest
+    candidates_in = _by_score(selected, query, sort) if sort in _SCORED else _newest if sort == "newest" else _oldest
     candidates = [candidates_in(file, rows, limit) for file, rows in selected.parts()] if limit else []
     rows, merits = join([part.rows for part in candidates]), join([part.merits for part in candidates])
     file_of = np.repeat(np.arange(len(candidates)), [len(part.rows) for part in candidates])
-    best = _best(merits, limit)
+    best = largest(merits, limit)
     rows, merits, file_of = rows[best], merits[best], file_of[best]
     order = np.lexsort((_id_ranks(files, file_of, rows), merits))[::-1][:limit]
-    schema = schema_of(columns).append(pa.field("score", pa.float64())) if sort == "relevance" else schema_of(columns)
+    schema = schema_of(columns).append(_SCORED[sort]) if sort in _SCORED else schema_of(columns)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, len(order), _BATCH_POSTS):
             page = order[start : start + _BATCH_POSTS]
             posts = fetch(selected.snapshot.folder, files, file_of[page], rows[page], columns)
             yield from (
-                posts.append_column("score", to_arrow(merits[page])) if sort == "relevance" else posts
+                posts.append_column(_SCORED[sort], to_arrow(merits[page])) if sort in _SCORED else posts
             ).to_batches()
 
     return pa.RecordBatchReader.from_batches(schema, batches())
@@ -67,25 +69,23 @@ def _oldest(file: IndexFile, rows: Rows, limit: int) -> _Candidates:
     return _Candidates(join([first, untimed]), join([-file.times[first], file.times[untimed]]))
 
 
-def _by_relevance(selected: Selected, query: Node) -> Callable[[IndexFile, Rows, int], _Candidates]:
-    from tweetlake.analysis.relevance import scorer
+def _by_score(selected: Selected, query: Node, sort: str) -> Callable[[IndexFile, Rows, int], _Candidates]:
+    if sort == "impact":
+        from tweetlake.ranking.topics import impact_scorer
 
-    score = scorer(selected, query)
+        score = impact_scorer(selected)
+    else:
+        from tweetlake.analysis.relevance import scorer
+
+        score = scorer(selected, query)
 
     def candidates(file: IndexFile, rows: Rows, limit: int) -> _Candidates:
         listed = rows.array()
         scores = score(file, listed)
-        best = _best(scores, limit)
+        best = largest(scores, limit)
         return _Candidates(listed[best], scores[best])
 
     return candidates
-
-
-def _best(merits: Numbers, limit: int) -> Ints:
-    """The places of the `limit` largest, and of all that tie with the last of them."""
-    if len(merits) <= limit:
-        return np.arange(len(merits))
-    return np.flatnonzero(merits >= np.partition(merits, -limit)[-limit])
 
 
 def _id_ranks(files: Sequence[IndexFile], file_of: Ints, rows: Ints) -> Ints:

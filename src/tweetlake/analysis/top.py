@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.analysis.keyed import Tally, add_up, check_field, count_keys, keyed_rows, values_of
+from tweetlake.analysis.keyed import Tally, add_up, count_keys, keyed_rows, values_of
 from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, is_among, to_arrow
 from tweetlake.index.reading import IndexFile
 from tweetlake.post import TIME
@@ -16,7 +16,7 @@ _FEW_KEYS = 3000
 
 
 def top(selected: Selected, field: str, limit: int | None, span: bool) -> pa.Table:
-    check_field(field)
+    field, kind, *_ = selected.snapshot.indexes.named(field)
     folder = selected.snapshot.folder
     tallies = [count_keys(folder, file, field, rows) for file, rows in selected.parts()]
     if limit and sum(len(part.codes) for part in tallies) > _FEW_KEYS:
@@ -24,7 +24,7 @@ def top(selected: Selected, field: str, limit: int | None, span: bool) -> pa.Tab
     keys, totals, places = add_up(tallies)
     # Codes ascend with their keys, so a stable sort breaks ties by value.
     order = np.argsort(-totals, kind="stable")[:limit]
-    columns = {"value": values_of(field, keys, order), "count": to_arrow(totals[order])}
+    columns = {"value": values_of(kind, keys, order), "count": to_arrow(totals[order])}
     if span:
         first, last = np.full(len(keys), INT64_MAX), np.full(len(keys), NO_TIME)
         for (file, rows), part, where in zip(selected.parts(), tallies, places, strict=True):

@@ -1,6 +1,7 @@
 """The one write path: take a turn, replace some segments with others, and commit."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -8,9 +9,11 @@ from pathlib import Path
 
 from tweetlake.changes.background import BackgroundMerge
 from tweetlake.engines.lanes import run_apart
-from tweetlake.errors import LakeError
+from tweetlake.errors import IndexerError, LakeError, LoadWarning
+from tweetlake.index.beside import open_beside
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
 from tweetlake.index.definitions import BUILT_IN
+from tweetlake.index.own import own_sets
 from tweetlake.index.reading import IndexFile
 from tweetlake.index.writing import merge
 from tweetlake.query.snapshot import Snapshot
@@ -48,6 +51,7 @@ class Change:
     def commit(self, eager: bool = False) -> None:
         """Merges the index files and side tables that are due, or with `eager` all that fit together, and commits."""
         self._merge_indexes(eager)
+        self._keep_up_own_indexes()
         for table in SIDE_TABLES:
             table.merge(self.folder, self.manifest, eager)
         retired = self.manifest.retired
@@ -62,6 +66,16 @@ class Change:
         self.snapshot, self.manifest = snapshot, snapshot.manifest.copy()
         self._files = dict(snapshot.opened)
         self._started = time.time()
+
+    def _keep_up_own_indexes(self) -> None:
+        for index_set in own_sets(self.manifest):
+            try:
+                for group in self.manifest.groups:
+                    if group.name not in self.snapshot.opened or index_set not in own_sets(self.snapshot.manifest):
+                        open_beside(self.folder, group.name, open_group(self.folder, group), index_set)
+            except IndexerError as error:
+                # Posts matter more than an index, which the first question that needs it completes.
+                warnings.warn(f"{error} The posts are kept.", LoadWarning, stacklevel=2)
 
     def _merge_indexes(self, eager: bool) -> None:
         segments = self.manifest.segments
@@ -141,6 +155,9 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
     recent = (path for path in _own_files(folder) if path not in in_use and path.stat().st_mtime >= since - 2)
     for path in [*recent, *folder.indexes.glob(f"[a-z]*-{_HEX}.v*.index")]:
         if path not in in_use:
+            path.unlink(missing_ok=True)
+    for path in folder.indexes.glob(f"[a-z]*-{_HEX}.*.v*.index"):
+        if path.name.partition(".")[0] not in indexed:
             path.unlink(missing_ok=True)
     # A reader that rebuilds an index writes without a turn, so its partial file may be in use for a while.
     for path in folder.indexes.glob(f".partial-{_HEX}.index"):

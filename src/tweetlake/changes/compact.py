@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints
+from tweetlake.arrays import Ints, gathered
 from tweetlake.changes.change import Change, sweep
 from tweetlake.changes.sealing import OpenSegment
 from tweetlake.post import SCHEMA
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.snapshot import MARK_KINDS
+from tweetlake.ranking.parts import remove_outdated_parts
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, row_groups
@@ -39,6 +40,7 @@ def compact(change: Change) -> pa.Table:
     change.manifest.tables.pop(MARKS.name, None)
     change.commit(eager=True)
     sweep(change.folder, change.manifest, since=0)
+    remove_outdated_parts(change.folder, change.manifest)
     after = change.manifest
     counts = {
         "segments_before": len(before.segments),
@@ -70,7 +72,7 @@ def rewrite(change: Change, runs: Sequence[Sequence[Segment]], edit: Edit) -> No
 
 def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit) -> Segment | None:
     target = None
-    for posts in _in_row_groups(_edited(folder, run, edit)):
+    for posts in gathered(_edited(folder, run, edit), ROW_GROUP_POSTS // 2, _ROW_GROUP_BYTES):
         target = target or OpenSegment(folder)
         target.write(posts)
     return target.seal() if target else None
@@ -85,19 +87,6 @@ def _edited(folder: Folder, run: Sequence[Segment], edit: Edit) -> Iterator[pa.T
         posts = group.read(SCHEMA.names)
         yield edit(segment, done[segment], posts)
         done[segment] += len(posts)
-
-
-def _in_row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    waiting: list[pa.Table] = []
-    posts = size = 0
-    for table in tables:
-        waiting.append(table)
-        posts, size = posts + len(table), size + table.nbytes
-        if posts >= ROW_GROUP_POSTS // 2 or size >= _ROW_GROUP_BYTES:
-            yield pa.concat_tables(waiting)
-            waiting, posts, size = [], 0, 0
-    if posts:
-        yield pa.concat_tables(waiting)
 
 
 def _fullness(segment: Segment) -> float:

@@ -27,6 +27,7 @@ from tweetlake.changes.settling import DUPLICATE, Settler
 from tweetlake.engines.lanes import Lane, available_cores, open_lanes
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.encoding import encode
+from tweetlake.index.own import own_sets
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.files import End, LiveSource, Read, Source
 from tweetlake.sources.stream import ReadOptions
@@ -271,7 +272,7 @@ class Load:
 
     def _record(self, current: _Round, number: int, accounts: list[Account]) -> None:
         change, folder = current.change, self._folder
-        seals = [lane.call("seal") for lane in self._lanes]
+        seals = [lane.call("seal", own_sets(change.manifest)) for lane in self._lanes]
         for write in current.writes:
             write.result()
         new_files = [change.add(segment) for seal in seals if (segment := seal.result())]

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,10 @@ import pyarrow as pa
 from tweetlake.arrays import Ints, Mask, to_arrow, to_ints, whole
 from tweetlake.changes.matching import Match
 from tweetlake.changes.sealing import OpenSegment
+from tweetlake.errors import IndexerError
+from tweetlake.index.beside import index_segment
+from tweetlake.index.catalog import index_path
+from tweetlake.index.definitions import IndexSet
 from tweetlake.post import SCHEMA
 from tweetlake.sources.batch import Batch, Findings
 from tweetlake.store.folder import Folder
@@ -85,6 +90,13 @@ class LoadLane:
         self._segment = self._segment or OpenSegment(self._folder)
         self._segment.write(posts if count == len(posts) else posts.filter(placement.kept))
 
-    def seal(self) -> Segment | None:
-        segment, self._segment = self._segment, None
-        return segment.seal() if segment else None
+    def seal(self, own_indexes: Iterable[IndexSet]) -> Segment | None:
+        if self._segment is None:
+            return None
+        segment, self._segment = self._segment.seal(), None
+        for index_set in own_indexes:
+            # The commit tries again, and tells the user.
+            with suppress(IndexerError):
+                path = index_path(self._folder, f"{segment.name}.{index_set.name}")
+                index_segment(self._folder, index_set, segment.name, path)
+        return segment

@@ -12,6 +12,7 @@ from tweetlake.errors import QueryError
 from tweetlake.index.definitions import BUILT_IN, INTERNAL
 from tweetlake.index.reading import IndexFile
 from tweetlake.index.writing import build
+from tweetlake.query.indexes import Indexes
 from tweetlake.query.matchers import Listed
 from tweetlake.query.plan import Planner
 from tweetlake.query.rows import Rows
@@ -28,7 +29,9 @@ class Match:
         tree = parse(query)
         if term := next((term for term in terms_of(tree) if term.operator in ORIGIN), None):
             raise QueryError(f"--match cannot use '{term.text}': a post that arrives is in no lake yet.", term.position)
-        self._matcher = Planner({}, UTC, Listed(lambda file: NO_INTS), lambda term, matcher: matcher).plan(tree)
+        self._matcher = Planner({}, UTC, Listed(lambda file: NO_INTS), lambda term, matcher: matcher, Indexes()).plan(
+            tree
+        )
 
     def __call__(self, posts: pa.Table) -> Mask:
         matches = np.zeros(len(posts), bool)

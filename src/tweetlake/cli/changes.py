@@ -179,6 +179,23 @@ def undo(call: Call, collection: str, yes: bool) -> None:
     call.show(call.lake.undo(collection, load=number))
 
 
+@command(
+    click.argument("kind", metavar="stop|banned|popular"),
+    click.argument("file", required=False, type=click.Path()),
+    click.option("--rot13", is_flag=True, help="The file is in ROT13."),
+    click.option("--reset", is_flag=True, help="Go back to the list that comes with tweetlake."),
+    asks=False,
+)
+def wordlist(call: Call, kind: str, file: str | None, rot13: bool, reset: bool) -> None:
+    """Replace the lake's stop words, banned words or popular hashtags with those in FILE, or show them."""
+    call.check_format()
+    words = call.lake.wordlist(kind, file, rot13=rot13, reset=reset)
+    if call.is_preview and (file or reset):
+        say(f"The {kind} list has {len(words):,} words.")
+    else:
+        call.show(words)
+
+
 @command(asks=False)
 def compact(call: Call) -> None:
     """Merge small files and fold marks in. No answer changes."""
@@ -204,4 +221,4 @@ def progress_bar() -> "Iterator[Callable[[LoadStatus], None] | None]":
         yield update
 
 
-COMMANDS = [load, sync, follow, describe, rename, undo, compact]
+COMMANDS = [load, sync, follow, describe, rename, undo, wordlist, compact]

@@ -15,6 +15,7 @@ from tweetlake.errors import QueryError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tweetlake.lake import Lake
     from tweetlake.selection import Selection
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -30,13 +31,17 @@ def say(message: str) -> None:
     click.echo("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message), err=True)
 
 
+def lake_named(path: str | None) -> "Lake":
+    from tweetlake.lake import Lake
+
+    return Lake(path or click.get_current_context().find_root().params.get("lake"))
+
+
 class Call:
     """The shared options of one command."""
 
     def __init__(self, options: dict[str, Any]) -> None:
-        from tweetlake.lake import Lake
-
-        self.lake: Lake = Lake(options.pop("lake") or click.get_current_context().find_root().params.get("lake"))
+        self.lake = lake_named(options.pop("lake"))
         output = options.pop("output")
         self.output: Path | None = None if output in (None, "-") else Path(output)
         self.requested_format: str | None = options.pop("format_name")

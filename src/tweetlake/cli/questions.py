@@ -1,6 +1,7 @@
 """The commands that only read."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -9,6 +10,7 @@ from tweetlake.cli.options import SHOWN_ROWS, Call, command, say
 _READABLE = ["id", "created_at", "author", "text"]
 _columns = click.option("--columns", metavar="A,B,…", help="Only these columns.")
 _raw = click.option("--raw", is_flag=True, help="Add the source record, as `raw` and `context`.")
+_mask = click.option("--mask", is_flag=True, help="Star out banned words.")
 _collection = click.argument("collection", required=False)
 
 
@@ -34,12 +36,15 @@ def rejects(call: Call, collection: str | None) -> None:
 
 
 @command(
-    click.option("--sort", default="newest", metavar="ORDER", help="newest (the default), oldest or relevance."),
+    click.option(
+        "--sort", default="newest", metavar="ORDER", help="newest (the default), oldest, relevance or impact."
+    ),
     _columns,
     _raw,
+    _mask,
     query=True,
 )
-def search(call: Call, sort: str, columns: str | None, raw: bool) -> None:
+def search(call: Call, columns: str | None, **options: Any) -> None:
     """Show the posts that match QUERY.
 
     \b
@@ -48,7 +53,7 @@ def search(call: Call, sort: str, columns: str | None, raw: bool) -> None:
     selection = call.select()
     names = columns or (_READABLE if call.format == "table" else None)
     limit = SHOWN_ROWS if call.is_preview else call.limit
-    call.show(selection.batches(sort=sort, columns=names, raw=raw, limit=limit), total=len(selection))
+    call.show(selection.batches(columns=names, limit=limit, **options), total=len(selection))
 
 
 @command(
@@ -107,6 +112,32 @@ def related(call: Call, hashtag: str, threshold: float) -> None:
     call.show(selection.related(hashtag, threshold=threshold, limit=call.limit))
 
 
+@command(_mask, query=True)
+def topics(call: Call, mask: bool) -> None:
+    """List the topic words of the posts that match QUERY, weighted by the posts' impact.
+
+    \b
+    Example:  tweetlake topics '#sandy lang:en' --limit 20
+    """
+    call.show(call.select("Topic words").topics(mask=mask, limit=call.limit))
+
+
+@command(
+    click.argument("user_id"),
+    click.option("--type", default="both", metavar="TYPE", help="Contacts by reply, retweet or both (the default)."),
+    click.option("--phrase", default="", help="Favour contacts whose posts hold this text, as written."),
+    click.option("--hashtag", default="", help="Favour contacts whose posts have this tag."),
+    _mask,
+)
+def similar(call: Call, user_id: str, **options: Any) -> None:
+    """Rank the users who replied to or retweeted USER_ID, or the other way round.
+
+    Only posts with a hashtag count, in Arabic, English, French, Indonesian, Japanese, Portuguese, Spanish or Turkish.
+    """
+    table = call.lake.similar(user_id, as_of=call.as_of, limit=call.limit, **options)
+    call.show(table.drop_columns(["description"]) if call.format == "table" else table)
+
+
 @command(click.argument("statement"))
 def sql(call: Call, statement: str) -> None:
     """Run a DuckDB statement that only reads, over the view `posts`.
@@ -117,8 +148,8 @@ def sql(call: Call, statement: str) -> None:
     call.show(call.lake.sql_batches(statement, as_of=call.as_of, limit=call.limit))
 
 
-@command(_columns, _raw, query=True)
-def export(call: Call, columns: str | None, raw: bool) -> None:
+@command(_columns, _raw, _mask, query=True)
+def export(call: Call, **options: Any) -> None:
     """Write the posts that match QUERY to a file, in the order of loading.
 
     Besides the usual formats, --format takes raw (the source records), ids, avro, hbase and solr.
@@ -127,7 +158,7 @@ def export(call: Call, columns: str | None, raw: bool) -> None:
     Example:  tweetlake export 'collection:sandy load:18..' -o new.csv
     """
     done = call.select().export(
-        call.output, format=call.requested_format, exact=call.exact, columns=columns, raw=raw, limit=call.limit
+        call.output, format=call.requested_format, exact=call.exact, limit=call.limit, **options
     )
     if call.output:
         say(f"Wrote {done['posts'][0].as_py():,} posts to {call.output}.")
@@ -135,4 +166,4 @@ def export(call: Call, columns: str | None, raw: bool) -> None:
         say(f"For ImportTsv: -Dimporttsv.columns={done['columns'][0].as_py()}")
 
 
-COMMANDS = [collections, loads, rejects, search, count, gaps, top, related, sql, export]
+COMMANDS = [collections, loads, rejects, search, count, gaps, top, related, topics, similar, sql, export]

@@ -11,14 +11,16 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
-from typing import IO, Any, Protocol
+from itertools import cycle
+from typing import IO, Any, Protocol, TypeVar
 
 from tweetlake.errors import TweetlakeError
 
+R = TypeVar("R")
 # Larger than any call's buffers. The file is sparse, so only what is used takes memory.
 _SLOT_BYTES = 1 << 30
 # Each block needs as much memory as the last. Giving it back and faulting it in again took a sixth of a load.
@@ -149,6 +151,22 @@ def run_apart(function: Callable[..., object], *arguments: Any) -> None:
     """Runs a call that needs much memory in a process of its own, which gives all of it back."""
     with closing(ProcessLane(partial(partial, function), settings={})) as lane:
         lane.call("__call__", *arguments).result()
+
+
+def map_apart(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], processes: int) -> Iterator[R]:
+    """The results of the calls, in order, from that many workers. With fewer than two, from the caller's process."""
+    lanes = open_lanes(partial(partial, function), processes if processes > 1 else 0)
+    running: deque[Future[R]] = deque()
+    try:
+        for lane, arguments in zip(cycle(lanes), calls, strict=False):
+            running.append(lane.call("__call__", *arguments))
+            if len(running) >= 2 * len(lanes):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for lane in lanes:
+            lane.close()
 
 
 def open_lanes(factory: Callable[[], object], processes: int) -> list[Lane]:

@@ -65,6 +65,11 @@ def format_for(path: Path | None, name: str | None, known: Collection[str], defa
 
 def write(rows: pa.Table | pa.RecordBatchReader, path: Path | None, name: str, **settings: Any) -> int:
     """Returns how many rows there were. A file gets its name only when it is complete."""
+    with _open_file(path) if path else _standard_output(name) as file:
+        return write_to(rows, file, name, **settings)
+
+
+def write_to(rows: pa.Table | pa.RecordBatchReader, file: BinaryIO, name: str, **settings: Any) -> int:
     writer: Callable[[pa.RecordBatchReader, BinaryIO, Settings], None]
     writer = getattr(import_module(f"tweetlake.export.{_MODULES[name]}"), f"write_{name}")
     reader = rows.to_reader() if isinstance(rows, pa.Table) else rows
@@ -76,8 +81,7 @@ def write(rows: pa.Table | pa.RecordBatchReader, path: Path | None, name: str, *
             count += len(batch)
             yield batch
 
-    with _open_file(path) if path else _standard_output(name) as file:
-        writer(pa.RecordBatchReader.from_batches(reader.schema, counted()), file, Settings(**settings))
+    writer(pa.RecordBatchReader.from_batches(reader.schema, counted()), file, Settings(**settings))
     return count
 
 

@@ -14,6 +14,15 @@ def limited(reader: pa.RecordBatchReader, limit: int | None) -> pa.RecordBatchRe
     return reader if limit is None else pa.RecordBatchReader.from_batches(reader.schema, batches(limit))
 
 
+def skipped(reader: pa.RecordBatchReader, count: int) -> pa.RecordBatchReader:
+    def batches(left: int) -> Iterator[pa.RecordBatch]:
+        for batch in reader:
+            yield batch.slice(min(left, len(batch)))
+            left -= min(left, len(batch))
+
+    return pa.RecordBatchReader.from_batches(reader.schema, batches(count))
+
+
 def start_of(rows: pa.Table | pa.RecordBatchReader, count: int) -> tuple[pa.Table, int]:
     """The first rows, and how many there are in all."""
     if isinstance(rows, pa.Table):

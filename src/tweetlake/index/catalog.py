@@ -37,8 +37,12 @@ def open_notices(folder: Folder, file: TableFile) -> IndexFile:
     return existing or _rebuild(folder, file.name, lambda path: _index_notices(folder, file, path))
 
 
+def is_writable(folder: Folder) -> bool:
+    return os.access(folder.indexes if folder.indexes.exists() else folder.root, os.W_OK)
+
+
 def _rebuild(folder: Folder, name: str, write: Callable[[Path], None]) -> IndexFile:
-    if os.access(folder.indexes if folder.indexes.exists() else folder.root, os.W_OK):
+    if is_writable(folder):
         write(index_path(folder, name))
         return IndexFile(index_path(folder, name))
     # A read-only lake still answers. The map keeps the file alive after its folder is gone.

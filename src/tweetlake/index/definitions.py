@@ -1,9 +1,14 @@
 """What an index is made from. The built-in indexes are definitions like any other."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # text: compared as written. folded: after NFKC and case folding. id: digits as numbers, anything else as text.
-KeyKind = Literal["text", "folded", "id", "number"]
+# time: microseconds, shown and asked for as dates.
+KeyKind = Literal["text", "folded", "id", "number", "time"]
 
 
 class Definition(NamedTuple):
@@ -17,6 +22,22 @@ class Definition(NamedTuple):
     positions: bool = False
     # Whether the file also lists each post's keys, so that they can be counted for a selection at its own cost.
     by_post: bool = True
+
+
+class IndexSet(NamedTuple):
+    """Indexes that have a file of their own beside each group's, with the same rows."""
+
+    # Goes into the files' names, so it must change whenever what they hold does.
+    name: str
+    definitions: tuple[Definition, ...]
+    # The columns to read from segments.
+    columns: tuple[str, ...]
+    # Makes the definitions' columns from those, where they are not the same. It is sent to workers.
+    derive: "Callable[[pa.Table], pa.Table] | None" = None
+
+
+def _of_columns(name: str, *definitions: Definition) -> IndexSet:
+    return IndexSet(name, definitions, tuple(sorted({column for index in definitions for column in index.columns})))
 
 
 # The bits of the `traits` index.
@@ -71,4 +92,18 @@ BUILT_IN = {
 # These serve the lake's own bookkeeping, and are not offered to queries by name.
 INTERNAL = {"traits", "fullness", "repeated", "replaced_in", "deleted_in"}
 PUBLIC = [name for name in BUILT_IN if name not in INTERNAL]
+# Built when a question first needs them, which spares every load their time and size.
+ON_DEMAND = {
+    definition.name: index_set
+    for index_set in (
+        _of_columns("retweeted", Definition("retweet_of_author_id", "id", ("retweet_of_author_id",))),
+        _of_columns("replied", Definition("reply_to_author_id", "id", ("reply_to_author_id",))),
+    )
+    for definition in index_set.definitions
+}
+# The columns whose values are compared whatever their case.
+FOLDED_COLUMNS = {
+    *(index.columns[0] for index in BUILT_IN.values() if index.kind == "folded" and not index.function),
+    "quote_of_author",
+}
 INDEXED_COLUMNS = sorted({"created_at", *(column for index in BUILT_IN.values() for column in index.columns)})

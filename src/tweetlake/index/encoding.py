@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, Ints, Numbers, offsets_of, run_starts, to_arrow, to_ints, to_mask
+from tweetlake.arrays import INT64_MAX, Ints, Mask, Numbers, offsets_of, run_starts, to_arrow, to_ints, to_mask
 from tweetlake.index.definitions import KeyKind
 from tweetlake.index.keys import Keys
 from tweetlake.text.fold import fold
@@ -17,7 +17,7 @@ def encode(values: pa.Array, kind: KeyKind) -> tuple[Keys, Ints]:
     if not pa.types.is_dictionary(values.type):
         values = values.dictionary_encode()
     distinct = values.dictionary
-    if kind == "number":
+    if kind in ("number", "time"):
         numbers, codes = _sort_numbers(distinct.to_numpy() if distinct.type == pa.float64() else to_ints(distinct))
         keys = Keys.of(numbers)
     elif kind == "id":
@@ -53,14 +53,23 @@ def fold_all(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(lowered, others, pa.array(map(fold, texts.filter(others).to_pylist()), texts.type))
 
 
-def _encode_ids(ids: pa.Array) -> tuple[Keys, Ints]:
+def id_numbers(ids: pa.Array, other: int) -> Ints:
+    """The ids that are numbers, with `other` for the rest."""
+    return to_ints(pc.if_else(_are_numbers(ids), ids, None), other)
+
+
+def _are_numbers(ids: pa.Array) -> Mask:
     lengths = to_ints(pc.binary_length(ids))
-    is_number = (
+    is_number: Mask = (
         to_mask(pc.ascii_is_decimal(ids))
         & ((lengths == 1) | ~to_mask(pc.starts_with(ids, "0")))
         & ((lengths < 19) | ((lengths == 19) & to_mask(pc.less_equal(ids, str(INT64_MAX)))))
     )
-    if is_number.all():
+    return is_number
+
+
+def _encode_ids(ids: pa.Array) -> tuple[Keys, Ints]:
+    if (is_number := _are_numbers(ids)).all():
         numbers, codes = _sort_numbers(to_ints(ids))
         return Keys.of(numbers), codes
     codes = np.empty(len(ids), np.int64)

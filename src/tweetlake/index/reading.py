@@ -11,6 +11,7 @@ import numpy as np
 
 from tweetlake.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_among, offsets_of, ranges, tally
 from tweetlake.index.container import Container
+from tweetlake.index.definitions import IndexSet
 from tweetlake.index.keys import Keys
 
 # A key that one row in this many has gets no entries, if each row has one key: scanning the rows is as quick.
@@ -128,24 +129,22 @@ class Index:
         return table[values]
 
 
-class IndexFile:
+class Numbered:
+    """A file that gives each post of some segments a row."""
+
     def __init__(self, path: Path) -> None:
         self.container = Container(path)
         # The names of the segments covered, and how many posts each holds.
         self.segments: dict[str, int] = self.container.directory["segments"]
-        self.times: Ints = self.container.plain("times")
-        self.rows = len(self.times)
+        self.rows = sum(self.segments.values())
+        # Two files that have the same one number their rows alike.
+        self.numbering: str | None = self.container.directory.get("numbering")
         self._indexes: dict[str, Index] = {}
 
     def __getitem__(self, name: str) -> Index:
         if name not in self._indexes:
             self._indexes[name] = Index(self.container, name, self.rows)
         return self._indexes[name]
-
-    @cached_property
-    def first_timed(self) -> int:
-        """The rows before this one have no time."""
-        return int(self.times.searchsorted(NO_TIME, "right"))
 
     @cached_property
     def segment_starts(self) -> Ints:
@@ -163,6 +162,25 @@ class IndexFile:
             for number, name in enumerate(self.segments)
             if cuts[number] < cuts[number + 1]
         }
+
+
+class IndexFile(Numbered):
+    """The built-in indexes of a group."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.times: Ints = self.container.plain("times")
+        self.attached: set[str] = set()
+
+    def attach(self, index_set: IndexSet, beside: Numbered) -> None:
+        """Offers the indexes of a file with the same rows as if they were this one's."""
+        self._indexes |= {index.name: beside[index.name] for index in index_set.definitions}
+        self.attached.add(index_set.name)
+
+    @cached_property
+    def first_timed(self) -> int:
+        """The rows before this one have no time."""
+        return int(self.times.searchsorted(NO_TIME, "right"))
 
     def rows_with_ids(self, ids: Keys) -> tuple[Ints, Ints]:
         """A pair for each row that has one of the ids: the id's place in `ids`, and the row."""

@@ -17,8 +17,8 @@ from tweetlake.index.definitions import Definition
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.key_functions import keys_of
 from tweetlake.index.keys import Keys
-from tweetlake.index.reading import DENSE, IndexFile
-from tweetlake.store.folder import completing, flush
+from tweetlake.index.reading import DENSE, IndexFile, Numbered
+from tweetlake.store.folder import completing, flush, new_name
 
 # How many entries a merge sorts at a time.
 _BATCH_ENTRIES = 1 << 18
@@ -69,7 +69,33 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
             list(pool.map(merge_one, definitions))
 
 
-def _moved_places(file: IndexFile, new_starts: Mapping[str, int]) -> Numbers:
+def build_beside(path: Path, segment: str, size: int, posts: pa.Table, definitions: Iterable[Definition]) -> None:
+    """Indexes one segment in its own order. `merge_beside` makes a file that questions can use from such ones."""
+    rows = np.arange(size)
+    with _numbered_file(path, {segment: size}, rows, new_name("rows")) as writer:
+        for definition in definitions:
+            _write_index(writer, definition, _extract(definition, posts, rows, None), size)
+
+
+def merge_beside(
+    path: Path, main: IndexFile, sources: Mapping[Numbered, Iterable[str]], definitions: Iterable[Definition]
+) -> None:
+    """Joins indexes under the rows of `main`. Each source comes with the segments to take from it."""
+    places = main.places(np.arange(main.rows))
+    # The extra item takes the negative places of dropped rows.
+    row_at = np.full(main.rows + 1, -1, np.int32)
+    row_at[places] = np.arange(main.rows)
+    starts = dict(zip(main.segments, main.segment_starts.tolist(), strict=False))
+    row_maps = [
+        row_at[np.maximum(_moved_places(file, {name: starts[name] for name in names}), -1)]
+        for file, names in sources.items()
+    ]
+    with _numbered_file(path, main.segments, places, main.numbering) as writer:
+        for definition in definitions:
+            _write_index(writer, definition, _gather(definition, list(sources), row_maps, main.rows), main.rows)
+
+
+def _moved_places(file: Numbered, new_starts: Mapping[str, int]) -> Numbers:
     starts = np.array([new_starts.get(name, -file.rows) for name in file.segments])
     return ranges(starts, np.diff(file.segment_starts)).astype(np.int32)[file.places(np.arange(file.rows))]
 
@@ -95,15 +121,25 @@ def _index_file(
     order = order[np.argsort(times[order], kind="stable")]
     rows = np.empty(len(order), np.int64)
     rows[order] = np.arange(len(order))
+    with _numbered_file(path, segments, places[order], new_name("rows")) as writer:
+        writer.plain("times", times[order])
+        del order, times, ids, places
+        yield writer, rows
+
+
+@contextmanager
+def _numbered_file(
+    path: Path, segments: Mapping[str, int], places: Numbers, numbering: str | None
+) -> Iterator[ContainerWriter]:
     path.parent.mkdir(exist_ok=True)
     with completing(path) as partial:
         with partial.open("wb") as file:
             writer = ContainerWriter(file)
             writer.note("segments", segments)
-            writer.plain("times", times[order])
-            writer.packed("places", places[order])
-            del order, times, ids, places
-            yield writer, rows
+            writer.note("numbering", numbering)
+            writer.packed("places", places)
+            del places
+            yield writer
             writer.finish()
         flush(partial)
 
@@ -128,7 +164,7 @@ def _extract(definition: Definition, posts: pa.Table, rows: Ints, encoded: tuple
     return _Content(keys, is_list, position_bits, [(codes, entries)])
 
 
-def _gather(definition: Definition, files: Sequence[IndexFile], row_maps: Sequence[Numbers], size: int) -> _Content:
+def _gather(definition: Definition, files: Sequence[Numbered], row_maps: Sequence[Numbers], size: int) -> _Content:
     indexes = [file[definition.name] for file in files]
     keys, code_maps = unite([index.keys for index in indexes])
     position_bits = max(index.position_bits for index in indexes)

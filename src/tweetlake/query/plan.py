@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
 
 from tweetlake.arrays import INT64_MAX, NO_TIME
 from tweetlake.errors import QueryError, suggest
-from tweetlake.index.definitions import BUILT_IN, PUBLIC, TRAITS
+from tweetlake.index.definitions import TRAITS
 from tweetlake.query import values
+from tweetlake.query.indexes import Indexes
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Matcher, Phrase, Picker, Without
 from tweetlake.query.syntax import AND, Node, Not, Term, is_quoted, unquote
-from tweetlake.query.zones import to_microseconds
+from tweetlake.query.zones import time_span
 from tweetlake.text.fold import fold
 
 IS_DELETED = "is:deleted"
@@ -21,6 +22,8 @@ _ALIASES = {"from": "author"}
 _SIGILS = {"hashtag": "#", "cashtag": "$", "mention": "@", "author": "@", "to": "@", "retweets_of": "@"}
 _MINIMUMS = {"min_faves": "likes", "min_retweets": "retweets", "min_followers": "followers"}
 _MAX_PHRASE_WORDS = 1000
+# The operators that are not the name of an index.
+OPERATORS = {*_ALIASES, *_MINIMUMS, "since", "until", "is", "has", "category", "final_domain", "bbox", "http", "https"}
 
 
 class Planner:
@@ -30,9 +33,10 @@ class Planner:
         zone: tzinfo,
         deleted: Matcher,
         widen: Callable[[Term, Matcher], Matcher],
+        indexes: Indexes,
     ) -> None:
         """`widen` may change what a term matches, once it is planned."""
-        self._widen = widen
+        self._widen, self._indexes = widen, indexes
         self._collections, self._zone, self._deleted = collections, zone, deleted
 
     def plan(self, node: Node) -> Matcher:
@@ -68,21 +72,15 @@ class Planner:
             return special[name]
         if name in _MINIMUMS:
             return lambda value: HasKey(_MINIMUMS[name], values.between(values.number(value), None))
-        if name in PUBLIC:
-            return lambda value: HasKey(name, values.picker_for(value, BUILT_IN[name].kind, _SIGILS.get(name, "")))
-        known = [*filter(None, special), *_ALIASES, *_MINIMUMS, *PUBLIC]
+        if name and name in self._indexes.names:
+            index, sigils = self._indexes.named(name), _SIGILS.get(name, "")
+            return lambda value: HasKey(index.name, values.picker_for(value, index.kind, sigils, self._zone))
+        known = [*filter(None, special), *_ALIASES, *_MINIMUMS, *self._indexes.names]
         hint = f'{suggest(str(name), known)} To search for it as text, write "{term.text[:80]}".'
         raise QueryError(f"There is no operator '{name}:'. {hint}", term.position)
 
     def _time(self, value: str) -> int:
-        text = unquote(value).removesuffix("_UTC") + "Z" * value.endswith("_UTC")
-        if re.fullmatch(r"\d{4}(-\d\d)?", text):
-            text = f"{text}-01-01"[:10]
-        try:
-            time = datetime.fromisoformat(text)
-        except ValueError:
-            raise QueryError("needs a date or a time, as in 2012-10-29 or 2012-10-29T06:00") from None
-        return to_microseconds(time if time.tzinfo else time.replace(tzinfo=self._zone))
+        return time_span(unquote(value), self._zone)[0]
 
     def _trait(self, name: str) -> Matcher:
         if name == IS_DELETED:

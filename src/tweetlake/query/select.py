@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import NamedTuple
 
-from tweetlake.errors import UsageError
+from tweetlake.errors import QueryError, UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.query import values
 from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Listed, Matcher, Without
@@ -54,15 +54,18 @@ def select(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, eve
         copies = copies_of_members(everything.narrowed(_REPEATED), AllOf((matcher, *current)))
         return AnyOf([matcher, Listed(copies.__getitem__)])
 
-    deleted = Listed(lambda file: snapshot.hidden(file, "deleted", as_of))
+    deleted = Listed(lambda file: snapshot.hidden(file, "deleted", None if snapshot.conceals_deleted else as_of))
     planner = Planner(
         snapshot.manifest.collections,
         zone,
         deleted,
         lambda term, matcher: sharing(matcher) if term in about_posts else matcher,
+        snapshot.indexes,
     )
     matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
     if asking_for_deleted := _through_is_deleted(query, negated=False):
+        if snapshot.conceals_deleted:
+            raise QueryError("Deleted posts are not shown here. A server shows them only with --show-deleted.")
         matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
     selected = everything.narrowed(AllOf([matcher, *current]))
     return _each_post_once(selected, query, planner, current) if has_repeats and not every_copy else selected

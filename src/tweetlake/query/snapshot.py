@@ -8,6 +8,7 @@ import numpy as np
 from tweetlake.arrays import NO_INTS, Ints, join, run_starts
 from tweetlake.index.catalog import open_existing, open_group
 from tweetlake.index.reading import IndexFile
+from tweetlake.query.indexes import LakeIndexes
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
 
@@ -22,6 +23,9 @@ class Marked(NamedTuple):
 
 
 class Snapshot:
+    # Whether deleted posts are out of reach, even for `is:deleted` and as of a load before their deletion.
+    conceals_deleted = False
+
     def __init__(self, folder: Folder, head: Head, opened: dict[str, IndexFile]) -> None:
         self.folder, self.head, self.manifest = folder, head, head.manifest
         # Mapped now, so that a writer may merge and remove them while a question runs.
@@ -29,6 +33,7 @@ class Snapshot:
             group.name: opened.get(group.name) or open_group(folder, group) for group in self.manifest.groups
         }
         self.files = list(self.opened.values())
+        self.indexes = LakeIndexes(folder, self.manifest, self.opened)
         self._marked: dict[tuple[IndexFile, str], Marked] = {}
         # What `select` has worked out about repeats across collections.
         self.known_repeats: dict[str, list[Ints]] = {}

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from datetime import UTC, tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +15,13 @@ from tweetlake.index.keys import Key, Keys, as_id
 from tweetlake.index.reading import Codes
 from tweetlake.query.matchers import Picker
 from tweetlake.query.syntax import is_quoted, split_list, unquote
+from tweetlake.query.zones import time_span
 from tweetlake.text.fold import fold
 
 
-def picker_for(value: str, kind: KeyKind, sigils: str = "") -> Picker:
+def picker_for(value: str, kind: KeyKind, sigils: str = "", zone: tzinfo = UTC) -> Picker:
+    if kind == "time":
+        return any_of([_during(unquote(item), zone) for item in items_of(value)])
     if is_regex(value):
         return by_regex(value[1:-1], ignore_case=kind == "folded")
     return any_of([_item(item.lstrip(sigils), kind) for item in items_of(value)])
@@ -102,6 +106,12 @@ def _item(item: str, kind: KeyKind) -> Picker:
     if item.endswith("*") and kind in ("text", "folded"):
         return starting_with(str(_key(item[:-1], kind)))
     return exactly(_key(item, kind))
+
+
+def _during(item: str, zone: tzinfo) -> Picker:
+    start, dots, end = item.partition("..")
+    end = end if dots else start
+    return between(time_span(start, zone)[0] if start else None, time_span(end, zone)[1] if end else None)
 
 
 def _key(text: str, kind: KeyKind) -> Key:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tweetlake.errors import LakeError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Segment(NamedTuple):
@@ -45,6 +45,8 @@ class Manifest:
     tables: dict[str, list[TableFile]] = field(default_factory=dict)
     # Files that a commit has dropped but a running reader may still need, with the Unix time of that commit.
     retired: dict[str, int] = field(default_factory=dict)
+    # The definitions of the user's own indexes, by name.
+    indexes: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
         content = vars(self) | {
@@ -76,6 +78,7 @@ class Manifest:
             list(self.groups),
             {name: list(files) for name, files in self.tables.items()},
             dict(self.retired),
+            dict(self.indexes),
         )
 
     def posts_in(self, group: IndexGroup) -> int:

@@ -1,5 +1,6 @@
 """Splitting text into the words that searches find. Indexes and queries both split with `words`."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -11,8 +12,6 @@ from tweetlake.arrays import Ints, offsets_of, ranges, to_arrow, to_ints, to_mas
 from tweetlake.text.fold import fold
 
 _URL = r"https?://[!-~]*"
-# Blanks all ASCII but letters, digits and `_`. Bytes of other characters stay.
-_BLANK_ASCII = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 # Scripts written without spaces. Each character counts as a word, so a phrase finds a word inside unspaced text.
 _UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _BLANK, _LETTER, _CHARACTER, _MARK, _UNSEEN = range(5)
@@ -20,11 +19,26 @@ _BLANK, _LETTER, _CHARACTER, _MARK, _UNSEEN = range(5)
 
 def words(texts: pa.Array) -> pa.LargeListArray:
     """The folded words of each text, in order, as lists over a dictionary that may hold repeats."""
-    blanked = _translate(pc.replace_substring_regex(pc.ascii_lower(texts.fill_null("")), _URL, " "), _BLANK_ASCII)
-    runs = pc.ascii_split_whitespace(blanked)
+    without_urls = pc.replace_substring_regex(pc.ascii_lower(texts.fill_null("")), _URL, " ")
+    return split_words(without_urls, _BLANK_ASCII, pc.binary_length, _space_folded_words)
+
+
+def blanking(kept: str) -> bytes:
+    """A table that blanks all ASCII but letters, digits and `kept`. Bytes of other characters stay."""
+    return bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in kept else ord(" ") for byte in range(256))
+
+
+_BLANK_ASCII = blanking("_")
+
+
+def split_words(
+    texts: pa.Array, blanks: bytes, is_word: Callable[[pa.Array], pa.Array], space_words: Callable[[list[str]], str]
+) -> pa.LargeListArray:
+    """Cuts texts into runs at `blanks`. An ASCII run is a word if `is_word`. `space_words` splits the others."""
+    runs = pc.ascii_split_whitespace(_translate(texts, blanks))
     encoded = runs.values.dictionary_encode()
     # ASCII runs are words already. Only the distinct others need Unicode's rules, and may hold several words.
-    vocabulary, first_words, word_counts = _split_runs(encoded.dictionary)
+    vocabulary, first_words, word_counts = _split_runs(encoded.dictionary, is_word, space_words)
     run_codes = to_ints(encoded.indices)
     counts = word_counts[run_codes]
     # Few runs hold more than one word, so only those are expanded.
@@ -48,25 +62,27 @@ def _translate(texts: pa.StringArray, table: bytes) -> pa.StringArray:
     return pa.Array.from_buffers(texts.type, len(texts), [None, offsets, translated], offset=texts.offset)
 
 
-def _split_runs(runs: pa.StringArray) -> tuple[pa.Array, Ints, Ints]:
+def _split_runs(
+    runs: pa.StringArray, is_word: Callable[[pa.Array], pa.Array], space_words: Callable[[list[str]], str]
+) -> tuple[pa.Array, Ints, Ints]:
     """A vocabulary, and for each run where its words start in it and how many they are."""
     first_words = np.arange(len(runs))
-    counts = np.minimum(to_ints(pc.binary_length(runs)), 1)
+    counts = np.minimum(to_ints(is_word(runs)), 1)
     others = np.flatnonzero(~to_mask(pc.string_is_ascii(runs)))
     if not len(others):
         return runs, first_words, counts
-    spaced = _space_words("\n".join(map(fold, runs.take(others).to_pylist())))
+    spaced = space_words(runs.take(others).to_pylist())
     split = pc.ascii_split_whitespace(pa.array(spaced.split("\n"), pa.string()))
-    is_word = to_ints(pc.binary_length(split.values)) > 0
-    offsets = offsets_of(is_word)[to_ints(split.offsets)]
+    is_filled = to_ints(pc.binary_length(split.values)) > 0
+    offsets = offsets_of(is_filled)[to_ints(split.offsets)]
     first_words[others] = len(runs) + offsets[:-1]
     counts[others] = np.diff(offsets)
-    return pa.concat_arrays([runs, split.values.filter(is_word)]), first_words, counts
+    return pa.concat_arrays([runs, split.values.filter(is_filled)]), first_words, counts
 
 
-def _space_words(text: str) -> str:
-    """The text with nothing but spaces between its words. Line breaks stay."""
-    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+def _space_folded_words(runs: list[str]) -> str:
+    """A line for each run, with nothing but spaces between its words."""
+    points = np.frombuffer("\n".join(map(fold, runs)).encode("utf-32-le"), np.uint32)
     present = np.flatnonzero(np.bincount(points))
     table = np.zeros(present[-1] + 1, np.uint8)
     table[present] = [_kind_of(point) for point in present.tolist()]

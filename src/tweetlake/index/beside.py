@@ -1,0 +1,74 @@
+"""The files of an index set, which lie beside the groups' own: opening them, and making those that are missing."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from tweetlake.index.catalog import index_path, is_writable
+from tweetlake.index.definitions import IndexSet
+from tweetlake.index.reading import IndexFile, Numbered
+from tweetlake.store.folder import Folder
+
+# Starting workers takes about as long as indexing this many posts without them.
+_SMALL_JOB_POSTS = 200_000
+
+
+def open_beside(folder: Folder, group: str, main: IndexFile, index_set: IndexSet) -> Numbered:
+    path = index_path(folder, f"{group}.{index_set.name}")
+    with suppress(OSError, ValueError):
+        if (file := Numbered(path)).numbering == main.numbering and list(file.segments) == list(main.segments):
+            return file
+    from tempfile import TemporaryDirectory
+
+    from tweetlake.engines.lanes import available_cores, map_apart
+    from tweetlake.index.writing import merge_beside
+
+    sources, missing = _indexed_before(folder, main, index_set)
+    processes = available_cores() if sum(missing.values()) > _SMALL_JOB_POSTS else 0
+    if writable := is_writable(folder):
+        folder.indexes.mkdir(exist_ok=True)
+    # A read-only lake still answers. The map keeps the file alive after its folder is gone.
+    with TemporaryDirectory(prefix=".partial-", dir=folder.indexes if writable else None) as temporary:
+        calls = [(folder, index_set, name, Path(temporary, name)) for name in missing]
+        for name, built in zip(missing, map_apart(index_segment, calls, min(processes, len(calls))), strict=True):
+            sources[Numbered(built)] = [name]
+        merge_beside(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
+        return Numbered(path)
+
+
+def index_segment(folder: Folder, index_set: IndexSet, segment: str, path: Path) -> Path:
+    import pyarrow as pa
+
+    from tweetlake.index.writing import build_beside
+    from tweetlake.store.segments import row_groups
+
+    batches = (group.read(index_set.columns) for group in row_groups(folder.segment(segment)))
+    # One batch may have whole numbers where another has fractions.
+    posts = pa.concat_tables(map(index_set.derive or pa.table, batches), promote_options="permissive")
+    build_beside(path, segment, len(posts), posts, index_set.definitions)
+    return path
+
+
+def remove_files(folder: Folder, index_set: IndexSet) -> None:
+    for path in _files_of(folder, index_set):
+        path.unlink(missing_ok=True)
+
+
+def size_of(folder: Folder, index_set: IndexSet) -> int:
+    return sum(path.stat().st_size for path in _files_of(folder, index_set))
+
+
+def _files_of(folder: Folder, index_set: IndexSet) -> list[Path]:
+    return list(folder.indexes.glob(index_path(folder, f"*.{index_set.name}").name))
+
+
+def _indexed_before(
+    folder: Folder, main: IndexFile, index_set: IndexSet
+) -> tuple[dict[Numbered, list[str]], dict[str, int]]:
+    """The files that hold some of the segments, as after a merge of groups, and the segments that none holds."""
+    sources, missing = {}, dict(main.segments)
+    for path in _files_of(folder, index_set):
+        with suppress(OSError, ValueError):
+            file = Numbered(path)
+            if held := [name for name in file.segments if missing.pop(name, None)]:
+                sources[file] = held
+    return sources, missing

@@ -1,0 +1,44 @@
+"""The indexes that questions may name."""
+
+from collections.abc import Mapping
+
+from tweetlake.errors import check_choice
+from tweetlake.index.definitions import BUILT_IN, ON_DEMAND, PUBLIC, Definition, IndexSet
+from tweetlake.index.reading import IndexFile
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Manifest
+
+
+class Indexes:
+    """Those that every index file holds."""
+
+    names: list[str] = PUBLIC
+
+    def named(self, name: str) -> Definition:
+        check_choice("field", name, self.names)
+        return BUILT_IN[name]
+
+
+class LakeIndexes(Indexes):
+    """Also those in files of their own, which are opened, or built, when they are named."""
+
+    def __init__(self, folder: Folder, manifest: Manifest, files: Mapping[str, IndexFile]) -> None:
+        self._folder, self._own, self._files = folder, manifest.indexes, files
+        self.names = [*PUBLIC, *ON_DEMAND, *manifest.indexes]
+
+    def named(self, name: str) -> Definition:
+        if name in self._own:
+            from tweetlake.index.own import OwnIndex
+
+            return self._attach(OwnIndex.stored(self._own[name]).index_set()).definitions[0]
+        if name in ON_DEMAND:
+            return next(index for index in self._attach(ON_DEMAND[name]).definitions if index.name == name)
+        return super().named(name)
+
+    def _attach(self, index_set: IndexSet) -> IndexSet:
+        for group, file in self._files.items():
+            if index_set.name not in file.attached:
+                from tweetlake.index.beside import open_beside
+
+                file.attach(index_set, open_beside(self._folder, group, file, index_set))
+        return index_set

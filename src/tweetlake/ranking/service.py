@@ -1,0 +1,140 @@
+"""What `/q2` and `/q3` answer from: the parts of one snapshot, and the keeping of them up to date."""
+
+import time
+from contextlib import suppress
+from datetime import UTC
+from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
+
+import numpy as np
+
+from tweetlake.arrays import Ints
+from tweetlake.engines.lanes import available_cores, map_apart, run_apart
+from tweetlake.kernels import kernel_list, read_only
+from tweetlake.query.fetch import schema_of
+from tweetlake.query.select import select
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.query.syntax import parse
+from tweetlake.ranking.parts import PART_POSTS, Cover, write_part
+from tweetlake.ranking.similar import Contacts
+from tweetlake.ranking.topics import best_words
+from tweetlake.ranking.word_lists import word_lists
+from tweetlake.ranking.word_table import (
+    RANGE_COLUMNS,
+    WordTable,
+    leading_posts,
+    picks_in_range,
+    weigh_words,
+    word_table,
+)
+from tweetlake.store.commits import GRACE_SECONDS
+from tweetlake.store.folder import Folder
+from tweetlake.store.head import read_head
+from tweetlake.store.tiers import due_merges
+
+_CENT = Decimal("0.01")
+# A worker takes about as long to start as preparing this many posts.
+_SMALL_PART_POSTS = 100_000
+
+
+class Ranker:
+    def __init__(self, snapshot: Snapshot, cover: Cover) -> None:
+        self.snapshot, self.cover = snapshot, cover
+        lists = word_lists(snapshot.folder, snapshot.manifest)
+        left_out = cover.left_out(select(snapshot, parse(""), UTC, None))
+        self.contacts, self._mask = Contacts.prepared(cover, left_out, lists), lists.mask
+        tables = [(part.table(WordTable), mask) for part, mask in left_out.items()]
+        self._tables = [
+            table if mask is None else table._replace(hidden=read_only(mask[table.places])) for table, mask in tables
+        ]
+        self._listed = kernel_list(self._tables or [word_table([schema_of(RANGE_COLUMNS).empty_table()], lists.stop)])
+        # Indexing a memoryview is several times faster than indexing an array.
+        self._words = [(table.word_offsets.data, table.word_bytes.data) for table in self._tables]
+        self._lines = [(table.places.data, table.line_offsets.data, table.line_bytes.data) for table in self._tables]
+
+    def topics(
+        self, authors: tuple[int, int], seconds: tuple[int, int], words: int, posts: int, most: int
+    ) -> str | None:
+        """A line of words and scores, then a line for each post. None if there are over `most` to look at."""
+        if (picks := picks_in_range(self._listed, authors, seconds, most)) is None:
+            return None
+        weights, counts, hashes, origins = weigh_words(self._listed, picks)
+        if not (best := best_words(weights, counts, len(picks), words, lambda at: self._words_at(origins[at]))):
+            return ""
+        leading = (
+            leading_posts(self._listed, picks, np.sort(hashes[[place for _, _, place in best]]), posts) if posts else []
+        )
+        lines = [(impact, *self._line(pick).partition("\t")) for impact, _, pick in leading if pick >= 0]
+        names, texts = [word for _, word, _ in best], [line[3] for line in lines]
+        if self._mask.may_hold_one(" ".join(names + texts)):
+            names, texts = list(map(self._mask, names)), list(map(self._mask, texts))
+        scores = (Decimal(repr(abs(score))).quantize(_CENT, ROUND_HALF_UP) for score, _, _ in best)
+        first = "\t".join(f"{name}:{score}" for name, score in zip(names, scores, strict=True))
+        return f"{first}\n" + "\n".join(
+            f"{line[0]}\t{line[1]}\t{text}" for line, text in zip(lines, texts, strict=True)
+        )
+
+    def _words_at(self, origins: Ints) -> list[str]:
+        words = []
+        for origin in origins.tolist():
+            (offsets, data), code = self._words[origin >> 32], origin & 0xFFFFFFFF
+            words.append(str(data[offsets[code] : offsets[code + 1]], "utf-8"))
+        return words
+
+    def _line(self, pick: int) -> str:
+        places, offsets, data = self._lines[pick >> 32]
+        place = places[pick & 0xFFFFFFFF]
+        return str(data[offsets[place] : offsets[place + 1]], "utf-8")
+
+
+def latest_ranker(folder: Folder, directory: Path, current: Ranker | None, awaited: list[Snapshot]) -> Ranker | None:
+    """A ranker for the newest snapshot whose parts are ready.
+
+    `awaited` keeps the snapshots that were not, so that a lake which never stops growing is still followed.
+    """
+    newest = Snapshot.latest(folder, awaited[-1] if awaited else current.snapshot if current else None)
+    if not awaited or newest is not awaited[-1]:
+        awaited[:] = [*awaited[-7:], newest]
+    for place, snapshot in reversed(list(enumerate(awaited))):
+        stop = word_lists(folder, snapshot.manifest).stop
+        cover = Cover(directory, snapshot.manifest, stop, list(current.cover.parts) if current else ())
+        if not cover.missing:
+            del awaited[: place + 1]
+            is_same = current and current.snapshot is snapshot and current.cover.parts == cover.parts
+            return current if is_same else Ranker(snapshot, cover)
+    return current
+
+
+def prepare_new_segments(folder: Folder, directory: Path) -> None:
+    """Also removes the parts that are out of use."""
+    before = list(directory.glob("*.index"))
+    manifest = read_head(folder).manifest
+    stop = word_lists(folder, manifest).stop
+    cover = Cover(directory, manifest, stop)
+    posts = sum(cover.missing.values())
+    # Parts of equal size, in a multiple of the cores, keep every core busy to the end.
+    cores = available_cores() if posts > _SMALL_PART_POSTS else 1
+    count = cores * -(-posts // (cores * PART_POSTS))
+    runs: dict[int, dict[str, int]] = {}
+    for (name, size), end in zip(cover.missing.items(), np.cumsum(list(cover.missing.values())), strict=True):
+        runs.setdefault((end - size // 2 - 1) * count // posts, {})[name] = size
+    list(map_apart(write_part, [(directory, folder, run, stop) for run in runs.values()], min(cores, len(runs))))
+    for path in set(before) - {part.path for part in cover.parts}:
+        with suppress(FileNotFoundError):
+            if path.name.startswith("part-") or path.stat().st_mtime < time.time() - GRACE_SECONDS:
+                path.unlink()
+
+
+def merge_parts(folder: Folder, directory: Path) -> None:
+    manifest = read_head(folder).manifest
+    stop = word_lists(folder, manifest).stop
+    cover = Cover(directory, manifest, stop)
+    served = {part: {name: part.segments[name] for name in names} for part, names in cover.parts.items()}
+    runs = due_merges(served, lambda part: sum(served[part].values()), PART_POSTS)
+    runs += [[part] for part, segments in served.items() if sum(segments.values()) * 2 < part.size]
+    if runs:
+        segments = {name: size for part in runs[0] for name, size in served[part].items()}
+        if sum(segments.values()) > _SMALL_PART_POSTS:
+            run_apart(write_part, directory, folder, segments, stop)
+        else:
+            write_part(directory, folder, segments, stop)

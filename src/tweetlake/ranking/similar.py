@@ -1,0 +1,114 @@
+"""The users who are most like one: those it has replied to or retweeted, or the other way round."""
+
+from collections.abc import Iterable
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import INT64_MAX, NO_INTS, Ints, Numbers, tally
+from tweetlake.errors import UsageError, check_choice
+from tweetlake.index.definitions import TRAITS
+from tweetlake.index.encoding import encode, unite
+from tweetlake.index.keys import Keys
+from tweetlake.index.reading import IndexFile
+from tweetlake.kernels import hash_of, kernel_list, read_only
+from tweetlake.post import FROM_API
+from tweetlake.query import values
+from tweetlake.query.fetch import scan, schema_of
+from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Listed, Picker
+from tweetlake.query.select import Selected
+from tweetlake.ranking.contact_table import (
+    CONTACT_COLUMNS,
+    FIELDS,
+    LANGUAGES,
+    REPLY,
+    RETWEET,
+    ContactTable,
+    contact_table,
+    score_contacts,
+)
+from tweetlake.ranking.parts import Cover, parts_directory
+from tweetlake.ranking.word_lists import WordLists, word_lists
+from tweetlake.text.fold import fold
+
+TYPES = {"reply": REPLY, "retweet": RETWEET, "both": REPLY | RETWEET}
+_ROLES = ("author_id", "retweet_of_author_id", "reply_to_author_id")
+
+
+class Contacts:
+    def __init__(self, tables: Iterable[ContactTable], lists: WordLists) -> None:
+        self._tables = kernel_list(list(tables) or [contact_table([schema_of(CONTACT_COLUMNS).empty_table()])])
+        self._popular = np.sort([*(hash_of(tag.encode()) for tag in lists.words("popular")), INT64_MAX])
+
+    @classmethod
+    def prepared(cls, cover: Cover, left_out: dict[Any, Any], lists: WordLists) -> "Contacts":
+        tables = [(part.table(ContactTable), left_out[part]) for part in cover.parts]
+        return cls(
+            (table if mask is None else table._replace(hidden=read_only(mask[table.places])) for table, mask in tables),
+            lists,
+        )
+
+    def scored(
+        self, user_id: str, kinds: int, phrase: str, hashtag: str, most: int = INT64_MAX
+    ) -> tuple[Numbers, Numbers, Ints] | None:
+        tag = hash_of(fold(hashtag).removeprefix("#").encode())
+        return score_contacts(self._tables, hash_of(user_id.encode()), kinds, phrase.encode(), tag, self._popular, most)
+
+
+def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: str) -> pa.Table:
+    check_choice("type", kind, TYPES)
+    if not (user_id.isascii() and user_id.isdecimal()) and ":" not in user_id:
+        raise UsageError(
+            f"'{user_id[:80]}' is not an account's id. To find it, run: tweetlake top author_id from:HANDLE"
+        )
+    folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
+    lists = word_lists(folder, manifest)
+    if (cover := Cover(parts_directory(folder), manifest, lists.stop)).missing:
+        batches = [schema_of(CONTACT_COLUMNS).empty_table()]
+        posts = scan(_posts_that_matter(selected, user_id), CONTACT_COLUMNS)
+        contacts = Contacts([contact_table(chain(batches, posts))], lists)
+    else:
+        contacts = Contacts.prepared(cover, cover.left_out(selected), lists)
+    result = contacts.scored(user_id, TYPES[kind], phrase, hashtag)
+    assert result is not None
+    scores, lines, starts = result
+    texts = [lines[start : stop - 1].tobytes().decode() or None for start, stop in pairwise(starts.tolist())]
+    ids, handles, descriptions, posts = (pa.array(texts[field::FIELDS], pa.string()) for field in range(FIELDS))
+    return pa.table({"author_id": ids, "author": handles, "score": scores, "text": posts, "description": descriptions})
+
+
+def _posts_that_matter(selected: Selected, user_id: str) -> Selected:
+    """The user's posts and contacts, the contacts' own posts, and the latest retweets of each contact."""
+    for role in _ROLES:
+        selected.snapshot.indexes.named(role)
+    counting = selected.narrowed(
+        AllOf(
+            [
+                During(-INT64_MAX, INT64_MAX),
+                HasKey("traits", lambda keys: np.flatnonzero(keys.numbers & TRAITS["has:hashtags"])),
+                HasKey("lang", values.any_of([values.exactly(lang) for lang in LANGUAGES])),
+                HasKey("author_id", lambda keys: range(len(keys))),
+            ]
+        )
+    )
+    involved = AnyOf([HasKey(role, _among(encode(pa.array([user_id]), "id")[0])) for role in _ROLES])
+    met = [
+        file[role].keys.subset(tally(file[role].codes_of(rows.array())[1], len(file[role].keys))[0])
+        for file, rows in counting.narrowed(involved).parts()
+        for role in _ROLES
+    ]
+    contacts = _among(unite(met or [Keys.of()])[0])
+    retweets = dict(counting.narrowed(HasKey("retweet_of_author_id", contacts)).parts())
+
+    def latest_retweets(file: IndexFile) -> Ints:
+        rows = retweets[file].array()[::-1] if file in retweets else NO_INTS
+        shows = (file.numbers("fullness", rows) >= FROM_API) * 2 + (file["retweets_of"].code_of(rows) >= 0)
+        return np.sort(rows[np.unique(file["retweet_of_author_id"].code_of(rows) * 4 + shows, return_index=True)[1]])
+
+    return counting.narrowed(AnyOf([involved, HasKey("author_id", contacts), Listed(latest_retweets)]))
+
+
+def _among(wanted: Keys) -> Picker:
+    return lambda keys: (codes := keys.find(wanted))[codes >= 0]

@@ -1,0 +1,107 @@
+"""The topic words of a selection, and the impact of its posts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Ints, Numbers, gathered, join, largest, to_ints
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.fetch import in_threads, scan
+from tweetlake.query.select import Selected
+from tweetlake.ranking.impact import IMPACT_COLUMNS, WORDED_POSTS, worded
+from tweetlake.ranking.parts import Cover, Part, parts_directory
+from tweetlake.ranking.word_lists import StopWords, word_lists
+from tweetlake.store.segments import row_groups
+
+_SUMS = pa.schema({"word": pa.large_string(), "weight": pa.float64(), "posts": pa.int64()})
+
+
+def best_words(
+    weights: Numbers, posts: Ints, total: int, limit: int | None, words_at: Callable[[Ints], Sequence[str]]
+) -> list[tuple[float, str, int]]:
+    """The negated score, the word and its place, for the best words among `total` posts."""
+    scores = np.log(total / posts)
+    scores *= weights
+    places = largest(scores, len(scores) if limit is None else limit)
+    return sorted(zip((-scores[places]).tolist(), words_at(places), places.tolist(), strict=True))[:limit]
+
+
+def topics(selected: Selected, limit: int | None) -> pa.Table:
+    from tweetlake.kernels import kernel_list
+    from tweetlake.ranking.word_table import WordTable, weigh_words, word_table, words_in
+
+    stop, cover = _prepared(selected)
+
+    def sums_of(table: WordTable, rows: Ints) -> pa.Table:
+        weights, posts, _, codes = weigh_words(kernel_list([table]), rows)
+        return pa.table([words_in(table, codes), weights, posts], schema=_SUMS)
+
+    def of_part(part: Part) -> pa.Table:
+        table = part.table(WordTable)
+        return sums_of(table, np.sort(table.rows[join(places[part])]).astype(np.int64))
+
+    if cover.missing:
+        batches = gathered(scan(selected, IMPACT_COLUMNS), WORDED_POSTS)
+        found = in_threads(lambda posts: sums_of(word_table([posts], stop), np.arange(len(posts))), batches)
+    else:
+        places: dict[Part, list[Ints]] = {}
+        for file, rows in selected.parts():
+            for part, _, within in cover.places(file, rows.array()):
+                places.setdefault(part, []).append(within)
+        found = in_threads(of_part, places)
+    sums = _added_up(found)
+    best = best_words(
+        sums["weight"].to_numpy(),
+        to_ints(sums["posts"]),
+        selected.size,
+        limit,
+        lambda at: sums["word"].take(at).to_pylist(),
+    )
+    words, scores = [word for _, word, _ in best], [abs(score) for score, _, _ in best]
+    return pa.table({"word": pa.array(words, pa.string()), "score": pa.array(scores, pa.float64())})
+
+
+def impact_scorer(selected: Selected) -> Callable[[IndexFile, Ints], Numbers]:
+    stop, cover = _prepared(selected)
+
+    def impacts(file: IndexFile, rows: Ints) -> Numbers:
+        result = np.empty(len(rows), np.int64)
+        if not cover.missing:
+            for part, which, places in cover.places(file, rows):
+                result[which] = part.array("WordTable.impacts")[part.array("WordTable.rows")[places]]
+            return result
+        places = file.places(rows)
+        order = np.argsort(places)
+
+        def of_segment(segment: tuple[str, Ints]) -> Any:
+            groups = row_groups(selected.snapshot.folder.segment(segment[0]), segment[1])
+            return worded(pa.concat_tables(group.read(IMPACT_COLUMNS) for group in groups), stop).impacts
+
+        result[order] = join(list(in_threads(of_segment, file.by_segment(places[order]).items())))
+        return result
+
+    return impacts
+
+
+def _prepared(selected: Selected) -> tuple[StopWords, Cover]:
+    folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
+    stop = word_lists(folder, manifest).stop
+    return stop, Cover(parts_directory(folder), manifest, stop)
+
+
+def _added_up(tables: Iterator[pa.Table]) -> pa.Table:
+    def merged(parts: list[pa.Table]) -> pa.Table:
+        sums = (
+            pa.concat_tables(parts).group_by("word", use_threads=False).aggregate([("weight", "sum"), ("posts", "sum")])
+        )
+        return sums.rename_columns(_SUMS.names)
+
+    waiting = [_SUMS.empty_table()]
+    for table in tables:
+        waiting.append(table)
+        # Merging whenever the rows have grown several times over keeps both time and memory in step with the words.
+        if sum(map(len, waiting)) > 4 * len(waiting[0]) + (1 << 21):
+            waiting = [merged(waiting)]
+    return merged(waiting) if len(waiting) > 2 or len(waiting[0]) else waiting[-1]

@@ -1,0 +1,92 @@
+"""A lake's stop words, banned words and popular hashtags: its own lists, else those that come with tweetlake."""
+
+import codecs
+import tomllib
+import zlib
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import Ints, Mask, to_ints
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Manifest, TableFile
+from tweetlake.store.tables import SideTable
+from tweetlake.text.masking import Masker
+
+WORD_LISTS = {
+    kind: SideTable(f"{kind}-words", pa.schema({"word": pa.string()})) for kind in ("stop", "banned", "popular")
+}
+# Posts in every language borrow English, so its stop words always count.
+_ALWAYS = "en"
+# Twitter's code for Indonesian.
+_SAME_LANGUAGE = {"in": "id"}
+
+
+class StopWords:
+    """A language's stop words apply to its own posts, since `war` and `die` are topics in English."""
+
+    def __init__(self, by_language: dict[str, list[str]]) -> None:
+        self.by_language = by_language
+        self.digest = f"{zlib.crc32(repr(by_language).encode()):08x}"
+
+    def among(self, vocabulary: pa.Array, codes: Ints, langs: pa.Array, posts: Ints) -> Mask:
+        """Which uses of words are stop words. A use has a code in `vocabulary`, and the place of its post's `lang`."""
+        bits = {language: 1 << bit for bit, language in enumerate(self.by_language)}
+        word_bits = np.zeros(len(vocabulary), np.uint16)
+        for language, words in self.by_language.items():
+            word_bits[pc.is_in(vocabulary, pa.array(words, pa.string())).to_numpy(zero_copy_only=False)] |= bits[
+                language
+            ]
+        encoded = langs.fill_null("").dictionary_encode()
+        own = [bits.get(language_of(lang), 0) for lang in encoded.dictionary.to_pylist()]
+        post_bits = (np.array(own, np.uint16) | bits[_ALWAYS])[to_ints(encoded.indices)]
+        stopped: Mask = (word_bits[codes] & post_bits[posts]) > 0
+        return stopped
+
+
+def language_of(lang: str) -> str:
+    """A code without its region."""
+    code = lang.lower().partition("-")[0]
+    return _SAME_LANGUAGE.get(code, code)
+
+
+class WordLists:
+    def __init__(self, root: Path, own: tuple[tuple[TableFile, ...] | None, ...]) -> None:
+        self._folder, self._own = Folder(root), dict(zip(WORD_LISTS, own, strict=True))
+
+    def words(self, kind: str) -> list[str]:
+        if (own := self._own[kind]) is not None:
+            words: list[str] = WORD_LISTS[kind].read(self._folder, own)["word"].to_pylist()
+            return words
+        if kind == "stop":
+            return sorted({word for words in _shipped_stop_words().values() for word in words})
+        return codecs.decode(_shipped("banned.rot13.txt"), "rot13").split() if kind == "banned" else []
+
+    @cached_property
+    def stop(self) -> StopWords:
+        return StopWords(_shipped_stop_words() if self._own["stop"] is None else {_ALWAYS: self.words("stop")})
+
+    @cached_property
+    def mask(self) -> Masker:
+        return Masker(self.words("banned"))
+
+
+def word_lists(folder: Folder, manifest: Manifest) -> WordLists:
+    own = (manifest.tables.get(table.name) for table in WORD_LISTS.values())
+    return _remembered(folder.root, tuple(None if listed is None else tuple(listed) for listed in own))
+
+
+_remembered = lru_cache(maxsize=8)(WordLists)
+
+
+def _shipped(name: str) -> str:
+    return files("tweetlake.text").joinpath("lists", name).read_text("utf-8")
+
+
+@cache
+def _shipped_stop_words() -> dict[str, list[str]]:
+    return {language: words.split() for language, words in tomllib.loads(_shipped("stop.toml")).items()}

@@ -1,0 +1,98 @@
+"""Answering /api, in a worker process, so that a request can be stopped and cannot hold up the server."""
+
+import io
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from queue import Queue
+from typing import Any, BinaryIO, NamedTuple, cast
+
+import pyarrow as pa
+
+from tweetlake.errors import UsageError
+from tweetlake.export.formats import POST_FORMATS, write_to
+from tweetlake.export.streams import limited, skipped
+from tweetlake.lake import Lake
+from tweetlake.web.questions import DEFAULT_PAGE, MAX_PAGE, QUESTIONS
+
+_MAX_PAGE_BYTES = 64 << 20
+_CHUNK_BYTES = 1 << 18
+
+
+class Page(NamedTuple):
+    body: bytes
+    # The parameters that lead to the next page, if there is one.
+    following: dict[str, int] | None
+
+
+class Answerer:
+    def __init__(self, lake: Path, show_deleted: bool) -> None:
+        self._lake = Lake(lake, conceal_deleted=not show_deleted)
+        self._chunks: Queue[bytes | Exception] = Queue(maxsize=4)
+
+    def page(self, name: str, given: dict[str, Any]) -> Page:
+        offset, size = given.pop("offset", 0), min(given.pop("limit", DEFAULT_PAGE), MAX_PAGE)
+        # Later pages come from the same posts, whatever is loaded meanwhile.
+        pinned = (
+            {"as_of": given.get("as_of", self._lake.select().last_load)}
+            if "as_of" in QUESTIONS[name].parameters
+            else {}
+        )
+        rows = pa.Table.from_batches(_bounded(reader := self._rows(name, given, offset, size + 1)), reader.schema)
+        write_to(rows.slice(0, size), body := io.BytesIO(), "json")
+        return Page(body.getvalue(), {"offset": offset + size, **pinned} if size and len(rows) > size else None)
+
+    def start_download(self, name: str, given: dict[str, Any], form: str, exact: bool) -> bytes:
+        if fixed := POST_FORMATS.get(form):
+            if given.get("mask"):
+                raise UsageError(f"The format {form} cannot be masked.")
+            given |= {"columns": fixed}
+        rows = self._rows(name, given, given.pop("offset", 0), given.pop("limit", None))
+
+        def produce() -> None:
+            try:
+                with io.BufferedWriter(_Queued(self._chunks), _CHUNK_BYTES) as file:
+                    write_to(rows, cast(BinaryIO, file), form, exact=exact)
+                self._chunks.put(b"")
+            except Exception as error:
+                self._chunks.put(error)
+
+        threading.Thread(target=produce, daemon=True).start()
+        return self.next_chunk()
+
+    def next_chunk(self) -> bytes:
+        """Empty at the end."""
+        if isinstance(chunk := self._chunks.get(), Exception):
+            raise chunk
+        return chunk
+
+    def _rows(self, name: str, given: dict[str, Any], offset: int, limit: int | None) -> pa.RecordBatchReader:
+        rows = QUESTIONS[name].ask(self._lake, **given, limit=None if limit is None else min(offset + limit, 2**62))
+        return limited(skipped(rows.to_reader() if isinstance(rows, pa.Table) else rows, offset), limit)
+
+
+def _bounded(rows: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    size = 0
+    for batch in rows:
+        if (size := size + batch.nbytes) > _MAX_PAGE_BYTES:
+            raise UsageError(
+                f"The page is larger than the limit of {_MAX_PAGE_BYTES >> 20} MiB. Lower `limit`, or download it."
+            )
+        yield batch
+
+
+class _Queued(io.RawIOBase):
+    def __init__(self, chunks: "Queue[bytes | Exception]") -> None:
+        self._chunks, self._written = chunks, 0
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._written
+
+    def write(self, data: Any) -> int:
+        if chunk := bytes(data):
+            self._chunks.put(chunk)
+        self._written += len(chunk)
+        return len(chunk)

@@ -1,0 +1,55 @@
+"""The OpenAPI description of the service."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from tweetlake.web.questions import MEDIA_TYPES, PLAIN, QUESTIONS, Parameter
+
+_ERROR = {
+    "type": "object",
+    "required": ["error"],
+    "properties": {"error": {"type": "string"}, "position": {"type": "integer"}},
+}
+_TEXT = {"text/plain": {"schema": {"type": "string"}}}
+_FAILURES = {
+    "400": "The request is wrong, or past a limit.",
+    "401": "The token is missing or wrong.",
+    "403": "The Host header does not name this machine.",
+    "503": "The server is busy, or the request took too long.",
+}
+_PLAIN_ABOUT = {"/health": "Whether the server runs.", "/q2": "Similar users.", "/q3": "Topic words, and their posts."}
+
+
+def description(needs_token: bool) -> dict[str, Any]:
+    paths = {path: _operation(_PLAIN_ABOUT[path], parameters, _TEXT) for path, parameters in PLAIN.items()}
+    for name, question in QUESTIONS.items():
+        content: dict[str, Any] = {
+            MEDIA_TYPES[form].partition(";")[0]: {} for form in question.parameters["format"].schema["enum"]
+        }
+        content["application/json"] = {"schema": {"type": "array", "items": {"type": "object"}}}
+        paths[f"/api/{name}"] = operation = _operation(question.about, question.parameters, content)
+        link = {"description": 'The next page, as rel="next".', "schema": {"type": "string"}}
+        operation["get"]["responses"]["200"]["headers"] = {"Link": link}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "tweetlake", "version": version("tweetlake")},
+        "paths": paths,
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "security": [{"token": []}] if needs_token else [],
+    }
+
+
+def _operation(about: str, parameters: Mapping[str, Parameter], content: dict[str, Any]) -> dict[str, Any]:
+    failure = {"application/json": {"schema": _ERROR}} | (_TEXT if content is _TEXT else {})
+    return {
+        "get": {
+            "summary": about,
+            "parameters": [
+                {"name": name, "in": "query", "description": about, "schema": schema, "required": required}
+                for name, (about, schema, required) in parameters.items()
+            ],
+            "responses": {"200": {"description": about, "content": content}}
+            | {status: {"description": cause, "content": failure} for status, cause in _FAILURES.items()},
+        }
+    }

@@ -1,0 +1,178 @@
+"""The questions under /api: their parameters, and the call that answers each."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from tweetlake.lake import Lake
+
+MAX_QUERY_CHARACTERS = 10_000
+MAX_TERMS = 500
+# A regular expression takes linear time, but tests every key of its index.
+MAX_REGEXES, MAX_REGEX_CHARACTERS = 8, 300
+DEFAULT_PAGE, MAX_PAGE = 100, 10_000
+# A page costs as much as all those before it.
+MAX_OFFSET = 1_000_000
+MEDIA_TYPES = {
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+    "csv": "text/csv; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "ids": "text/plain; charset=utf-8",
+    "raw": "application/x-ndjson",
+}
+_TABLE_FORMATS = list(MEDIA_TYPES)[:5]
+
+
+class Parameter(NamedTuple):
+    about: str
+    # As JSON Schema has it, for the description of the service and for checking requests alike.
+    schema: dict[str, Any]
+    required: bool = False
+
+
+def text(about: str, required: bool = False) -> Parameter:
+    return Parameter(about, {"type": "string", "maxLength": MAX_QUERY_CHARACTERS}, required)
+
+
+def choice(about: str, *choices: str, required: bool = False) -> Parameter:
+    return Parameter(about, {"type": "string", "enum": list(choices)}, required)
+
+
+def whole_number(about: str, least: int = 0, most: int = 2**63 - 1, required: bool = False) -> Parameter:
+    return Parameter(about, {"type": "integer", "minimum": least, "maximum": most}, required)
+
+
+def share(about: str) -> Parameter:
+    return Parameter(about, {"type": "number", "minimum": 0, "maximum": 1})
+
+
+def switch(about: str) -> Parameter:
+    return Parameter(about, {"type": "boolean"})
+
+
+class Question(NamedTuple):
+    about: str
+    # Takes the lake and the parameters that were given, and gives a table or a stream.
+    ask: Callable[..., Any]
+    parameters: dict[str, Parameter]
+
+
+def _paged(formats: list[str]) -> dict[str, Parameter]:
+    return {
+        "limit": whole_number(
+            f"The rows in a page: {DEFAULT_PAGE} by default, and {MAX_PAGE:,} at most. It cuts a download."
+        ),
+        "offset": whole_number("The rows to pass over.", most=MAX_OFFSET),
+        "format": choice("Any but json gives the whole result as a download.", *formats),
+        "download": switch("Gives the whole result in json too."),
+        "exact": switch("In CSV, puts no ' before text that a spreadsheet would run."),
+    }
+
+
+_AS_OF = {"as_of": whole_number("Answers from the lake as it was after this load.")}
+_QUERY = {"q": text("The query. Empty selects all posts."), "tz": text("The zone of dates and periods."), **_AS_OF}
+_MASK = {"mask": switch("Stars out banned words.")}
+_POSTS = {
+    "columns": text("Only these columns, with commas between."),
+    "raw": switch("Adds the source record."),
+    **_MASK,
+}
+_COLLECTION = {"collection": text("Only this collection."), **_AS_OF}
+
+
+def _of_lake(about: str, method: str, **parameters: Parameter) -> Question:
+    return Question(about, lambda lake, **given: getattr(lake, method)(**given), parameters | _paged(_TABLE_FORMATS))
+
+
+def _of_selection(about: str, method: str, fixed: dict[str, Any] | None = None, **parameters: Parameter) -> Question:
+    def ask(lake: "Lake", q: str = "", as_of: int | None = None, tz: str | None = None, **given: Any) -> Any:
+        return getattr(lake.select(q, as_of=as_of, tz=tz), method)(**(fixed or {}) | given)
+
+    return Question(about, ask, parameters | _QUERY | _paged(_TABLE_FORMATS))
+
+
+_EXPORT = _of_selection("Downloads the posts in the order of loading.", "batches", None, **_POSTS)
+QUESTIONS = {
+    "collections": _of_lake("The collections, with their sizes and spans.", "collections", **_AS_OF),
+    "describe": Question(
+        "What is known about a collection.",
+        lambda lake, collection, limit: lake.describe(collection),
+        {"collection": text("Its name.", required=True), **_paged(_TABLE_FORMATS)},
+    ),
+    "loads": _of_lake("Each source of each load, with every record counted.", "loads", **_COLLECTION),
+    "rejects": _of_lake("The records that could not be read, and why.", "rejects", **_COLLECTION),
+    "search": _of_selection(
+        "The posts.",
+        "batches",
+        {"sort": "newest"},
+        sort=choice("The order.", "newest", "oldest", "relevance", "impact"),
+        **_POSTS,
+    ),
+    "count": _of_selection(
+        "How many posts there are, in all or by period.",
+        "count",
+        by=choice("The period.", "hour", "day", "week", "month", "year"),
+        per=text("Within each period, counts each value of this field."),
+        gaps=switch("Adds the column `gap` to a timeline."),
+    ),
+    "gaps": _of_selection("Outages, limit notices and unlikely silences.", "gaps"),
+    "top": _of_selection(
+        "The posts for each value of a field, most first.",
+        "top",
+        field=text("An index, such as hashtag.", required=True),
+        span=switch("Adds the times of each value's first and last post."),
+    ),
+    "related": _of_selection(
+        "The hashtags that are used together with one.",
+        "related",
+        hashtag=text("The tag.", required=True),
+        threshold=share("The lowest Jaccard index to list."),
+    ),
+    "topics": _of_selection("The topic words.", "topics", None, **_MASK),
+    "similar": _of_lake(
+        "A user's contacts, the most alike first.",
+        "similar",
+        user_id=text("The account's id.", required=True),
+        type=choice("Which contacts count.", "reply", "retweet", "both"),
+        phrase=text("Favours contacts whose posts hold this text."),
+        hashtag=text("Favours contacts whose posts have this tag."),
+        **_MASK,
+        **_AS_OF,
+    ),
+    "wordlist": Question(
+        "One of the lake's word lists.",
+        lambda lake, kind, limit: lake.wordlist(kind),
+        {"kind": choice("Which.", "stop", "banned", "popular", required=True), **_paged(_TABLE_FORMATS)},
+    ),
+    "index/list": _of_lake("The indexes of the user's own.", "index_list"),
+    "index/scan": _of_selection(
+        "The entries of an index of the user's own.",
+        "index_batches",
+        name=text("The index.", required=True),
+        key=text("Only these keys: a list, a range or a /regex/."),
+        where=Parameter("FIELD=VALUES, for a field, the order or id.", {"type": "array", "items": {"type": "string"}}),
+    ),
+    "export": _EXPORT._replace(parameters=_EXPORT.parameters | _paged(list(MEDIA_TYPES))),
+}
+
+_NUMBER = -(2**63), 2**63 - 1
+# The parameters of the plain-text requests.
+PLAIN = {
+    "/health": {},
+    "/q2": {
+        "user_id": text("The account's id.", required=True),
+        "type": choice("Which contacts count.", "reply", "retweet", "both", required=True),
+        "phrase": text("Favours contacts whose posts hold this text.", required=True),
+        "hashtag": text("Favours contacts whose posts have this tag.", required=True),
+    },
+    "/q3": {
+        "uid_start": whole_number("The first author id.", *_NUMBER, required=True),
+        "uid_end": whole_number("The last author id.", *_NUMBER, required=True),
+        "time_start": whole_number("The first second, in Unix time.", *_NUMBER, required=True),
+        "time_end": whole_number("The last second.", *_NUMBER, required=True),
+        "n1": whole_number("How many words to give.", required=True),
+        "n2": whole_number("How many posts to give.", required=True),
+    },
+}

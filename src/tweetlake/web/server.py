@@ -1,0 +1,102 @@
+"""Starting the server: its workers, and the preparing of parts for them."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from multiprocessing import parent_process
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from granian import Granian
+from granian.constants import Interfaces, PyRuntimes
+from granian.log import LogLevels
+
+from tweetlake.engines.lanes import available_cores
+from tweetlake.engines.startup import tune_process
+from tweetlake.errors import TweetlakeError, UsageError
+from tweetlake.index.catalog import is_writable
+from tweetlake.lake import Lake
+from tweetlake.ranking.parts import parts_directory
+from tweetlake.store.folder import Folder
+from tweetlake.web import plain, pool
+from tweetlake.web.access import is_loopback
+from tweetlake.web.background import repeat
+from tweetlake.web.settings import Settings
+
+# Those that heavy requests can never take.
+_SPARE_THREADS = 16
+
+
+def run_server(
+    lake: Lake,
+    host: str,
+    port: int,
+    token: str | None,
+    workers: int | None,
+    say: Callable[[str], None],
+    **settings: Any,
+) -> None:
+    if not token and not is_loopback(host):
+        raise UsageError(f"Others could reach {host}, so it needs a token. Set TWEETLAKE_TOKEN to a long secret.")
+    posts, folder = len(lake.select()), Folder(lake.path)
+    address, port = _free_address(host, port)
+    with ExitStack() as stack:
+        parts = (
+            parts_directory(folder)
+            if is_writable(folder)
+            else Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+        )
+        server = Granian(
+            "tweetlake",
+            address=address,
+            port=port,
+            interface=Interfaces.RSGI,
+            workers=workers or available_cores(),
+            py_runtime=PyRuntimes.threading,
+            blocking_threads=pool.THREADS + plain.THREADS + _SPARE_THREADS,
+            websockets=False,
+            respawn_failed_workers=True,
+            workers_kill_timeout=3,
+            log_level=LogLevels.error,
+        )
+        for step in ("prepare_new_segments", "merge_parts"):
+            repeat(partial(_keep_parts, step, folder, parts), lake.path, parts)
+        say(f"Serving {posts:,} posts at http://{f'[{address}]' if ':' in address else address}:{port}/ until Ctrl-C.")
+        server.serve(
+            target_loader=partial(_worker, Settings(lake.path, parts, token=token, **settings)), wrap_loader=False
+        )
+
+
+def _keep_parts(step: str, folder: Folder, parts: Path) -> None:
+    from tweetlake.ranking import service
+
+    getattr(service, step)(folder, parts)
+
+
+def _free_address(host: str, port: int) -> tuple[str, int]:
+    """Workers share their port, and would share it with another server too, which would get half the requests."""
+    try:
+        family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        with socket.create_server(address, family=family) as probe:
+            return probe.getsockname()[0], probe.getsockname()[1]
+    except OSError as error:
+        raise TweetlakeError(
+            f"Port {port} of {host} cannot be used: {error.strerror}. Choose another with --port."
+        ) from None
+
+
+def _worker(settings: Settings) -> Any:
+    from tweetlake.web.app import App
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    tune_process()
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    return App(settings)
