@@ -141,6 +141,7 @@ def test_schemathesis_finds_nothing(served):
         "--exclude-checks=positive_data_acceptance",
         "--phases=coverage,fuzzing",
     ]
+    Path("schemathesis.toml").write_text('checks.negative_data_rejection.expected-statuses = ["4xx"]')
     run = subprocess.run([*command, *options], capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout
 

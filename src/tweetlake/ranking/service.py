@@ -3,12 +3,10 @@
 import time
 from contextlib import suppress
 from datetime import UTC
-from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
 import numpy as np
 
-from tweetlake.arrays import Ints
 from tweetlake.engines.lanes import available_cores, map_apart, run_apart
 from tweetlake.kernels import kernel_list, read_only
 from tweetlake.query.fetch import schema_of
@@ -17,22 +15,15 @@ from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.ranking.parts import PART_POSTS, Cover, write_part
 from tweetlake.ranking.similar import Contacts
-from tweetlake.ranking.topics import best_words
 from tweetlake.ranking.word_lists import word_lists
-from tweetlake.ranking.word_table import (
-    RANGE_COLUMNS,
-    WordTable,
-    leading_posts,
-    picks_in_range,
-    weigh_words,
-    word_table,
-)
+from tweetlake.ranking.word_loops import SEPARATOR, topics_in_range
+from tweetlake.ranking.word_table import RANGE_COLUMNS, WordTable, word_table
 from tweetlake.store.commits import GRACE_SECONDS
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.tiers import due_merges
 
-_CENT = Decimal("0.01")
+_SEPARATOR = bytes([SEPARATOR])
 # A worker takes about as long to start as preparing this many posts.
 _SMALL_PART_POSTS = 100_000
 
@@ -44,47 +35,29 @@ class Ranker:
         left_out = cover.left_out(select(snapshot, parse(""), UTC, None))
         self.contacts, self._mask = Contacts.prepared(cover, left_out, lists), lists.mask
         tables = [(part.table(WordTable), mask) for part, mask in left_out.items()]
-        self._tables = [
+        shown = [
             table if mask is None else table._replace(hidden=read_only(mask[table.places])) for table, mask in tables
         ]
-        self._listed = kernel_list(self._tables or [word_table([schema_of(RANGE_COLUMNS).empty_table()], lists.stop)])
-        # Indexing a memoryview is several times faster than indexing an array.
-        self._words = [(table.word_offsets.data, table.word_bytes.data) for table in self._tables]
-        self._lines = [(table.places.data, table.line_offsets.data, table.line_bytes.data) for table in self._tables]
+        self._listed = kernel_list(shown or [word_table([schema_of(RANGE_COLUMNS).empty_table()], lists.stop)])
 
     def topics(
         self, authors: tuple[int, int], seconds: tuple[int, int], words: int, posts: int, most: int
-    ) -> str | None:
+    ) -> bytes | None:
         """A line of words and scores, then a line for each post. None if there are over `most` to look at."""
-        if (picks := picks_in_range(self._listed, authors, seconds, most)) is None:
+        if (found := topics_in_range(self._listed, authors, seconds, words, posts, most)) is None:
             return None
-        weights, counts, hashes, origins = weigh_words(self._listed, picks)
-        if not (best := best_words(weights, counts, len(picks), words, lambda at: self._words_at(origins[at]))):
-            return ""
-        leading = (
-            leading_posts(self._listed, picks, np.sort(hashes[[place for _, _, place in best]]), posts) if posts else []
-        )
-        lines = [(impact, *self._line(pick).partition("\t")) for impact, _, pick in leading if pick >= 0]
-        names, texts = [word for _, word, _ in best], [line[3] for line in lines]
-        if self._mask.may_hold_one(" ".join(names + texts)):
-            names, texts = list(map(self._mask, names)), list(map(self._mask, texts))
-        scores = (Decimal(repr(abs(score))).quantize(_CENT, ROUND_HALF_UP) for score, _, _ in best)
-        first = "\t".join(f"{name}:{score}" for name, score in zip(names, scores, strict=True))
-        return f"{first}\n" + "\n".join(
-            f"{line[0]}\t{line[1]}\t{text}" for line, text in zip(lines, texts, strict=True)
-        )
-
-    def _words_at(self, origins: Ints) -> list[str]:
-        words = []
-        for origin in origins.tolist():
-            (offsets, data), code = self._words[origin >> 32], origin & 0xFFFFFFFF
-            words.append(str(data[offsets[code] : offsets[code + 1]], "utf-8"))
-        return words
-
-    def _line(self, pick: int) -> str:
-        places, offsets, data = self._lines[pick >> 32]
-        place = places[pick & 0xFFFFFFFF]
-        return str(data[offsets[place] : offsets[place + 1]], "utf-8")
+        scores, impacts, packed = found
+        texts = (joined := packed.tobytes()).split(_SEPARATOR)
+        if self._mask.may_hold_one(joined):
+            # An id comes before a post's text, and stays as it is.
+            cut = (text.decode().partition("\t") for text in texts)
+            texts = [
+                (f"{start}\t{self._mask(rest)}" if tab else self._mask(start)).encode() for start, tab, rest in cut
+            ]
+        # Formatting alone would not round half up.
+        first = [b"%s:%.2f" % (word, int(score * 100 + 0.5) / 100) for score, word in zip(scores, texts, strict=False)]
+        lines = [b"%d\t%s" % pair for pair in zip(impacts, texts[len(scores) :], strict=False)]
+        return b"%s\n%s" % (b"\t".join(first), b"\n".join(lines)) if first else b""
 
 
 def latest_ranker(folder: Folder, directory: Path, current: Ranker | None, awaited: list[Snapshot]) -> Ranker | None:

@@ -19,15 +19,14 @@ from tweetlake.query import values
 from tweetlake.query.fetch import scan, schema_of
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Listed, Picker
 from tweetlake.query.select import Selected
+from tweetlake.ranking.contact_loops import FIELDS, score_contacts
 from tweetlake.ranking.contact_table import (
     CONTACT_COLUMNS,
-    FIELDS,
     LANGUAGES,
     REPLY,
     RETWEET,
     ContactTable,
     contact_table,
-    score_contacts,
 )
 from tweetlake.ranking.parts import Cover, parts_directory
 from tweetlake.ranking.word_lists import WordLists, word_lists

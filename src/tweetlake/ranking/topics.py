@@ -1,6 +1,6 @@
 """The topic words of a selection, and the impact of its posts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,24 +18,15 @@ from tweetlake.store.segments import row_groups
 _SUMS = pa.schema({"word": pa.large_string(), "weight": pa.float64(), "posts": pa.int64()})
 
 
-def best_words(
-    weights: Numbers, posts: Ints, total: int, limit: int | None, words_at: Callable[[Ints], Sequence[str]]
-) -> list[tuple[float, str, int]]:
-    """The negated score, the word and its place, for the best words among `total` posts."""
-    scores = np.log(total / posts)
-    scores *= weights
-    places = largest(scores, len(scores) if limit is None else limit)
-    return sorted(zip((-scores[places]).tolist(), words_at(places), places.tolist(), strict=True))[:limit]
-
-
 def topics(selected: Selected, limit: int | None) -> pa.Table:
     from tweetlake.kernels import kernel_list
-    from tweetlake.ranking.word_table import WordTable, weigh_words, word_table, words_in
+    from tweetlake.ranking.word_loops import weigh_words, word_scores
+    from tweetlake.ranking.word_table import WordTable, word_table, words_in
 
     stop, cover = _prepared(selected)
 
     def sums_of(table: WordTable, rows: Ints) -> pa.Table:
-        weights, posts, _, codes = weigh_words(kernel_list([table]), rows)
+        weights, posts, _, codes = weigh_words(kernel_list([table]), rows, np.ones(1, bool), len(table.codes))
         return pa.table([words_in(table, codes), weights, posts], schema=_SUMS)
 
     def of_part(part: Part) -> pa.Table:
@@ -52,15 +43,10 @@ def topics(selected: Selected, limit: int | None) -> pa.Table:
                 places.setdefault(part, []).append(within)
         found = in_threads(of_part, places)
     sums = _added_up(found)
-    best = best_words(
-        sums["weight"].to_numpy(),
-        to_ints(sums["posts"]),
-        selected.size,
-        limit,
-        lambda at: sums["word"].take(at).to_pylist(),
-    )
-    words, scores = [word for _, word, _ in best], [abs(score) for score, _, _ in best]
-    return pa.table({"word": pa.array(words, pa.string()), "score": pa.array(scores, pa.float64())})
+    scores = word_scores(sums["weight"].to_numpy().copy(), to_ints(sums["posts"]).copy(), selected.size)
+    best = largest(scores, len(scores) if limit is None else limit)
+    table = pa.table({"word": sums["word"].take(best).cast(pa.string()), "score": scores[best]})
+    return table.sort_by([("score", "descending"), ("word", "ascending")]).slice(0, limit)
 
 
 def impact_scorer(selected: Selected) -> Callable[[IndexFile, Ints], Numbers]:

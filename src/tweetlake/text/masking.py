@@ -10,7 +10,7 @@ from tweetlake.text.topic_words import CHARACTER
 from tweetlake.text.words import blanking
 
 WORD = regex.compile(rf"(?:{CHARACTER})+", regex.VERSION1)
-_ASCII_ONLY = blanking("")[:128] + b" " * 128
+_ASCII_ONLY = blanking("")[:128].lower() + b" " * 128
 
 
 class Masker:
@@ -21,13 +21,13 @@ class Masker:
 
     def __call__(self, text: str) -> str:
         """Keeps each banned word's first and last character, and stars the rest."""
-        return WORD.sub(self._masked, text) if self.may_hold_one(text) else text
+        return WORD.sub(self._masked, text) if self.may_hold_one(text.encode()) else text
 
-    def may_hold_one(self, text: str) -> bool:
+    def may_hold_one(self, text: bytes) -> bool:
         """Most texts are clean, and this tells so ten times sooner than masking them."""
         if self._is_all_ascii:
-            return not self._ascii.isdisjoint(text.lower().encode().translate(_ASCII_ONLY).split())
-        return not self._banned.isdisjoint(WORD.findall(text.lower()))
+            return not self._ascii.isdisjoint(text.translate(_ASCII_ONLY).split())
+        return not self._banned.isdisjoint(WORD.findall(text.decode(errors="replace").lower()))
 
     def column(self, values: pa.Array) -> pa.Array:
         """Masks texts, or lists of them."""

@@ -16,6 +16,7 @@ _FAILURES = {
     "400": "The request is wrong, or past a limit.",
     "401": "The token is missing or wrong.",
     "403": "The Host header does not name this machine.",
+    "414": "The address is longer than 64 KiB.",
     "503": "The server is busy, or the request took too long.",
 }
 _PLAIN_ABOUT = {"/health": "Whether the server runs.", "/q2": "Similar users.", "/q3": "Topic words, and their posts."}
@@ -50,6 +51,9 @@ def _operation(about: str, parameters: Mapping[str, Parameter], content: dict[st
                 for name, (about, schema, required) in parameters.items()
             ],
             "responses": {"200": {"description": about, "content": content}}
-            | {status: {"description": cause, "content": failure} for status, cause in _FAILURES.items()},
+            | {
+                status: {"description": cause, "content": {} if status == "414" else failure}
+                for status, cause in _FAILURES.items()
+            },
         }
     }

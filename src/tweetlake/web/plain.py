@@ -43,7 +43,7 @@ class Plain:
         ranges = (uid_start, uid_end), (time_start, time_end)
         topics = partial(self._current().topics, *ranges, min(n1, MAX_PAGE), min(n2, MAX_PAGE))
         reply = topics(_LIGHT_POSTS)
-        return (self._in_turn(topics) if reply is None else reply).encode()
+        return self._in_turn(topics) if reply is None else reply
 
     def _current(self) -> "Ranker":
         if self._ranker is None:
