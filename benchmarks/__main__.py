@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import asking, databases, following, formats, loading, serving
+from benchmarks import asking, databases, following, formats, graphs, loading, serving
 
 PARTS = {
     "load": loading.load,
@@ -13,13 +13,16 @@ PARTS = {
     "append": loading.append,
     "mysql": databases.databases,
     "follow": following.following,
+    "pagerank": graphs.pagerank,
+    "communities": graphs.communities_and_layout,
+    "edges": graphs.edges,
     "index": serving.own_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,
 }
-QUICKER = {"ask-parquet": lambda: asking.ask(scan_sources=False)}
+ON_REQUEST = {"ask-parquet": lambda: asking.ask(scan_sources=False), "pagerank-10gb": graphs.huge_pagerank}
 
-if unknown := set(sys.argv[1:]) - {*PARTS, *QUICKER}:
-    sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS | QUICKER)}.")
+if unknown := set(sys.argv[1:]) - {*PARTS, *ON_REQUEST}:
+    sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS | ON_REQUEST)}.")
 for name in sys.argv[1:] or PARTS:
-    (PARTS | QUICKER)[name]()
+    (PARTS | ON_REQUEST)[name]()

@@ -218,6 +218,21 @@ class Lake:
         table = _cut(similar(selected, str(user_id), type, phrase, hashtag), limit)
         return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
 
+    def rank(self, *, edges: PathName, **options: Any) -> pa.Table:
+        """`Selection.rank`, for a file of pairs.
+
+        It needs no lake, and takes `vertices`, `undirected` and `no_loops`.
+        """
+        return _of_edge_file("rank", edges, options)
+
+    def communities(self, *, edges: PathName, **options: Any) -> pa.Table:
+        """`Selection.communities`, for a file of pairs."""
+        return _of_edge_file("communities", edges, options)
+
+    def graph(self, output: PathName, *, edges: PathName, **options: Any) -> pa.Table:
+        """`Selection.graph`, for a file of pairs."""
+        return _of_edge_file("graph", edges, options | {"output": output})
+
     def wordlist(
         self, kind: str, file: PathName | None = None, *, rot13: bool = False, reset: bool = False
     ) -> pa.Table:
@@ -315,6 +330,13 @@ class Lake:
         snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)
         snapshot.conceals_deleted = self._conceals_deleted
         return snapshot
+
+
+def _of_edge_file(question: str, edges: PathName, options: dict[str, Any]) -> pa.Table:
+    from tweetlake import graph_questions as graphs
+
+    check_limit(options.get("limit"))
+    return graphs.ask(getattr(graphs, question), graphs.OfFile, edges, **options)
 
 
 def _cut(table: pa.Table, limit: int | None) -> pa.Table:

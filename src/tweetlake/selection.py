@@ -119,6 +119,32 @@ class Selection:
         table = topics(selected, limit)
         return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
 
+    def edges(self, kind: str, **options: Any) -> pa.Table:
+        """`source, target, weight, source_name, target_name`, the heaviest first.
+
+        `kind` is `retweet`, `reply`, `quote`, `mention`, `hashtag`, `coshare` or `social`. All questions about graphs
+        take `window`, `with_retweets`, `with_hashtags` and `no_loops`.
+        """
+        return self._of_graph("edges", kind, **options)
+
+    def rank(self, kind: str, **options: Any) -> pa.Table:
+        """`node, name, rank, in_degree, out_degree`.
+
+        Takes `by`, `iterations`, `damping`, `summary`, `weights`, `accounts`.
+        """
+        return self._of_graph("rank", kind, **options)
+
+    def communities(self, kind: str, **options: Any) -> pa.Table:
+        """`node, name, community`. Takes `method`, `iterations` and `seed`."""
+        return self._of_graph("communities", kind, **options)
+
+    def graph(self, kind: str, output: str | os.PathLike[str], **options: Any) -> pa.Table:
+        """Writes a picture, a file for Gephi or a folder of CSV.
+
+        Takes `nodes`, `seed`, `method`, and `by` as `rank` does.
+        """
+        return self._of_graph("graph", kind, output=output, **options)
+
     def index_scan(self, name: str, **options: Any) -> pa.Table:
         """`key, id` and the fields of an index of your own. It takes the options of `index_batches`."""
         return self.index_batches(name, **options).read_all()
@@ -145,20 +171,20 @@ class Selection:
         self,
         *,
         sort: str = "newest",
-        columns: Sequence[str] | None = None,
-        raw: bool = False,
-        mask: bool = False,
-        limit: int | None = None,
-        as_of: int | None = None,
-        tz: str | None = None,
+        **options: Any,
     ) -> pa.Table:
-        """The posts, by `newest`, `oldest`, `relevance` or `impact`. `raw` adds their source records."""
-        return self.batches(sort=sort, columns=columns, raw=raw, mask=mask, limit=limit, as_of=as_of, tz=tz).read_all()
+        """The posts, by `newest`, `oldest`, `relevance`, `impact` or `importance`.
+
+        It takes the options of `batches`.
+        """
+        return self.batches(sort=sort, **options).read_all()
 
     def batches(
         self,
         *,
         sort: str | None = None,
+        weights: Mapping[str, float] | str | None = None,
+        accounts: str | os.PathLike[str] | None = None,
         columns: Sequence[str] | None = None,
         raw: bool = False,
         mask: bool = False,
@@ -166,7 +192,10 @@ class Selection:
         as_of: int | None = None,
         tz: str | None = None,
     ) -> pa.RecordBatchReader:
-        """The posts as a stream. Without `sort` they come in the order of loading, in bounded memory."""
+        """The posts as a stream. Without `sort` they come in the order of loading, in bounded memory.
+
+        `raw` adds their source records. `weights` and `accounts` are for the order `importance`.
+        """
         from tweetlake.analysis.search import search
         from tweetlake.export.streams import limited
         from tweetlake.post import SCHEMA, SHOWN, SOURCE_RECORD
@@ -178,7 +207,7 @@ class Selection:
             check_choice("column", name, SCHEMA.names)
         selected = self._select(as_of, tz, limit)
         if sort is not None:
-            posts = search(selected, self._tree, sort, limit, names)
+            posts = search(selected, self._tree, sort, limit, names, weights=weights, accounts=accounts)
         else:
             batches = (batch for table in scan(selected, names) for batch in table.to_batches())
             posts = limited(pa.RecordBatchReader.from_batches(schema_of(names), batches), limit)
@@ -212,6 +241,14 @@ class Selection:
         count = write(posts, path, name, exact=exact)
         done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(posts.schema.names)}
         return pa.Table.from_pylist([done])
+
+    def _of_graph(
+        self, question: str, kind: str, as_of: int | None = None, tz: str | None = None, **options: Any
+    ) -> Any:
+        from tweetlake import graph_questions as graphs
+
+        selected = self._select(as_of, tz, options.get("limit"))
+        return graphs.ask(getattr(graphs, question), graphs.OfPosts, selected, str(self), kind, **options)
 
     def _select(
         self, as_of: int | None, tz: str | None, limit: int | None = None, field: str | None = None

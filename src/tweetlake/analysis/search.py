@@ -1,7 +1,7 @@
 """The selected posts themselves, in order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,11 @@ from tweetlake.query.select import Selected
 from tweetlake.query.syntax import Node
 
 # The orders that add a column.
-_SCORED = {"relevance": pa.field("score", pa.float64()), "impact": pa.field("impact", pa.int64())}
+_SCORED = {
+    "relevance": pa.field("score", pa.float64()),
+    "impact": pa.field("impact", pa.int64()),
+    "importance": pa.field("importance", pa.float64()),
+}
 SORTS = ("newest", "oldest", *_SCORED)
 _BATCH_POSTS = 1 << 16
 
@@ -28,13 +32,15 @@ class _Candidates(NamedTuple):
 
 
 def search(
-    selected: Selected, query: Node, sort: str, limit: int | None, columns: Sequence[str]
+    selected: Selected, query: Node, sort: str, limit: int | None, columns: Sequence[str], **settings: Any
 ) -> pa.RecordBatchReader:
     """Ties go to the larger id."""
     check_choice("sort order", sort, SORTS)
     files = [file for file, _ in selected.parts()]
     limit = selected.size if limit is None else limit
-    candidates_in = _by_score(selected, query, sort) if sort in _SCORED else _newest if sort == "newest" else _oldest
+    candidates_in = (
+        _by_score(selected, query, sort, settings) if sort in _SCORED else _newest if sort == "newest" else _oldest
+    )
     candidates = [candidates_in(file, rows, limit) for file, rows in selected.parts()] if limit else []
     rows, merits = join([part.rows for part in candidates]), join([part.merits for part in candidates])
     file_of = np.repeat(np.arange(len(candidates)), [len(part.rows) for part in candidates])
@@ -69,11 +75,17 @@ def _oldest(file: IndexFile, rows: Rows, limit: int) -> _Candidates:
     return _Candidates(join([first, untimed]), join([-file.times[first], file.times[untimed]]))
 
 
-def _by_score(selected: Selected, query: Node, sort: str) -> Callable[[IndexFile, Rows, int], _Candidates]:
+def _by_score(
+    selected: Selected, query: Node, sort: str, settings: dict[str, Any]
+) -> Callable[[IndexFile, Rows, int], _Candidates]:
     if sort == "impact":
         from tweetlake.ranking.topics import impact_scorer
 
         score = impact_scorer(selected)
+    elif sort == "importance":
+        from tweetlake.graph.importance import Importance
+
+        score = Importance(selected, **settings).scorer()
     else:
         from tweetlake.analysis.relevance import scorer
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tweetlake.cli.graphs import IMPORTANCE
 from tweetlake.cli.options import SHOWN_ROWS, Call, command, say
 
 _READABLE = ["id", "created_at", "author", "text"]
@@ -37,11 +38,15 @@ def rejects(call: Call, collection: str | None) -> None:
 
 @command(
     click.option(
-        "--sort", default="newest", metavar="ORDER", help="newest (the default), oldest, relevance or impact."
+        "--sort",
+        default="newest",
+        metavar="ORDER",
+        help="newest (the default), oldest, relevance, impact or importance.",
     ),
     _columns,
     _raw,
     _mask,
+    *IMPORTANCE,
     query=True,
 )
 def search(call: Call, columns: str | None, **options: Any) -> None:

@@ -2,6 +2,8 @@
 
 import textwrap
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, BinaryIO
 
@@ -37,10 +39,9 @@ def write_svg(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) 
     _draw(reader.read_all(), file, "svg", settings.caption)
 
 
-def _draw(table: pa.Table, file: BinaryIO, kind: str, caption: str) -> None:
-    names = table.column_names
-    if "count" not in names[1:]:
-        raise UsageError("Only counts can be drawn: use `count --by`, `top` or `related`.")
+@contextmanager
+def drawing() -> Iterator[Any]:
+    """Sets the style, and gives what makes a figure."""
     try:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
@@ -50,9 +51,17 @@ def _draw(table: pa.Table, file: BinaryIO, kind: str, caption: str) -> None:
         ) from None
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield Figure
+
+
+def _draw(table: pa.Table, file: BinaryIO, kind: str, caption: str) -> None:
+    names = table.column_names
+    if "count" not in names[1:]:
+        raise UsageError("Only counts can be drawn: use `count --by`, `top` or `related`.")
+    with drawing() as figure_of:
         is_timeline = names[0] == "period"
         height = 4.5 if is_timeline else 1.5 + 0.24 * min(len(table), _MOST_BARS)
-        figure = Figure(figsize=(9, height), dpi=150, layout="constrained")
+        figure = figure_of(figsize=(9, height), dpi=150, layout="constrained")
         axes = figure.subplots()
         note = _timeline(axes, table.filter(table["period"].is_valid())) if is_timeline else _ranking(axes, table)
         title, _, details = harmless(caption, keep="\n").partition("\n")

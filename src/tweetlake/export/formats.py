@@ -65,7 +65,7 @@ def format_for(path: Path | None, name: str | None, known: Collection[str], defa
 
 def write(rows: pa.Table | pa.RecordBatchReader, path: Path | None, name: str, **settings: Any) -> int:
     """Returns how many rows there were. A file gets its name only when it is complete."""
-    with _open_file(path) if path else _standard_output(name) as file:
+    with open_file(path) if path else _standard_output(name) as file:
         return write_to(rows, file, name, **settings)
 
 
@@ -86,7 +86,7 @@ def write_to(rows: pa.Table | pa.RecordBatchReader, file: BinaryIO, name: str, *
 
 
 @contextmanager
-def _open_file(path: Path) -> Iterator[BinaryIO]:
+def open_file(path: Path) -> Iterator[BinaryIO]:
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device, such as /dev/stdout, must be written to and not replaced.

@@ -92,15 +92,24 @@ BUILT_IN = {
 # These serve the lake's own bookkeeping, and are not offered to queries by name.
 INTERNAL = {"traits", "fullness", "repeated", "replaced_in", "deleted_in"}
 PUBLIC = [name for name in BUILT_IN if name not in INTERNAL]
-# Built when a question first needs them, which spares every load their time and size.
-ON_DEMAND = {
-    definition.name: index_set
-    for index_set in (
-        _of_columns("retweeted", Definition("retweet_of_author_id", "id", ("retweet_of_author_id",))),
-        _of_columns("replied", Definition("reply_to_author_id", "id", ("reply_to_author_id",))),
+
+
+def _role(name: str, *between: Definition) -> IndexSet:
+    ids, handles = f"{name}_author_id", f"{name}_author"
+    return _of_columns(
+        name, Definition(ids, "id", (ids,)), *between, Definition(f"{handles} as written", "text", (handles,))
     )
-    for definition in index_set.definitions
+
+
+# The accounts that a post names. Built when a question first needs them, which spares every load their time and size.
+ROLES = {
+    "author": _of_columns("author", Definition("author as written", "text", ("author",))),
+    "retweet_of": _role("retweet_of"),
+    "reply_to": _role("reply_to"),
+    "quote_of": _role("quote_of", Definition("quote_of_author", "folded", ("quote_of_author",))),
+    "mention": _of_columns("mention", Definition("id and mention", "text", ("mention_ids", "mentions"), "pairs")),
 }
+ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
 # The columns whose values are compared whatever their case.
 FOLDED_COLUMNS = {
     *(index.columns[0] for index in BUILT_IN.values() if index.kind == "folded" and not index.function),

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Mask, to_arrow, to_ints, to_mask, whole
+from tweetlake.arrays import Mask, offsets_of, to_arrow, to_ints, to_mask, whole
 from tweetlake.index.definitions import TRAITS, Definition
 from tweetlake.text.words import words
 
@@ -26,6 +26,13 @@ def _domains(posts: pa.Table) -> pa.Array:
     encoded = starts.dictionary_encode()
     hosts = pc.struct_field(pc.extract_regex(encoded.dictionary, _HOST), "host")
     return pa.ListArray.from_arrays(urls.offsets, hosts.take(encoded.indices))
+
+
+def _pairs(posts: pa.Table) -> pa.Array:
+    """Two lists that run side by side as one, with a tab between."""
+    first, second = map(whole, posts.columns)
+    joined = pc.binary_join_element_wise(first.flatten(), second.flatten(), "\t", null_handling="replace")
+    return pa.LargeListArray.from_arrays(to_arrow(offsets_of(to_ints(second.value_lengths(), 0))), joined)
 
 
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
@@ -53,6 +60,7 @@ def _traits(posts: pa.Table) -> pa.Array:
 _FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
     "words": lambda posts: words(whole(posts["text"])),
     "domains": _domains,
+    "pairs": _pairs,
     "kinds": _kinds,
     "traits": _traits,
     "where_true": lambda posts: pc.if_else(whole(posts.column(0)), 1, None),

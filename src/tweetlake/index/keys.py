@@ -94,6 +94,14 @@ class Keys:
         texts = self.texts.take(to_arrow(codes[split:] - len(self.numbers))) if split < len(codes) else None
         return Keys.of(self.numbers[codes[:split]], texts)
 
+    def texts_at(self, codes: Ints) -> pa.Array:
+        """The keys with these codes, in any order, as text."""
+        if not len(self.numbers):
+            return self.texts.take(to_arrow(codes))
+        if len(self) == len(self.numbers):
+            return to_arrow(self.numbers[codes]).cast(pa.string())
+        return self.as_text().take(to_arrow(codes))
+
     def as_text(self) -> pa.Array:
         if not len(self.numbers):
             return self.texts.cast(pa.string())

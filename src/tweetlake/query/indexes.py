@@ -30,12 +30,12 @@ class LakeIndexes(Indexes):
         if name in self._own:
             from tweetlake.index.own import OwnIndex
 
-            return self._attach(OwnIndex.stored(self._own[name]).index_set()).definitions[0]
+            return self.attach(OwnIndex.stored(self._own[name]).index_set()).definitions[0]
         if name in ON_DEMAND:
-            return next(index for index in self._attach(ON_DEMAND[name]).definitions if index.name == name)
+            return next(index for index in self.attach(ON_DEMAND[name]).definitions if index.name == name)
         return super().named(name)
 
-    def _attach(self, index_set: IndexSet) -> IndexSet:
+    def attach(self, index_set: IndexSet) -> IndexSet:
         for group, file in self._files.items():
             if index_set.name not in file.attached:
                 from tweetlake.index.beside import open_beside

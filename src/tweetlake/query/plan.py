@@ -87,7 +87,7 @@ class Planner:
             return self._deleted
         if name not in TRAITS:
             raise QueryError(f"is not known. {suggest(name, [*TRAITS, IS_DELETED])}")
-        return HasKey("traits", lambda keys: np.flatnonzero(keys.numbers & TRAITS[name]))
+        return having(name)
 
     def _collection(self, value: str) -> Matcher:
         for item in () if values.is_regex(value) else values.items_of(value):
@@ -106,6 +106,10 @@ class Planner:
                 )
         names = [name for name, category in category_of.items() if category in wanted]
         return HasKey("collection", values.any_of([values.exactly(name) for name in names]))
+
+
+def having(trait: str) -> Matcher:
+    return HasKey("traits", lambda keys: np.flatnonzero(keys.numbers & TRAITS[trait]))
 
 
 def word_pickers(text: str) -> list[tuple[str, Picker]]:

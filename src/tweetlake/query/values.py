@@ -41,6 +41,10 @@ def exactly(key: Key) -> Picker:
     return lambda keys: keys.exactly(key)
 
 
+def among(wanted: Keys) -> Picker:
+    return lambda keys: (codes := keys.find(wanted))[codes >= 0]
+
+
 def between(low: Key | None, high: Key | None) -> Picker:
     return lambda keys: keys.between(low, high)
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from tweetlake.arrays import INT64_MAX, NO_INTS, Ints, Numbers, tally
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.index.definitions import TRAITS
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
@@ -17,7 +16,8 @@ from tweetlake.kernels import hash_of, kernel_list, read_only
 from tweetlake.post import FROM_API
 from tweetlake.query import values
 from tweetlake.query.fetch import scan, schema_of
-from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Listed, Picker
+from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Listed
+from tweetlake.query.plan import having
 from tweetlake.query.select import Selected
 from tweetlake.ranking.contact_loops import FIELDS, score_contacts
 from tweetlake.ranking.contact_table import (
@@ -86,19 +86,19 @@ def _posts_that_matter(selected: Selected, user_id: str) -> Selected:
         AllOf(
             [
                 During(-INT64_MAX, INT64_MAX),
-                HasKey("traits", lambda keys: np.flatnonzero(keys.numbers & TRAITS["has:hashtags"])),
+                having("has:hashtags"),
                 HasKey("lang", values.any_of([values.exactly(lang) for lang in LANGUAGES])),
                 HasKey("author_id", lambda keys: range(len(keys))),
             ]
         )
     )
-    involved = AnyOf([HasKey(role, _among(encode(pa.array([user_id]), "id")[0])) for role in _ROLES])
+    involved = AnyOf([HasKey(role, values.among(encode(pa.array([user_id]), "id")[0])) for role in _ROLES])
     met = [
         file[role].keys.subset(tally(file[role].codes_of(rows.array())[1], len(file[role].keys))[0])
         for file, rows in counting.narrowed(involved).parts()
         for role in _ROLES
     ]
-    contacts = _among(unite(met or [Keys.of()])[0])
+    contacts = values.among(unite(met or [Keys.of()])[0])
     retweets = dict(counting.narrowed(HasKey("retweet_of_author_id", contacts)).parts())
 
     def latest_retweets(file: IndexFile) -> Ints:
@@ -107,7 +107,3 @@ def _posts_that_matter(selected: Selected, user_id: str) -> Selected:
         return np.sort(rows[np.unique(file["retweet_of_author_id"].code_of(rows) * 4 + shows, return_index=True)[1]])
 
     return counting.narrowed(AnyOf([involved, HasKey("author_id", contacts), Listed(latest_retweets)]))
-
-
-def _among(wanted: Keys) -> Picker:
-    return lambda keys: (codes := keys.find(wanted))[codes >= 0]

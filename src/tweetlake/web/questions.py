@@ -79,6 +79,15 @@ _POSTS = {
     "raw": switch("Adds the source record."),
     **_MASK,
 }
+_WEIGHTS = text("For importance, as in followers=0.5,url=0.4.")
+_GRAPH = {
+    "kind": choice("The edges.", "retweet", "reply", "quote", "mention", "hashtag", "coshare", "social", required=True),
+    "window": Parameter("For coshare, in seconds.", {"type": "number", "minimum": 0, "maximum": 10**9}),
+    "with_retweets": switch("Counts the mentions in retweets too."),
+    "with_hashtags": switch("In social, adds hashtags as nodes."),
+    "no_loops": switch("Leaves out edges from a node to itself."),
+}
+_ITERATIONS = whole_number("Stops after this many.", most=10_000)
 _COLLECTION = {"collection": text("Only this collection."), **_AS_OF}
 
 
@@ -86,7 +95,7 @@ def _of_lake(about: str, method: str, **parameters: Parameter) -> Question:
     return Question(about, lambda lake, **given: getattr(lake, method)(**given), parameters | _paged(_TABLE_FORMATS))
 
 
-def _of_selection(about: str, method: str, fixed: dict[str, Any] | None = None, **parameters: Parameter) -> Question:
+def _of_selection(about: str, method: str, fixed: dict[str, Any] | None = None, /, **parameters: Parameter) -> Question:
     def ask(lake: "Lake", q: str = "", as_of: int | None = None, tz: str | None = None, **given: Any) -> Any:
         return getattr(lake.select(q, as_of=as_of, tz=tz), method)(**(fixed or {}) | given)
 
@@ -107,7 +116,8 @@ QUESTIONS = {
         "The posts.",
         "batches",
         {"sort": "newest"},
-        sort=choice("The order.", "newest", "oldest", "relevance", "impact"),
+        sort=choice("The order.", "newest", "oldest", "relevance", "impact", "importance"),
+        weights=_WEIGHTS,
         **_POSTS,
     ),
     "count": _of_selection(
@@ -140,6 +150,27 @@ QUESTIONS = {
         hashtag=text("Favours contacts whose posts have this tag."),
         **_MASK,
         **_AS_OF,
+    ),
+    "edges": _of_selection("A graph's edges, the heaviest first.", "edges", None, **_GRAPH),
+    "rank": _of_selection(
+        "A graph's nodes, the highest rank first.",
+        "rank",
+        None,
+        **_GRAPH,
+        by=choice("The measure.", "pagerank", "followers", "importance"),
+        iterations=_ITERATIONS,
+        damping=share("For PageRank."),
+        summary=switch("Only counts vertices and edges."),
+        weights=_WEIGHTS,
+    ),
+    "communities": _of_selection(
+        "Each node's community.",
+        "communities",
+        None,
+        **_GRAPH,
+        method=choice("The method.", "leiden", "lpa"),
+        iterations=_ITERATIONS,
+        seed=whole_number("For what is random."),
     ),
     "wordlist": Question(
         "One of the lake's word lists.",

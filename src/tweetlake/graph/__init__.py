@@ -1,0 +1,1 @@
+"""Graphs of posts or from files: their edges, ranks, communities and layout."""

@@ -1,0 +1,150 @@
+"""The accounts that posts name, keyed by id so that a rename does not split one."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import NO_INTS, NO_TIME, Ints, distinct, join, tally, to_arrow
+from tweetlake.graph.model import LOW_HALF, Nodes, from_parts
+from tweetlake.index.definitions import ROLES
+from tweetlake.index.encoding import encode, unite
+from tweetlake.index.keys import Keys
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.fetch import in_threads
+from tweetlake.query.matchers import HasKey
+from tweetlake.query.select import Selected, select
+from tweetlake.query.syntax import parse
+from tweetlake.query.values import among
+
+# For each role, the index that finds a handle whatever its case.
+_BY_HANDLE = {
+    "author": "author",
+    "retweet_of": "retweets_of",
+    "reply_to": "to",
+    "quote_of": "quote_of_author",
+    "mention": "mention",
+}
+
+
+class Sightings(NamedTuple):
+    """Accounts in one role in some rows of a file. A code is -1 where the post does not say."""
+
+    file: IndexFile
+    rows: Ints
+    ids: Keys
+    id_codes: Ints
+    handles: Keys
+    handle_codes: Ints
+
+
+def sightings(selected: Selected, role: str) -> list[Sightings]:
+    """One for each file with selected rows. Every row has one item, except for mentions."""
+    selected.snapshot.indexes.attach(ROLES[role])
+    names = [index.name for index in ROLES[role].definitions]
+
+    def in_file(file: IndexFile, rows: Ints) -> Sightings:
+        if role != "mention":
+            ids, handles = file["author_id" if role == "author" else names[0]], file[names[-1]]
+            return Sightings(file, rows, ids.keys, ids.code_of(rows), handles.keys, handles.code_of(rows))
+        places, codes = file[names[0]].codes_of(rows)
+        pairs, codes = used_keys(file[names[0]].keys, codes)
+        halves = pc.split_pattern(pairs.texts, "\t", max_splits=1)
+        id_texts, handle_texts = (pc.list_element(halves, half) for half in (0, 1))
+        id_keys, id_codes = encode(pc.if_else(pc.equal(id_texts, ""), None, id_texts), "id")
+        handle_keys, handle_codes = encode(pc.if_else(pc.equal(handle_texts, ""), None, handle_texts), "text")
+        return Sightings(file, rows[places], id_keys, id_codes[codes], handle_keys, handle_codes[codes])
+
+    return list(in_threads(lambda part: in_file(part[0], part[1].array()), selected.parts()))
+
+
+def used_codes(codes: Ints, bound: int) -> tuple[Ints, Ints]:
+    """The distinct codes, and each code's place among them. -1 stays."""
+    if len(codes) * 32 < bound:
+        used = tally(codes[codes >= 0], bound)[0]
+        return used, np.where(codes < 0, -1, used.searchsorted(codes))
+    is_used = np.zeros(bound + 1, bool)
+    is_used[codes] = True
+    used, places = np.flatnonzero(is_used[:-1]), np.full(bound + 1, -1)
+    places[used] = np.arange(len(used))
+    return used, places[codes]
+
+
+def used_keys(keys: Keys, codes: Ints) -> tuple[Keys, Ints]:
+    used, places = used_codes(codes, len(keys))
+    return keys.subset(used), places
+
+
+def united(parts: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:
+    """One set of the keys that are used, and each part's codes in it. -1 stays."""
+    used = list(in_threads(lambda part: used_keys(*part), parts))
+    keys, code_maps = unite([keys for keys, _ in used] or [Keys.of()])
+    return keys, [np.append(code_map, -1)[codes] for (_, codes), code_map in zip(used, code_maps, strict=False)]
+
+
+class Accounts:
+    """Numbers the accounts of some sightings. One whose id cannot be told is keyed by its handle."""
+
+    def __init__(self, selected: Selected, by_role: Mapping[str, list[Sightings]]) -> None:
+        self._seen = [part for parts in by_role.values() for part in parts]
+        without_id = [np.flatnonzero((part.id_codes < 0) & (part.handle_codes >= 0)) for part in self._seen]
+        handles, handle_codes = _folded(
+            [(part.handles, part.handle_codes[at]) for part, at in zip(self._seen, without_id, strict=True)]
+        )
+        stand_ins, stand_in_codes = encode(_ids_or_handles(selected, handles), "id")
+        self.keys, (*self._numbers, of_handles) = united(
+            [*((part.ids, part.id_codes) for part in self._seen), (stand_ins, stand_in_codes)]
+        )
+        for numbers, at, codes in zip(self._numbers, without_id, handle_codes, strict=True):
+            numbers[at] = of_handles[codes]
+        in_order = iter(self._numbers)
+        # For each role and file, the account of each sighting, or -1.
+        self.numbers = {role: [next(in_order) for _ in parts] for role, parts in by_role.items()}
+        self._latest: tuple[Ints, Ints] | None = None
+
+    def nodes(self) -> Nodes:
+        return Nodes(len(self.keys), self.keys.texts_at, self.handles)
+
+    def handles(self, accounts: Ints) -> pa.Array:
+        """As the latest post that names each account wrote it."""
+        part_of, codes = self._latest = self._latest or self._latest_handles()
+        return from_parts([part.handles.texts_at for part in self._seen], part_of[accounts], codes[accounts])
+
+    def _latest_handles(self) -> tuple[Ints, Ints]:
+        from tweetlake.graph.loops import keep_latest
+
+        latest = np.full((len(self.keys), 2), NO_TIME)
+        for number, (part, accounts) in enumerate(zip(self._seen, self._numbers, strict=True)):
+            keep_latest(latest, accounts, part.file.times[part.rows], part.handle_codes, number << 32)
+        return np.maximum(latest[:, 1] >> 32, -1), latest[:, 1] & LOW_HALF
+
+
+def _folded(parts: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:
+    written, codes = united(parts)
+    keys, folded = encode(written.texts, "folded")
+    return keys, [folded[part] for part in codes]
+
+
+def _ids_or_handles(selected: Selected, handles: Keys) -> pa.Array:
+    """For each handle, its id if the whole lake knows exactly one, else the handle itself."""
+    # A handle of digits alone must not pass for an id.
+    plain = pc.replace_substring_regex(handles.texts.cast(pa.string()), "^([0-9]+)$", r"@\1")
+    if not len(handles):
+        return plain
+    everything = select(selected.snapshot, parse(""), UTC, selected.as_of, every_copy=True)
+    seen: list[Sightings] = []
+    for role, index in _BY_HANDLE.items():
+        naming = everything.narrowed(HasKey(everything.snapshot.indexes.named(index).name, among(handles)))
+        seen += sightings(naming, role) if naming.size else []
+    whole = [np.flatnonzero((part.id_codes >= 0) & (part.handle_codes >= 0)) for part in seen]
+    ids, id_codes = united([(part.ids, part.id_codes[at]) for part, at in zip(seen, whole, strict=True)])
+    found, found_codes = _folded([(part.handles, part.handle_codes[at]) for part, at in zip(seen, whole, strict=True)])
+    asked = handles.find(found)[join([NO_INTS, *found_codes])]
+    pairs = distinct(np.sort((asked << 32 | join([NO_INTS, *id_codes]))[asked >= 0]))
+    pairs = pairs[np.bincount(pairs >> 32, minlength=1)[pairs >> 32] == 1]
+    is_known = np.zeros(len(handles), bool)
+    is_known[pairs >> 32] = True
+    return pc.replace_with_mask(plain, pa.array(is_known), ids.as_text().take(to_arrow(pairs & LOW_HALF)))

@@ -1,0 +1,48 @@
+"""The compiled loops that make edges from posts."""
+
+import numpy as np
+
+from tweetlake.arrays import Ints
+from tweetlake.kernels import kernel
+
+
+@kernel
+def keep_latest(latest: Ints, accounts: Ints, times: Ints, codes: Ints, part: int) -> None:
+    """Each row of `latest` is an account's latest time, and `part | code` at that time."""
+    for seen, account in enumerate(accounts):
+        if account >= 0 and codes[seen] >= 0 and times[seen] >= latest[account, 0]:
+            latest[account, 0], latest[account, 1] = times[seen], part | codes[seen]
+
+
+@kernel
+def close_pairs(items: Ints, times: Ints, accounts: Ints, window: int, most: int) -> Ints | None:
+    """Each pair of accounts, once for every item that both shared within the window. None if there are over `most`.
+
+    The shares come in order of item, then of time.
+    """
+    firsts, first, total = np.empty(len(items), np.int64), 0, 0
+    for share in range(len(items)):
+        while items[first] != items[share] or times[share] - times[first] > window:
+            first += 1
+        firsts[share] = first
+        total += share - first
+    if total > most:
+        return None
+    pairs, count, item_start = np.empty(total, np.int64), 0, 0
+    last_item, has_repeats = np.full(accounts.max() + 1 if total else 0, -1), False
+    for share in range(len(items) if total else 0):
+        account = accounts[share]
+        has_repeats |= last_item[account] == items[share]
+        last_item[account] = items[share]
+        for other in accounts[firsts[share] : share]:
+            pairs[count] = min(account, other) << 32 | max(account, other)
+            count += other != account
+        if share + 1 == len(items) or items[share + 1] != items[share]:
+            if has_repeats and count > item_start + 1:
+                found = pairs[item_start:count][np.argsort(pairs[item_start:count], kind="mergesort")]
+                count = item_start
+                for place, pair in enumerate(found):
+                    pairs[count] = pair
+                    count += place == 0 or pair != found[place - 1]
+            item_start, has_repeats = count, False
+    return pairs[:count]

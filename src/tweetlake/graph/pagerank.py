@@ -1,0 +1,100 @@
+"""PageRank, as LDBC Graphalytics defines it, with weights where a graph has them."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tweetlake.arrays import Ints, Numbers
+from tweetlake.errors import UsageError
+from tweetlake.graph.model import Graph
+from tweetlake.kernels import kernel
+from tweetlake.query.fetch import in_threads
+
+# The ranks have converged when they move less than this in all.
+_TOLERANCE = 1e-10
+_MAX_ITERATIONS = 10_000
+_SMALL_GRAPH_EDGES = 200_000
+
+
+def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
+    if not 0 <= damping <= 1 or (damping == 1 and iterations is None):
+        raise UsageError(f"The damping is a share from 0 to below 1, and {damping} is not.")
+    if not (size := graph.nodes.size):
+        return np.empty(0)
+    weights = np.empty(0) if graph.weights is None else graph.weights
+    outflow = np.bincount(graph.sources, weights, size) if len(weights) else graph.out_degrees
+    per_weight = np.divide(1, outflow, out=np.zeros(size), where=outflow > 0)
+    ranks = np.full(size, 1 / size)
+    shares, next_shares, dangling = ranks * per_weight, np.empty(size), float((outflow == 0).mean())
+    for _ in range(_MAX_ITERATIONS if iterations is None else iterations):
+        arguments = graph.starts, graph.sources, weights, per_weight, shares, next_shares, ranks, damping
+        base = (1 - damping + damping * dangling) / size
+        moved, dangling = np.sum(for_spans(graph.starts, _step, *arguments, base), axis=0)
+        shares, next_shares = next_shares, shares
+        if iterations is None and moved < _TOLERANCE:
+            break
+    return ranks
+
+
+def for_spans(starts: Ints, work: Callable[..., object], *arguments: object) -> list[Any]:
+    """Runs `work(first, stop, *arguments)` on spans of nodes with about as many edges each, on all cores."""
+    if starts[-1] < _SMALL_GRAPH_EDGES:
+        return [work(0, len(starts) - 1, *arguments)]
+    # The spans do not depend on the number of cores, so that sums come out the same on every machine.
+    cuts = [0, *starts.searchsorted(np.linspace(0, starts[-1], 17)[1:-1]).tolist(), len(starts) - 1]
+    return list(in_threads(lambda span: work(*span, *arguments), pairwise(cuts)))
+
+
+@kernel
+def _step(
+    first: int,
+    stop: int,
+    starts: Ints,
+    sources: Numbers,
+    weights: Numbers,
+    per_weight: Numbers,
+    shares: Numbers,
+    next_shares: Numbers,
+    ranks: Numbers,
+    damping: float,
+    base: float,
+) -> tuple[float, float]:
+    """Returns how far these nodes' ranks moved, and the rank of those without outgoing edges."""
+    moved = dangling = 0.0
+    fetched, fetched_start, fetched_stop = np.empty(1024), 0, 0
+    for node in range(first, stop):
+        inflow, edge = 0.0, starts[node]
+        while edge < starts[node + 1]:
+            if edge >= fetched_stop:
+                # A loop without branches lets the processor wait for many of these reads at once.
+                fetched_start, fetched_stop = edge, min(edge + len(fetched), starts[stop])
+                block = sources[fetched_start:fetched_stop]
+                for place in range(len(block)):
+                    fetched[place] = shares[np.uint32(block[place])]
+                if len(weights):
+                    fetched[: len(block)] *= weights[fetched_start:fetched_stop]
+            end = min(starts[node + 1], fetched_stop)
+            for share in fetched[edge - fetched_start : end - fetched_start]:
+                inflow += share
+            edge = end
+        rank = base + damping * inflow
+        moved += abs(rank - ranks[node])
+        dangling += rank * (per_weight[node] == 0)
+        ranks[node], next_shares[node] = rank, rank * per_weight[node]
+    return moved, dangling
+
+
+def count_sources(sources: Numbers, size: int) -> Ints:
+    """As `np.bincount`, which would first copy the sources to twice their size."""
+    counts: Ints = np.sum(list(in_threads(lambda half: _count(half, size), np.array_split(sources, 2))), 0, np.int64)
+    return counts
+
+
+@kernel
+def _count(sources: Numbers, size: int) -> Numbers:
+    counts = np.zeros(size, np.int32)
+    for source in sources:
+        counts[np.uint32(source)] += 1
+    return counts

@@ -1,0 +1,131 @@
+"""A small table that a user brings beside their posts, such as accounts or labels."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Ints
+from tweetlake.errors import SourceError
+from tweetlake.sources.user_text import read_text
+
+# A header may have a title above it.
+_HEAD_ROWS = 20
+_UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+
+
+class UserTable:
+    """Its columns have the names that were asked for. One that the file lacks is all unknown."""
+
+    def __init__(self, path: Path, places: Mapping[str, int], rows: list[tuple[int, Any]]) -> None:
+        self._path, self._places, self._rows = path, places, rows
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
+    def texts(self, name: str) -> pa.Array:
+        return pa.array([cell or None for _, cell in self._cells(name)], pa.string())
+
+    def ids(self, name: str) -> pa.Array:
+        ids = []
+        for line, cell in self._cells(name):
+            if re.fullmatch(r"[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+", cell):
+                raise SourceError(
+                    f"Row {line} of {self._path} has an id that was rounded, {cell}. Save the ids as text."
+                )
+            ids.append(re.sub(r"""^'|^="(.*)"$|(?<=[0-9])\.0+$""", r"\1", cell) or None)
+        return pa.array(ids, pa.string())
+
+    def counts(self, name: str) -> Ints:
+        """-1 is unknown."""
+        counts = []
+        for line, cell in self._cells(name):
+            if re.fullmatch(r"[0-9]{1,3}([,.'’\s][0-9]{3})+", cell):
+                cell = re.sub(r"\D", "", cell)
+            if not (number := re.fullmatch(r"([0-9]{1,18})([.,]0+)?", cell)) and cell.lower() not in _UNKNOWN:
+                raise SourceError(
+                    f"Row {line} of {self._path} has '{cell[:80]}' for {name}, which is not a whole number."
+                )
+            counts.append(int(number[1]) if number else -1)
+        return np.array(counts, np.int64)
+
+    def _cells(self, name: str) -> Iterator[tuple[int, str]]:
+        place = self._places.get(name)
+        for line, row in self._rows:
+            cell = row[place] if place is not None and place < len(row) else None
+            # A spreadsheet keeps 15 digits of a number.
+            if isinstance(cell, float):
+                cell = f"{cell:.15g}"
+            yield line, "" if cell is None else str(cell).strip()
+
+
+def read_table(path: Path, patterns: Mapping[str, str], needs: Sequence[Sequence[str]]) -> UserTable:
+    """`patterns` match headers in lower case, without spaces or punctuation.
+
+    Each of `needs` names columns, one of which must be there.
+    """
+    for rows in _readings(path):
+        for number, (_, header) in enumerate(rows[:_HEAD_ROWS]):
+            plain = [re.sub(r"[\W_]", "", str(cell).lower()) for cell in header]
+            found = {
+                name: [place for place, cell in enumerate(plain) if re.fullmatch(pattern, cell)]
+                for name, pattern in patterns.items()
+            }
+            if all(any(found[name] for name in names) for names in needs):
+                for name, places in found.items():
+                    if len(places) > 1 and name != "id":
+                        raise SourceError(
+                            f"{path} has several columns that could be `{name}`. Remove or rename all but one."
+                        )
+                filled = [(line, row) for line, row in rows[number + 1 :] if any(row) and row != header]
+                # Of `id` and `id_str`, the text is the one that no tool has rounded.
+                best = {
+                    name: max(places, key=lambda place: len(plain[place])) for name, places in found.items() if places
+                }
+                return UserTable(path, best, filled)
+    wanted = ", and ".join(" or ".join(f"`{name}`" for name in names) for names in needs)
+    raise SourceError(f"{path} needs a header with the columns {wanted}.")
+
+
+def _readings(path: Path) -> Iterator[list[tuple[int, Any]]]:
+    """The rows of each sheet, or of the text with each separator, with their numbers."""
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    try:
+        if suffixes & {".xlsx", ".xls", ".ods"}:
+            from python_calamine import CalamineWorkbook
+
+            book = CalamineWorkbook.from_path(path)
+            yield from (list(enumerate(book.get_sheet_by_name(name).to_python(False), 1)) for name in book.sheet_names)
+        elif suffixes & {".parquet", ".json", ".jsonl", ".ndjson"}:
+            objects = _objects(path, suffixes)
+            header = list(dict.fromkeys(name for item in objects for name in item))
+            yield list(enumerate([header, *([item.get(name) for name in header] for item in objects)]))
+        else:
+            text = read_text(path)
+            for separator in ",\t;|":
+                reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+                yield [(reader.line_num, row) for row in reader]
+    except SourceError:
+        raise
+    except Exception as error:
+        raise SourceError(f"{path} cannot be read as a table: {error}.") from error
+
+
+def _objects(path: Path, suffixes: set[str]) -> list[dict[str, Any]]:
+    import msgspec
+
+    if ".parquet" in suffixes:
+        import pyarrow.parquet as pq
+
+        return list(pq.read_table(path).to_pylist())
+    text = read_text(path).strip()
+    return (
+        msgspec.json.decode(text, type=list[dict[str, Any]])
+        if text[:1] == "["
+        else msgspec.json.Decoder(dict[str, Any]).decode_lines(text)
+    )
