@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import asking, databases, following, formats, graphs, loading, serving
+from benchmarks import asking, databases, enriching, following, formats, graphs, loading, serving
 
 PARTS = {
     "load": loading.load,
@@ -16,6 +16,8 @@ PARTS = {
     "pagerank": graphs.pagerank,
     "communities": graphs.communities_and_layout,
     "edges": graphs.edges,
+    "enrich": enriching.speed,
+    "accuracy": enriching.accuracy,
     "index": serving.own_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,

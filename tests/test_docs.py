@@ -10,7 +10,7 @@ import pytest
 from tests.helpers import cli, deletion, ids, load, tweet
 from tweetlake.cli.main import tweetlake
 from tweetlake.index.definitions import PUBLIC
-from tweetlake.post import SCHEMA
+from tweetlake.post import FULL_SCHEMA, SCHEMA
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
@@ -63,7 +63,7 @@ def test_commands_options_indexes_and_columns_are_listed():
             flag for option in command.params for flag in option.opts if flag[0] == "-" and flag not in manual
         ] == []
     assert [name for name in PUBLIC if f"`{name}`" not in PAGES["queries.md"]] == []
-    assert [name for name in SCHEMA.names if f"`{name}`" not in PAGES["storage.md"]] == []
+    assert [name for name in FULL_SCHEMA.names if f"`{name}`" not in PAGES["storage.md"]] == []
 
 
 def test_paths_and_links_exist():

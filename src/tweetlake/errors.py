@@ -35,6 +35,17 @@ class LoadWarning(UserWarning):
     """A load kept what it could read, but some of a source was rejected or missing."""
 
 
+def require(extra: str, *modules: str) -> None:
+    """Fails early, and without importing them, if an extra's modules are missing."""
+    from importlib.util import find_spec
+
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise TweetlakeError(
+            f'This needs {missing[0]}, which is not installed. In tweetlake\'s folder, run: pip install ".[{extra}]"'
+            + " torch" * ("torch" in missing)
+        )
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that points from a mistyped name to the nearest known one."""
     from difflib import get_close_matches

@@ -18,6 +18,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def loose_kernel(function: F) -> F:
+    """As `kernel`, but free to reorder sums, which lets it work on many numbers at once."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
 def read_only(values: Numbers, kind: Any = None) -> Numbers:
     """Mapped arrays are read-only, and a kernel would be compiled a second time for writable ones."""
     values = np.ascontiguousarray(values, kind).view()

@@ -233,6 +233,12 @@ class Lake:
         """`Selection.graph`, for a file of pairs."""
         return _of_edge_file("graph", edges, options | {"output": output})
 
+    def label(self, file: PathName) -> pa.Table:
+        """Gives posts the labels and events that a table lists by id. Returns `ids, posts, not_found`."""
+        from tweetlake.changes.labels import label
+
+        return label(self._latest, Path(file).expanduser())
+
     def wordlist(
         self, kind: str, file: PathName | None = None, *, rot13: bool = False, reset: bool = False
     ) -> pa.Table:
@@ -322,9 +328,13 @@ class Lake:
         from tweetlake.changes.load import Load
 
         previous = self._latest() if self.exists() else None
-        return Load(self._folder, collection, sources, options, progress or (lambda status: None), previous).run(
-            workers
-        )
+        load = Load(self._folder, collection, sources, options, progress or (lambda status: None), previous)
+        result = load.run(workers)
+        if previous and "label" in previous.manifest.enriched:
+            from tweetlake.changes.labels import label_new_copies
+
+            label_new_copies(self._latest)
+        return result
 
     def _latest(self) -> Snapshot:
         snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)

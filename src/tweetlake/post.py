@@ -1,5 +1,6 @@
 """The columns of a post."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -92,6 +93,31 @@ _LEADING = ["id", "platform", "collection", "created_at", "load", "source", "lin
 _TYPES = dict(zip(DECODED.names, DECODED.types, strict=True)) | _ORIGIN | _BOOKKEEPING
 
 SCHEMA = pa.schema((name, _TYPES[name]) for name in dict.fromkeys([*_LEADING, *_TYPES]))
+_TEXT, _TEXTS = pa.string(), pa.list_(pa.field("element", pa.string()))
+# What each step, or command, adds to a post. A segment has none of these columns until it has all of them.
+ADDED_BY: dict[str, dict[str, pa.DataType]] = {
+    "clean": {"text_masked": _TEXT, "text_plain": _TEXT, "text_tagged": _TEXT, "lemmas": _TEXTS},
+    "entities": {"people": _TEXTS, "organizations": _TEXTS, "locations": _TEXTS},
+    "language": {"language": _TEXT},
+    "places": {"geo_name": _TEXT, "country": _TEXT},
+    "spam": {"spam": pa.bool_(), "spam_reason": _TEXT},
+    "themes": {
+        "themes": _TEXTS,
+        "theme_probabilities": pa.list_(pa.field("element", pa.float64())),
+        "cluster": _TEXT,
+        "cluster_probability": pa.float64(),
+    },
+    "label": {"labels": _TEXTS, "events": _TEXTS},
+    "classify": {"predicted_label": _TEXT, "predicted_probability": pa.float64()},
+}
+# The steps of `enrich` that a post has been through.
+STEPS_DONE = "enriched"
+ENRICHED = pa.schema([*(column for columns in ADDED_BY.values() for column in columns.items()), (STEPS_DONE, _TEXTS)])
+FULL_SCHEMA = pa.schema([*SCHEMA, *ENRICHED])
 SOURCE_RECORD = ["raw", "context"]
 # What a result shows unless other columns are asked for.
 SHOWN = [name for name in SCHEMA.names if name not in _BOOKKEEPING and name not in SOURCE_RECORD]
+
+
+def added_columns(steps: Collection[str]) -> list[str]:
+    return [name for step, columns in ADDED_BY.items() if step in steps for name in columns]

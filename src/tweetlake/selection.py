@@ -119,6 +119,63 @@ class Selection:
         table = topics(selected, limit)
         return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
 
+    def enrich(
+        self,
+        steps: Sequence[str] | str | None = None,
+        *,
+        as_of: int | None = None,
+        tz: str | None = None,
+        **options: Any,
+    ) -> pa.Table:
+        """Adds columns to the posts that lack them, and returns `step, posts, skipped`.
+
+        `steps` are `clean`, `entities`, `language`, `places` and `spam`, by default all. It also takes `model`,
+        `model_languages`, `remove_banned`, `again`, `workers` and `progress`.
+        """
+        from tweetlake.changes.enrich import enrich
+
+        return enrich(self._every_copy(as_of, tz), steps, **options)
+
+    def themes(
+        self,
+        count: int = 10,
+        *,
+        save: bool = False,
+        seed: int = 0,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """`theme, words, posts, examples, example_ids`. `save` stores each post's probabilities and cluster."""
+        from tweetlake.enrich.themes import Themes
+
+        themes = Themes(selected := self._select(as_of, tz, limit), count, seed)
+        table = themes.described(selected)
+        if save:
+            from tweetlake.changes.annotate import annotate_all
+
+            annotate_all(self._every_copy(as_of, tz), "themes", themes.columns_for)
+        return table.slice(0, limit)
+
+    def classify(
+        self,
+        *,
+        dry_run: bool = False,
+        seed: int = 0,
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
+        """Learns from the labelled posts and labels the others. `label, labelled, precision, recall, predicted`."""
+        from tweetlake.changes.annotate import annotate_all
+        from tweetlake.enrich.classifier import Classifier
+
+        classifier = Classifier(selected := self._select(as_of, tz, limit), seed)
+        table = classifier.described(selected)
+        if not dry_run:
+            annotate_all(self._every_copy(as_of, tz), "classify", classifier.columns_for)
+        return table.slice(0, limit)
+
     def edges(self, kind: str, **options: Any) -> pa.Table:
         """`source, target, weight, source_name, target_name`, the heaviest first.
 
@@ -183,6 +240,7 @@ class Selection:
         self,
         *,
         sort: str | None = None,
+        importance: bool = False,
         weights: Mapping[str, float] | str | None = None,
         accounts: str | os.PathLike[str] | None = None,
         columns: Sequence[str] | None = None,
@@ -194,19 +252,25 @@ class Selection:
     ) -> pa.RecordBatchReader:
         """The posts as a stream. Without `sort` they come in the order of loading, in bounded memory.
 
-        `raw` adds their source records. `weights` and `accounts` are for the order `importance`.
+        `raw` adds their source records, and without `sort`, `importance` adds theirs and their authors'. `weights` and
+        `accounts` set how importance is worked out.
         """
         from tweetlake.analysis.search import search
         from tweetlake.export.streams import limited
-        from tweetlake.post import SCHEMA, SHOWN, SOURCE_RECORD
+        from tweetlake.post import FULL_SCHEMA, SHOWN, SOURCE_RECORD, added_columns
         from tweetlake.query.fetch import scan, schema_of
 
-        names = columns.split(",") if isinstance(columns, str) else columns or SHOWN
+        selected = self._select(as_of, tz, limit)
+        shown = SHOWN + added_columns(selected.snapshot.manifest.enriched)
+        names = columns.split(",") if isinstance(columns, str) else columns or shown
         names = list(dict.fromkeys([*map(str.strip, names), *(SOURCE_RECORD if raw else ())]))
         for name in names:
-            check_choice("column", name, SCHEMA.names)
-        selected = self._select(as_of, tz, limit)
-        if sort is not None:
+            check_choice("column", name, FULL_SCHEMA.names)
+        if importance and sort is None:
+            from tweetlake.graph.importance import Importance
+
+            posts = limited(Importance(selected, weights, accounts).beside(names), limit)
+        elif sort is not None:
             posts = search(selected, self._tree, sort, limit, names, weights=weights, accounts=accounts)
         else:
             batches = (batch for table in scan(selected, names) for batch in table.to_batches())
@@ -219,6 +283,9 @@ class Selection:
         *,
         format: str | None = None,
         exact: bool = False,
+        importance: bool = False,
+        weights: Mapping[str, float] | str | None = None,
+        accounts: str | os.PathLike[str] | None = None,
         columns: Sequence[str] | None = None,
         raw: bool = False,
         mask: bool = False,
@@ -228,12 +295,26 @@ class Selection:
     ) -> pa.Table:
         """Writes the posts to a file, or with None to standard output. Returns `file, format, posts, columns`."""
         from tweetlake.export.formats import POST_FORMATS, format_for, write
+        from tweetlake.post import added_columns
 
         path = None if output is None else Path(output).expanduser()
         name = format_for(path, format, POST_FORMATS, default="jsonl")
         if mask and (raw or name == "raw"):
             raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
-        posts = self.batches(columns=POST_FORMATS[name] or columns, raw=raw, mask=mask, limit=limit, as_of=as_of, tz=tz)
+        names = POST_FORMATS[name] or columns
+        if name in ("hbase", "solr"):
+            names = [*(names or ()), *added_columns(self._latest().manifest.enriched)]
+        posts = self.batches(
+            columns=names,
+            raw=raw,
+            mask=mask,
+            importance=importance,
+            weights=weights,
+            accounts=accounts,
+            limit=limit,
+            as_of=as_of,
+            tz=tz,
+        )
         if name in ("avro", "hbase", "solr"):
             from tweetlake.export.legacy import in_legacy_form
 
@@ -241,6 +322,11 @@ class Selection:
         count = write(posts, path, name, exact=exact)
         done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(posts.schema.names)}
         return pa.Table.from_pylist([done])
+
+    def _every_copy(self, as_of: int | None, tz: str | None) -> Callable[[], Selected]:
+        """Selects afresh at each call, but never a post that was loaded after now."""
+        pinned = self.last_load if as_of is None else as_of
+        return lambda: select(self._latest(), self._tree, zone_named(tz or self.tz), pinned, every_copy=True)
 
     def _of_graph(
         self, question: str, kind: str, as_of: int | None = None, tz: str | None = None, **options: Any
@@ -269,6 +355,7 @@ def masked(rows: pa.RecordBatchReader, snapshot: Snapshot) -> pa.RecordBatchRead
 
     mask = word_lists(snapshot.folder, snapshot.manifest).mask
     written = {"text", "hashtags", "author_name", "author_description", "author_location", "description", "word"}
+    written |= {"lemmas", "people", "organizations", "locations", "themes", "cluster"}
 
     def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = [mask.column(batch[name]) if name in written else batch[name] for name in batch.schema.names]

@@ -16,7 +16,7 @@ from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.own import KEY, OwnIndex
 from tweetlake.index.reading import Codes, IndexFile
-from tweetlake.post import SCHEMA
+from tweetlake.post import FULL_SCHEMA
 from tweetlake.query.matchers import HasKey, Picker
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
@@ -133,6 +133,6 @@ def _values(found: _Found, index: Definition) -> pa.Array:
     keys, codes, lengths = _codes(found, index)
     values = values_of(index.kind, keys, np.arange(len(keys))).take(pa.array(codes, mask=codes < 0))
     name = index.columns[0]
-    if name in SCHEMA.names and pa.types.is_list(SCHEMA.field(name).type):
+    if name in FULL_SCHEMA.names and pa.types.is_list(FULL_SCHEMA.field(name).type):
         return pa.ListArray.from_arrays(offsets_of(lengths), values)
     return values

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from tweetlake.arrays import join, to_arrow
 from tweetlake.errors import QueryError
-from tweetlake.post import SHOWN, SOURCE_RECORD
+from tweetlake.post import SHOWN, SOURCE_RECORD, added_columns
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
+from tweetlake.store.segments import is_enriched
 
 _READING = (duckdb.StatementType.SELECT,)
 _BATCH_ROWS = 1 << 14
@@ -52,21 +53,25 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
 def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected) -> None:
     """The indexes already know which rows are marked or repeated, which spares DuckDB a window over all ids."""
     paths: list[str] = []
+    added, has_added = added_columns(selected.snapshot.manifest.enriched), False
     left_out = []
     for file, rows in selected.parts():
         by_segment = file.by_segment(np.sort(file.places(Rows(0, file.rows).without(rows).array())))
         for name in file.segments:
             if name in by_segment:
                 left_out.append(len(paths) << 32 | by_segment[name])
+            has_added = has_added or (bool(added) and is_enriched(selected.snapshot.folder.segment(name)))
             paths.append(glob.escape(str(selected.snapshot.folder.segment(name))))
     if paths:
         listed = ", ".join("'" + path.replace("'", "''") + "'" for path in paths)
-        source = f"read_parquet([{listed}], hive_partitioning = false)"
+        source = f"read_parquet([{listed}], hive_partitioning = false, union_by_name = {has_added})"
     else:
         connection.register("no_posts", schema_of(SHOWN + SOURCE_RECORD).empty_table())
         source = "no_posts"
     if left_out:
         connection.register("left_out", pa.Table.from_arrays([to_arrow(join(left_out))], ["position"]))
         source += " WHERE (file_index::BIGINT << 32) + file_row_number NOT IN (SELECT position FROM left_out)"
-    columns = [f'"{name}"' for name in SHOWN] + [f"try(decode({name})) AS {name}" for name in SOURCE_RECORD]
+    columns = [f'"{name}"' for name in SHOWN]
+    columns += [name if has_added else f"NULL AS {name}" for name in added]
+    columns += [f"try(decode({name})) AS {name}" for name in SOURCE_RECORD]
     connection.execute(f"CREATE VIEW posts AS SELECT {', '.join(columns)} FROM {source}")

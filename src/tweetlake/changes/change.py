@@ -10,7 +10,7 @@ from pathlib import Path
 from tweetlake.changes.background import BackgroundMerge
 from tweetlake.engines.lanes import run_apart
 from tweetlake.errors import IndexerError, LakeError, LoadWarning
-from tweetlake.index.beside import open_beside
+from tweetlake.index.beside import holds_any, open_beside
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
 from tweetlake.index.definitions import BUILT_IN
 from tweetlake.index.own import own_sets
@@ -156,8 +156,11 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
     for path in [*recent, *folder.indexes.glob(f"[a-z]*-{_HEX}.v*.index")]:
         if path not in in_use:
             path.unlink(missing_ok=True)
+    kept_up = [index_set.name for index_set in own_sets(manifest)]
     for path in folder.indexes.glob(f"[a-z]*-{_HEX}.*.v*.index"):
-        if path.name.partition(".")[0] not in indexed:
+        group, name, *_ = path.name.split(".")
+        # A file that is built on demand outlives its group, so that the next question need not start afresh.
+        if group not in indexed and (not since or name in kept_up or not holds_any(path, manifest.segments)):
             path.unlink(missing_ok=True)
     # A reader that rebuilds an index writes without a turn, so its partial file may be in use for a while.
     for path in folder.indexes.glob(f".partial-{_HEX}.index"):

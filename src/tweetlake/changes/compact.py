@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from tweetlake.arrays import Ints, gathered
 from tweetlake.changes.change import Change, sweep
 from tweetlake.changes.sealing import OpenSegment
-from tweetlake.post import SCHEMA
+from tweetlake.post import FULL_SCHEMA, SCHEMA
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.snapshot import MARK_KINDS
 from tweetlake.ranking.parts import remove_outdated_parts
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
-from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, row_groups
+from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, is_enriched, row_groups
 from tweetlake.store.tables import MARKS
 from tweetlake.store.tiers import FAN_IN, due_merges
 
@@ -62,29 +62,38 @@ def merge_small_segments(change: Change, collection: str, thorough: bool) -> boo
     return bool(runs)
 
 
-def rewrite(change: Change, runs: Sequence[Sequence[Segment]], edit: Edit) -> None:
-    """Replaces each run of segments with one that holds their edited posts."""
-    for run, segment in zip(runs, in_threads(lambda run: _rewrite_run(change.folder, run, edit), runs), strict=True):
+def rewrite(change: Change, runs: Sequence[Sequence[Segment]], edit: Edit, widen: bool = False) -> list[str]:
+    """Replaces each run of segments with one that holds their edited posts, and returns the names of those.
+
+    With `widen`, the edit gets the enriched columns even from a segment that has none.
+    """
+    names = []
+    for run, segment in zip(
+        runs, in_threads(lambda run: _rewrite_run(change.folder, run, edit, widen), runs), strict=True
+    ):
         change.remove(old.name for old in run)
         if segment:
             change.add(segment)
+            names.append(segment.name)
+    return names
 
 
-def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit) -> Segment | None:
+def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Segment | None:
     target = None
-    for posts in gathered(_edited(folder, run, edit), ROW_GROUP_POSTS // 2, _ROW_GROUP_BYTES):
-        target = target or OpenSegment(folder)
+    for posts in gathered(_edited(folder, run, edit, widen), ROW_GROUP_POSTS // 2, _ROW_GROUP_BYTES):
+        target = target or OpenSegment(folder, posts.schema)
         target.write(posts)
     return target.seal() if target else None
 
 
-def _edited(folder: Folder, run: Sequence[Segment], edit: Edit) -> Iterator[pa.Table]:
+def _edited(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Iterator[pa.Table]:
     groups: list[tuple[RowGroup, Segment]] = [
         (group, segment) for segment in run for group in row_groups(folder.segment(segment.name))
     ]
     done = dict.fromkeys(run, 0)
+    schema = FULL_SCHEMA if widen or any(is_enriched(folder.segment(segment.name)) for segment in run) else SCHEMA
     for group, segment in sorted(groups, key=lambda pair: pair[0].first_sequence):
-        posts = group.read(SCHEMA.names)
+        posts = group.read(schema.names)
         yield edit(segment, done[segment], posts)
         done[segment] += len(posts)
 

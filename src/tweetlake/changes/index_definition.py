@@ -10,10 +10,10 @@ import msgspec
 import pyarrow as pa
 
 from tweetlake.errors import UsageError, check_choice, suggest
-from tweetlake.index.definitions import BUILT_IN, FOLDED_COLUMNS, ON_DEMAND, KeyKind
+from tweetlake.index.definitions import ALIASES, BUILT_IN, FOLDED_COLUMNS, ON_DEMAND, KeyKind
 from tweetlake.index.own import KEY, OwnIndex
 from tweetlake.index.own_values import as_number, at_paths, call_indexer, indexer, is_list
-from tweetlake.post import SCHEMA, SHOWN, SOURCE_RECORD
+from tweetlake.post import ENRICHED, FULL_SCHEMA, SHOWN, SOURCE_RECORD
 from tweetlake.query.plan import OPERATORS
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.user_text import read_text
@@ -65,7 +65,7 @@ def _settled(written: _Written, snapshot: Snapshot) -> OwnIndex:
         raise UsageError(f"It names more than the limit of {_MAX_VALUES} values.")
     for name in typed:
         _check_value(name)
-    if order in SCHEMA.names and is_list(SCHEMA.field(order).type):
+    if order in FULL_SCHEMA.names and is_list(FULL_SCHEMA.field(order).type):
         raise UsageError(f"Entries cannot be sorted by '{order}', which is a list.")
     for name, kind in written.types.items():
         check_choice("typed value", name, [KEY, *(name for name in typed if "." in name)])
@@ -90,20 +90,22 @@ def _settled(written: _Written, snapshot: Snapshot) -> OwnIndex:
 def _check_name(name: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
         raise UsageError("A name has up to 40 small letters, digits and underscores, and starts with a letter.")
-    if name in BUILT_IN or name in ON_DEMAND or name in OPERATORS:
+    if name in BUILT_IN or name in ON_DEMAND or name in OPERATORS or name in ALIASES:
         raise UsageError(f"Queries already use the name '{name}'. Choose another.")
 
 
 def _check_value(name: str) -> None:
     root, *steps = name.split(".")
-    if name not in SHOWN and not (root in SOURCE_RECORD and steps and all(steps) and len(steps) < _MAX_VALUES):
+    if name not in [*SHOWN, *ENRICHED.names] and not (
+        root in SOURCE_RECORD and steps and all(steps) and len(steps) < _MAX_VALUES
+    ):
         raise UsageError(f"'{name}' is neither a column nor a path such as raw.user.time_zone. {suggest(name, SHOWN)}")
 
 
 def _column_kind(name: str) -> KeyKind:
     if name in FOLDED_COLUMNS:
         return "folded"
-    return "id" if re.search(r"(^|_)ids?$", name) else _kind_of(SCHEMA.field(name).type)
+    return "id" if re.search(r"(^|_)ids?$", name) else _kind_of(FULL_SCHEMA.field(name).type)
 
 
 def _kind_of(kind: pa.DataType) -> KeyKind:

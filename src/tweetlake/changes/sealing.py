@@ -7,15 +7,16 @@ import pyarrow as pa
 from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
 from tweetlake.index.writing import build
+from tweetlake.post import SCHEMA
 from tweetlake.store.folder import Folder, flush
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import SegmentWriter
 
 
 class OpenSegment:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, schema: pa.Schema = SCHEMA) -> None:
         self._folder = folder
-        self._writer = SegmentWriter(folder)
+        self._writer = SegmentWriter(folder, schema)
         self._indexed: list[pa.Table] = []
 
     def write(self, posts: pa.Table) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tweetlake.changes.load import LoadStatus
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_workers = click.option(
+workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core."
 )
 
@@ -38,7 +38,7 @@ _workers = click.option(
     ),
     click.option("--date-order", metavar="ORDER", help="dmy or mdy, for dates such as 01/02/2012."),
     click.option("--encoding", metavar="NAME", help="For text that is not UTF-8 and has no byte order mark."),
-    _workers,
+    workers_option,
     asks=False,
 )
 def load(call: Call, collection: str | None, sources: Sequence[str], column: Sequence[str], **options: Any) -> None:
@@ -66,7 +66,7 @@ def load(call: Call, collection: str | None, sources: Sequence[str], column: Seq
     click.option(
         "--move-to", metavar="URL", help="Copy the rows to this database too, then delete them from the first."
     ),
-    _workers,
+    workers_option,
     asks=False,
 )
 def sync(call: Call, url: str, every: str | None, **options: Any) -> None:

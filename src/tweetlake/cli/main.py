@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tweetlake.cli import changes, demo, graphs, indexes, questions, serve
+from tweetlake.cli import changes, demo, enriching, graphs, indexes, questions, serve
 from tweetlake.cli.options import lake_option, say
 from tweetlake.engines.startup import tune_process
 from tweetlake.errors import LoadWarning, TweetlakeError, UsageError
@@ -46,7 +46,15 @@ def tweetlake(lake: str | None) -> None:
     """
 
 
-for _command in (demo.demo, *changes.COMMANDS, *questions.COMMANDS, *graphs.COMMANDS, indexes.index, serve.serve):
+for _command in (
+    demo.demo,
+    *changes.COMMANDS,
+    *questions.COMMANDS,
+    *graphs.COMMANDS,
+    *enriching.COMMANDS,
+    indexes.index,
+    serve.serve,
+):
     tweetlake.add_command(_command)
 
 

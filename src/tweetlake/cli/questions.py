@@ -153,7 +153,14 @@ def sql(call: Call, statement: str) -> None:
     call.show(call.lake.sql_batches(statement, as_of=call.as_of, limit=call.limit))
 
 
-@command(_columns, _raw, _mask, query=True)
+@command(
+    _columns,
+    _raw,
+    _mask,
+    click.option("--importance", is_flag=True, help="Add that of each post and its author."),
+    *IMPORTANCE,
+    query=True,
+)
 def export(call: Call, **options: Any) -> None:
     """Write the posts that match QUERY to a file, in the order of loading.
 

@@ -13,6 +13,11 @@ class _WithoutPandas:
             raise ModuleNotFoundError("tweetlake does not use pandas", name=fullname)
 
 
+def allow_pandas() -> None:
+    """For libraries that look for it in ways that the refusal would break."""
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _WithoutPandas)]
+
+
 def tune_process() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # NumPy would start a thread for each core, for linear algebra that is never used.

@@ -15,5 +15,9 @@ def write_hbase(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    texts = pc.binary_join(column, "; ") if pa.types.is_list(column.type) else column.cast(pa.string())
+    texts = (
+        pc.binary_join(column.cast(pa.list_(pa.string())), "; ")
+        if pa.types.is_list(column.type)
+        else column.cast(pa.string())
+    )
     return pc.replace_substring_regex(texts, "[\t\r\n]", " ")

@@ -11,6 +11,26 @@ from tweetlake.sources.kept_fields import KEPT_FIELDS, kept_fields
 
 Collections = Mapping[str, Mapping[str, Any]]
 Columns = dict[str, pa.Array]
+# The names in HBase and in Solr of the columns that a lake has only once they are computed.
+_COMPUTED = {
+    "text_masked": ("clean-tweet:clean-text-solr", "text_txt"),
+    "text_plain": ("clean-tweet:clean-text-cla", None),
+    "text_tagged": ("clean-tweet:clean-text-cta", None),
+    "lemmas": ("clean-tweet:lemmatized", None),
+    "language": ("clean-tweet:readable-lang", "language_s"),
+    "geo_name": ("clean-tweet:geo-location", "location"),
+    "people": ("clean-tweet:snr-people", "snr_people"),
+    "organizations": ("clean-tweet:snr-organizations", "snr_org"),
+    "locations": ("clean-tweet:snr-locations", "snr_loc"),
+    "labels": ("clean-tweet:classification-label", "classification_s"),
+    "events": ("clean-tweet:real-world-events", "events"),
+    "importance": ("clean-tweet:tweet-importance", "t_importance_f"),
+    "author_importance": ("clean-tweet:user-importance", "u_importance_f"),
+    "themes": ("tweet-topic:label-list", "topic_label"),
+    "theme_probabilities": ("tweet-topic:probability-list", "topic_probability"),
+    "cluster": ("tweet-cluster:cluster-label", "cluster_label"),
+    "cluster_probability": ("tweet-cluster:doc-probability", "cluster_probability"),
+}
 
 
 def in_legacy_form(name: str, posts: pa.RecordBatchReader, collections: Collections) -> pa.RecordBatchReader:
@@ -88,6 +108,7 @@ def _hbase(post: Columns) -> Columns:
         "HBASE_ROW_KEY": post["key"],
         **{f"tweet:{name}": column for name, column in tweet.items()},
         **{f"clean-tweet:{name}": column for name, column in clean.items()},
+        **{name: post[column] for column, (name, _) in _COMPUTED.items() if column in post},
         "doc-type:doc-type": pa.repeat("tweet", len(post["id"])),
     }
 
@@ -104,5 +125,6 @@ def _solr(post: Columns) -> Columns:
         "type": post["client"],
         "hashtags": post["tags"],
         "mentions": post["handles"],
+        **{name: post[column] for column, (_, name) in _COMPUTED.items() if name and column in post},
         "doc_type_s": pa.repeat("tweet", len(post["id"])),
     }

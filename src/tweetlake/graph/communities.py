@@ -4,15 +4,16 @@ import random
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Mask, Numbers
+from tweetlake.arrays import Ints, Numbers
+from tweetlake.engines.lanes import available_cores
 from tweetlake.errors import check_choice
 from tweetlake.graph.model import Graph
 from tweetlake.graph.pagerank import for_spans
 from tweetlake.kernels import kernel
 
 METHODS = ("lpa", "leiden")
-# Labels can swing for ever between the two sides of a bipartite part.
-_LPA_ITERATIONS = 20
+# Labels can swing for ever between the two sides of a bipartite part. Graphalytics stops at ten too.
+_LPA_ITERATIONS = 10
 _LEIDEN_ITERATIONS = 2
 
 
@@ -30,21 +31,20 @@ def communities(graph: Graph, method: str, iterations: int | None, seed: int) ->
 
 def _propagated(graph: Graph, labels: Numbers, iterations: int) -> Numbers:
     """Graphalytics' CDLP."""
-    starts, neighbours = (
-        _both_ways(graph.starts, graph.sources, graph.out_degrees) if graph.directed else (graph.starts, graph.sources)
-    )
-    is_stale = np.ones(len(labels), bool)
+    starts, neighbours = graph.neighbours
+    slack = np.full(len(labels), -1, np.int32)
     for _ in range(iterations):
         following = labels.copy()
-        for_spans(starts, _relabel, starts, neighbours, is_stale, labels, following)
+        for_spans(starts, 2 * available_cores(), _relabel, starts, neighbours, slack, labels, following)
         if not len(changed := np.flatnonzero(following != labels)):
             break
-        labels, is_stale = following, _beside(starts, neighbours, changed)
+        labels = following
+        _use_slack(starts, neighbours, changed, slack)
     return labels
 
 
 @kernel
-def _both_ways(incoming: Ints, sources: Numbers, out_degrees: Ints) -> tuple[Ints, Numbers]:
+def both_ways(incoming: Ints, sources: Numbers, out_degrees: Ints) -> tuple[Ints, Numbers]:
     starts = incoming.copy()
     starts[1:] += np.cumsum(out_degrees)
     neighbours, ends = np.empty(starts[-1], np.int32), starts[1:].copy()
@@ -58,41 +58,48 @@ def _both_ways(incoming: Ints, sources: Numbers, out_degrees: Ints) -> tuple[Int
 
 @kernel
 def _relabel(
-    first: int, stop: int, starts: Ints, neighbours: Numbers, is_stale: Mask, labels: Numbers, following: Numbers
+    first: int, stop: int, starts: Ints, neighbours: Numbers, slack: Numbers, labels: Numbers, following: Numbers
 ) -> None:
+    """A node's slack is how many of its neighbours can change without changing its own label."""
     counts, met = np.zeros(len(labels), np.int32), np.empty(1024, np.uint32)
     for node in range(first, stop):
-        around = neighbours[starts[node] : starts[node + 1]]
-        if not is_stale[node] or not len(around):
+        start, degree = np.uint64(starts[node]), starts[node + 1] - starts[node]
+        if slack[node] >= 0 or not degree:
             continue
-        if len(around) > len(met):
-            met = np.empty(len(around), np.uint32)
+        if degree > len(met):
+            met = np.empty(degree, np.uint32)
+        # Once labels have spread, most neighbours have the node's own, and only the others need counting.
+        own, others = labels[node], np.uint64(0)
+        for edge in range(start, start + np.uint64(degree)):
+            label = labels[np.uint32(neighbours[edge])]
+            met[others] = label
+            others += np.uint64(label != own)
+        alike = degree - np.int64(others)
         # The commonest label, and the smallest of those, has the largest `count << 32 | ~label`.
-        best, run = 0, 0
-        for place in range(len(around)):
-            met[place] = labels[np.uint32(around[place])]
-        # Once labels have spread, most neighbours have the node's own. Counting those apart spares a chain of stores.
-        for label in met[: len(around)]:
-            run += label == labels[node]
-        if run * 2 > len(around):
-            continue
-        for label in met[: len(around)]:
-            counts[label] += 1
-            best = max(best, np.int64(counts[label]) << 32 | (0x7FFFFFFF - label))
-        for label in met[: len(around)]:
-            counts[label] = 0
-        following[node] = 0x7FFFFFFF - (best & 0xFFFFFFFF)
+        best, rival = 0, degree - alike
+        if rival >= alike:
+            for place in range(others):
+                label = met[place]
+                counts[label] += 1
+                best = max(best, np.int64(counts[label]) << 32 | (0x7FFFFFFF - label))
+            for place in range(others):
+                counts[met[place]] = 0
+            rival = best >> 32
+        if best > (alike << 32 | (0x7FFFFFFF - own)):
+            following[node], slack[node] = 0x7FFFFFFF - (best & 0xFFFFFFFF), 0
+        else:
+            slack[node] = max(alike - rival - 1, 0) // 2
 
 
 @kernel
-def _beside(starts: Ints, neighbours: Numbers, changed: Ints) -> Mask:
-    """The nodes that have a changed neighbour, or all if that is most of them."""
-    is_many = len(changed) * 8 > len(starts)
-    is_stale = np.full(len(starts) - 1, is_many)
-    for node in changed[: 0 if is_many else len(changed)]:
+def _use_slack(starts: Ints, neighbours: Numbers, changed: Ints, slack: Numbers) -> None:
+    # When many have changed, looking at every node again is quicker than finding their neighbours.
+    if (starts[changed + 1] - starts[changed]).sum() * 4 > starts[-1]:
+        slack[:] = -1
+        return
+    for node in changed:
         for neighbour in neighbours[starts[node] : starts[node + 1]]:
-            is_stale[neighbour] = True
-    return is_stale
+            slack[np.uint32(neighbour)] -= 1
 
 
 def _leiden(graph: Graph, labels: Numbers, iterations: int, seed: int) -> Numbers:

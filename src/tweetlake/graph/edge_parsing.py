@@ -16,9 +16,11 @@ _TOGETHER = 256
 
 @kernel
 def _key_of(data: Numbers, start: int, stop: int) -> int:
-    number = 0
-    is_number = stop - start == 1 or data[start] != 48
-    for byte in data[start:stop]:
+    # pandas writes whole numbers as 12.0 in a column that has gaps. Up to 15 digits, they are still exact.
+    number, is_float = 0, 2 < stop - start <= 17 and data[stop - 2] == 46 and data[stop - 1] == 48
+    end = stop - 2 * is_float
+    is_number = end - start == 1 or data[start] != 48
+    for byte in data[start:end]:
         is_number &= 48 <= byte <= 57 and number <= (INT64_MAX - (byte - 48) % 10) // 10
         number = number * 10 + byte - 48
     return number if is_number else -hash_of(data[start:stop])

@@ -2,14 +2,14 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import NO_TIME, Ints, Numbers, join, offsets_of, to_ints
+from tweetlake.arrays import NO_TIME, Ints, Numbers, join, offsets_of, to_ints, whole
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, sightings
 from tweetlake.graph.model import Nodes
@@ -17,7 +17,7 @@ from tweetlake.graph.post_edges import keys_by_post
 from tweetlake.index.encoding import encode, fold_all
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
-from tweetlake.query.fetch import fetch
+from tweetlake.query.fetch import fetch, scan, schema_of
 from tweetlake.query.select import Selected
 from tweetlake.sources.user_table import read_table
 
@@ -51,11 +51,25 @@ class Importance:
         self.authors: Numbers = np.append(self._users, 0)[authors]
         self.posts: Numbers = self._weights["author"] * self.authors + self._weights["url"] * best_urls
 
-    def scorer(self, values: Numbers | None = None) -> Callable[[IndexFile, Ints], Numbers]:
-        """Gives the values of selected rows of a file: by default the posts' importance."""
+    def beside(self, columns: Sequence[str]) -> pa.RecordBatchReader:
+        """The posts in the order of loading, with `importance` and `author_importance`."""
+        post_ids, _, codes = keys_by_post(self._selected, "id")
+        scores = {"importance": self.posts[order := np.argsort(codes)], "author_importance": self.authors[order]}
+        schema = pa.schema([*schema_of(columns), *((name, pa.float64()) for name in scores)])
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for posts in scan(self._selected, list(dict.fromkeys([*columns, "id"]))):
+                ids = encode(whole(posts["id"]), "id")
+                added = [_looked_up(post_ids, values, ids) for values in scores.values()]
+                yield from pa.table([*posts.select(columns).columns, *added], schema=schema).to_batches()
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
+
+    def scorer(self) -> Callable[[IndexFile, Ints], Numbers]:
+        """Gives the importance of selected rows of a file."""
         parts = dict(self._selected.parts())
         starts = dict(zip(parts, offsets_of(np.array([rows.size for rows in parts.values()])), strict=False))
-        return lambda file, rows: (self.posts if values is None else values)[starts[file] + parts[file].ranks(rows)]
+        return lambda file, rows: self.posts[starts[file] + parts[file].ranks(rows)]
 
     def of_nodes(self, nodes: Nodes) -> Numbers:
         """An account or post that the selection only refers to has none."""

@@ -1,23 +1,25 @@
 """A seeded Fruchterman-Reingold layout, with Barnes-Hut repulsion. An edge's natural length is 1."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers
+from tweetlake.arrays import Ints, Numbers, offsets_of, run_starts
 from tweetlake.graph.model import Edges
-from tweetlake.kernels import kernel
+from tweetlake.kernels import kernel, loose_kernel
 from tweetlake.query.fetch import in_threads
 
-# The nodes of a leaf share one walk through the tree, and their forces are worked out side by side.
+# The nodes of a leaf share one walk through the tree.
 _LEAF = 32
 # A cell counts as one body if it is no wider than this times its distance.
-_THETA = 0.9
+_THETA = 1.5
 # Edges between communities pull less, which lets a dense graph fall into its parts.
 _BETWEEN_COMMUNITIES = 0.08
 _GRAVITY = 1.0
+_PARTS = 6
 
 
 def layout(edges: Edges, communities: Ints, seed: int) -> Numbers:
@@ -41,10 +43,11 @@ def layout(edges: Edges, communities: Ints, seed: int) -> Numbers:
     centres = np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
     positions = centres[groups] + random.normal(size=(size, 2)) * np.sqrt(sizes[groups])[:, None] / 3
     steps = 500 if size <= 10_000 else 250 if size <= 200_000 else 80
+    positions = positions.astype(np.float32)
+    springs = _springs(sources, targets, pulls)
     for temperature in np.geomspace(np.sqrt(size) / 8, 0.03, steps):
-        forces = _forces(positions, sources, targets, pulls)
-        lengths = np.hypot(forces[:, 0], forces[:, 1]) + 1e-12
-        positions += forces * (np.minimum(lengths / 2, temperature) / lengths)[:, None]
+        _move(positions, *_forces(positions, springs), temperature)
+    positions = positions.astype(np.float64)
     # A few stray nodes must not decide the picture's scale.
     distances = np.hypot(*(positions := positions - positions.mean(axis=0)).T) + 1e-9
     beyond = np.maximum(distances - np.quantile(distances, 0.985), 0) * (size > 200)
@@ -52,51 +55,78 @@ def layout(edges: Edges, communities: Ints, seed: int) -> Numbers:
     return centred
 
 
-def _forces(positions: Numbers, sources: Ints, targets: Ints, pulls: Numbers) -> Numbers:
-    packed = np.sort(_morton_codes(positions) << 31 | np.arange(len(positions)))
-    order = packed & 0x7FFFFFFF
-    x, y = (np.ascontiguousarray(positions[order, axis], np.float32) for axis in (0, 1))
-    cells, bodies = _tree(packed >> 31, x, y)
-    pushes = np.empty((len(order), 2))
-    leaves = np.flatnonzero(cells[:, 1] - cells[:, 0] <= _LEAF)
-    jobs: list[Callable[[], Any]] = [partial(_attraction, positions, sources, targets, pulls)]
-    jobs += [partial(_repel, part, cells, bodies, x, y, order, pushes) for part in np.array_split(leaves, 6)]
-    attraction, *_ = (in_threads if len(order) > 5000 else map)(lambda job: job(), jobs)
-    forces: Numbers = attraction + pushes - _GRAVITY * positions
-    return forces
+def _springs(sources: Ints, targets: Ints, pulls: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """One for each pair of nodes, by its smaller node: where those start, the other node, and the pull."""
+    pairs = np.minimum(sources, targets) << 32 | np.maximum(sources, targets)
+    order = np.argsort(pairs)
+    firsts = np.flatnonzero(run_starts(pairs := pairs[order]))
+    pairs, sums = pairs[firsts], np.add.reduceat(pulls[order], firsts) if len(firsts) else pulls
+    return offsets_of(np.bincount(pairs >> 32)), pairs.astype(np.uint32), sums.astype(np.float32)
+
+
+def _forces(positions: Numbers, springs: tuple[Numbers, Numbers, Numbers]) -> tuple[Numbers, Numbers]:
+    """The pull and the push on each node."""
+    run = in_threads if len(positions) > 5000 else map
+    pushes, prepared = np.empty_like(positions), Future[Any]()
+
+    def plant() -> None:
+        packed = np.sort(_morton_codes(positions))
+        prepared.set_result(_tree(packed >> 31, packed & 0x7FFFFFFF, positions))
+
+    jobs: list[Callable[[], Any]] = [partial(_attraction, positions, *springs), plant]
+    jobs += [partial(lambda part: _repel(part, _PARTS, pushes, *prepared.result()), part) for part in range(_PARTS)]
+    pulls, *_ = run(lambda job: job(), jobs)
+    return pulls, pushes
 
 
 @kernel
-def _attraction(positions: Numbers, sources: Ints, targets: Ints, pulls: Numbers) -> Numbers:
+def _move(positions: Numbers, pulls: Numbers, pushes: Numbers, temperature: float) -> None:
+    for node in range(len(positions)):
+        across = pulls[node, 0] + pushes[node, 0] - _GRAVITY * positions[node, 0]
+        up = pulls[node, 1] + pushes[node, 1] - _GRAVITY * positions[node, 1]
+        share = min(0.5, temperature / (np.sqrt(across * across + up * up) + 1e-12))
+        positions[node, 0] += across * share
+        positions[node, 1] += up * share
+
+
+@kernel
+def _attraction(positions: Numbers, starts: Ints, others: Numbers, pulls: Numbers) -> Numbers:
     forces = np.zeros_like(positions)
-    for edge in range(len(sources)):
-        source, target = np.uint64(sources[edge]), np.uint64(targets[edge])
-        across, up = positions[target, 0] - positions[source, 0], positions[target, 1] - positions[source, 1]
-        pull = np.sqrt(across * across + up * up) * pulls[edge]
-        forces[source, 0] += across * pull
-        forces[source, 1] += up * pull
-        forces[target, 0] -= across * pull
-        forces[target, 1] -= up * pull
+    for node in range(len(starts) - 1):
+        x, y, total_across, total_up = positions[node, 0], positions[node, 1], np.float32(0), np.float32(0)
+        for spring in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            other = others[spring]
+            across, up = positions[other, 0] - x, positions[other, 1] - y
+            pull = np.sqrt(across * across + up * up) * pulls[spring]
+            total_across += across * pull
+            total_up += up * pull
+            forces[other, 0] -= across * pull
+            forces[other, 1] -= up * pull
+        forces[node, 0] += total_across
+        forces[node, 1] += total_up
     return forces
 
 
 @kernel
 def _morton_codes(positions: Numbers) -> Ints:
-    """Nodes that are close get codes that start alike."""
-    low, codes = positions.min(), np.zeros(len(positions), np.int64)
-    scale = 0xFFFF / (positions.max() - low + 1e-9)
+    """`code << 31 | node`. Nodes that are close get codes that start alike."""
+    low, high, codes = 0.0, 0.0, np.arange(len(positions))
+    for value in positions.ravel():
+        low, high = min(low, value), max(high, value)
+    scale = 0xFFFF / (high - low + 1e-9)
     for node in range(len(positions)):
         for axis in range(2):
             bits = int((positions[node, axis] - low) * scale)
             for shift, mask in ((8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):
                 bits = (bits | bits << shift) & mask
-            codes[node] |= bits << axis
+            codes[node] |= bits << axis + 31
     return codes
 
 
 @kernel
-def _tree(codes: Ints, x: Numbers, y: Numbers) -> tuple[Ints, Numbers]:
+def _tree(codes: Ints, order: Ints, positions: Numbers) -> tuple[Ints, Numbers, Numbers, Numbers, Ints]:
     """For each cell, parents first: its span of nodes and the cell after its last descendant; its centre and radius."""
+    x, y = positions[:, 0][order], positions[:, 1][order]
     cells = np.empty((2 * len(codes), 3), np.int64)
     waiting, count = [(0, len(codes))], 0
     while len(waiting):
@@ -113,39 +143,57 @@ def _tree(codes: Ints, x: Numbers, y: Numbers) -> tuple[Ints, Numbers]:
     bodies = np.empty((count, 3), np.float32)
     for cell in range(count - 1, -1, -1):
         start, stop = cells[cell, 0], cells[cell, 1]
-        cells[cell, 2] = cell + 1 if stop - start <= _LEAF else cells[cells[cell + 1, 2], 2]
-        across, up = x[start:stop].mean(), y[start:stop].mean()
         reach = 0.0
-        for node in range(start, stop):
-            reach = max(reach, (x[node] - across) ** 2 + (y[node] - up) ** 2)
+        if stop - start <= _LEAF:
+            cells[cell, 2], across, up = cell + 1, x[start:stop].mean(), y[start:stop].mean()
+            for node in range(start, stop):
+                reach = max(reach, (x[node] - across) ** 2 + (y[node] - up) ** 2)
+        else:
+            second = cells[cell + 1, 2]
+            share = (cells[second, 0] - start) / (stop - start)
+            cells[cell, 2] = cells[second, 2]
+            across = bodies[cell + 1, 0] * share + bodies[second, 0] * (1 - share)
+            up = bodies[cell + 1, 1] * share + bodies[second, 1] * (1 - share)
+            for child in (cell + 1, second):
+                gap = np.sqrt((bodies[child, 0] - across) ** 2 + (bodies[child, 1] - up) ** 2)
+                reach = max(reach, (gap + bodies[child, 2]) ** 2)
         bodies[cell, 0], bodies[cell, 1], bodies[cell, 2] = (across, up, np.sqrt(reach))
-    return cells[:count], bodies
+    return cells[:count], bodies, x, y, order
 
 
 @kernel
-def _repel(leaves: Ints, cells: Ints, bodies: Numbers, x: Numbers, y: Numbers, order: Ints, pushes: Numbers) -> None:
-    own_x, own_y = np.zeros(_LEAF, np.float32), np.zeros(_LEAF, np.float32)
-    push_x, push_y = np.empty(_LEAF, np.float32), np.empty(_LEAF, np.float32)
-    for leaf in leaves:
-        first, size = cells[leaf, 0], cells[leaf, 1] - cells[leaf, 0]
-        for node in range(size):
-            own_x[node], own_y[node], push_x[node], push_y[node] = x[first + node], y[first + node], 0, 0
-        cell = 0
+def _repel(
+    part: int, parts: int, pushes: Numbers, cells: Ints, bodies: Numbers, x: Numbers, y: Numbers, order: Ints
+) -> None:
+    pushing = np.empty((3, len(x) + 1), np.float32)
+    for leaf in range(len(cells) * part // parts, len(cells) * (part + 1) // parts):
+        if cells[leaf, 1] - cells[leaf, 0] > _LEAF:
+            continue
+        cell = count = 0
         while cell < len(cells):
             start, stop = cells[cell, 0], cells[cell, 1]
-            distance = np.sqrt((bodies[cell, 0] - bodies[leaf, 0]) ** 2 + (bodies[cell, 1] - bodies[leaf, 1]) ** 2)
-            is_far = 2 * bodies[cell, 2] < _THETA * (distance - bodies[leaf, 2])
-            if not is_far and stop - start > _LEAF:
+            squared = (bodies[cell, 0] - bodies[leaf, 0]) ** 2 + (bodies[cell, 1] - bodies[leaf, 1]) ** 2
+            if squared > (2 / _THETA * bodies[cell, 2] + bodies[leaf, 2]) ** 2:
+                pushing[0, count], pushing[1, count], pushing[2, count] = bodies[cell, 0], bodies[cell, 1], stop - start
+                count += 1
+            elif stop - start > _LEAF:
                 cell += 1
                 continue
-            mass = np.float32(stop - start if is_far else 1)
-            for body in range(start, start + 1 if is_far else stop):
-                from_x, from_y = (bodies[cell, 0], bodies[cell, 1]) if is_far else (x[body], y[body])
-                for node in range(len(own_x)):
-                    across, up = own_x[node] - from_x, own_y[node] - from_y
-                    push = mass / (across * across + up * up + np.float32(0.01))
-                    push_x[node] += across * push
-                    push_y[node] += up * push
+            else:
+                for node in range(start, stop):
+                    pushing[0, count], pushing[1, count], pushing[2, count] = x[node], y[node], 1
+                    count += 1
             cell = cells[cell, 2]
-        for node in range(size):
-            pushes[order[first + node], 0], pushes[order[first + node], 1] = push_x[node], push_y[node]
+        for node in range(cells[leaf, 0], cells[leaf, 1]):
+            pushes[order[node], 0], pushes[order[node], 1] = _push(x[node], y[node], pushing, count)
+
+
+@loose_kernel
+def _push(x: float, y: float, pushing: Numbers, count: int) -> tuple[Any, Any]:
+    total_across = total_up = np.float32(0)
+    for body in range(np.uint64(count)):
+        across, up = x - pushing[0, body], y - pushing[1, body]
+        push = pushing[2, body] / (across * across + up * up + np.float32(0.01))
+        total_across += across * push
+        total_up += up * push
+    return total_across, total_up

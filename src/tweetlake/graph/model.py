@@ -101,6 +101,13 @@ class Graph:
 
         return count_sources(self.sources, self.nodes.size) if self.directed else self.in_degrees
 
+    @cached_property
+    def neighbours(self) -> tuple[Ints, Numbers]:
+        """As `starts` and `sources`, but with the edges in both directions."""
+        from tweetlake.graph.communities import both_ways
+
+        return both_ways(self.starts, self.sources, self.out_degrees) if self.directed else (self.starts, self.sources)
+
     def edges(self) -> Edges:
         sources, targets = self.sources.astype(np.int64), np.repeat(np.arange(self.nodes.size), self.in_degrees)
         listed = np.arange(len(sources)) if self.directed else np.flatnonzero(sources <= targets)

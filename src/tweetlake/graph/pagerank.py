@@ -15,6 +15,8 @@ from tweetlake.query.fetch import in_threads
 # The ranks have converged when they move less than this in all.
 _TOLERANCE = 1e-10
 _MAX_ITERATIONS = 10_000
+# Not the number of cores, so that sums come out the same on every machine.
+_SPANS = 16
 _SMALL_GRAPH_EDGES = 200_000
 
 
@@ -31,19 +33,18 @@ def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
     for _ in range(_MAX_ITERATIONS if iterations is None else iterations):
         arguments = graph.starts, graph.sources, weights, per_weight, shares, next_shares, ranks, damping
         base = (1 - damping + damping * dangling) / size
-        moved, dangling = np.sum(for_spans(graph.starts, _step, *arguments, base), axis=0)
+        moved, dangling = np.sum(for_spans(graph.starts, _SPANS, _step, *arguments, base), axis=0)
         shares, next_shares = next_shares, shares
         if iterations is None and moved < _TOLERANCE:
             break
     return ranks
 
 
-def for_spans(starts: Ints, work: Callable[..., object], *arguments: object) -> list[Any]:
+def for_spans(starts: Ints, spans: int, work: Callable[..., object], *arguments: object) -> list[Any]:
     """Runs `work(first, stop, *arguments)` on spans of nodes with about as many edges each, on all cores."""
     if starts[-1] < _SMALL_GRAPH_EDGES:
         return [work(0, len(starts) - 1, *arguments)]
-    # The spans do not depend on the number of cores, so that sums come out the same on every machine.
-    cuts = [0, *starts.searchsorted(np.linspace(0, starts[-1], 17)[1:-1]).tolist(), len(starts) - 1]
+    cuts = [0, *starts.searchsorted(np.linspace(0, starts[-1], spans + 1)[1:-1]).tolist(), len(starts) - 1]
     return list(in_threads(lambda span: work(*span, *arguments), pairwise(cuts)))
 
 

@@ -1,5 +1,6 @@
 """The files of an index set, which lie beside the groups' own: opening them, and making those that are missing."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,7 +33,21 @@ def open_beside(folder: Folder, group: str, main: IndexFile, index_set: IndexSet
         for name, built in zip(missing, map_apart(index_segment, calls, min(processes, len(calls))), strict=True):
             sources[Numbered(built)] = [name]
         merge_beside(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
-        return Numbered(path)
+        merged = Numbered(path)
+    for source in sources:
+        if (
+            writable
+            and source.path.parent == folder.indexes
+            and not index_path(folder, source.path.name.partition(".")[0]).exists()
+        ):
+            source.path.unlink(missing_ok=True)
+    return merged
+
+
+def holds_any(path: Path, segments: Collection[str]) -> bool:
+    with suppress(OSError, ValueError):
+        return any(name in segments for name in Numbered(path).segments)
+    return False
 
 
 def index_segment(folder: Folder, index_set: IndexSet, segment: str, path: Path) -> Path:

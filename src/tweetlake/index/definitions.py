@@ -109,7 +109,41 @@ ROLES = {
     "quote_of": _role("quote_of", Definition("quote_of_author", "folded", ("quote_of_author",))),
     "mention": _of_columns("mention", Definition("id and mention", "text", ("mention_ids", "mentions"), "pairs")),
 }
+# For each index of an enriched column: the column.
+_OF_ENRICHED = {
+    "person": "people",
+    "organization": "organizations",
+    "location": "locations",
+    "lemma": "lemmas",
+    "label": "labels",
+    "event": "events",
+    **{name: name for name in ("language", "geo_name", "country", "spam_reason", "cluster", "predicted_label")},
+}
+# Counted as they are written, but searched whatever their case.
+AS_WRITTEN = {"language", "geo_name", "country", "label", "event", "predicted_label", "cluster"}
+ENRICHED_INDEXES = {
+    index.name: _of_columns(index.name, index)
+    for index in (
+        *(
+            Definition(name, "text" if name in AS_WRITTEN else "folded", (column,))
+            for name, column in _OF_ENRICHED.items()
+        ),
+        *(Definition(name, "number", (name,)) for name in ("cluster_probability", "predicted_probability")),
+        *(Definition(name, "folded", (name,), "words") for name in ("text_masked", "text_plain", "text_tagged")),
+        Definition("spam", "folded", ("spam",), "as_text"),
+        Definition("enriched", "text", ("enriched",)),
+    )
+}
+# A column's own name does for its index too.
+ALIASES = {column: name for name, column in _OF_ENRICHED.items() if column != name} | {"theme": "cluster"}
+# What tells that a text has been posted before: by anyone, and by the same author.
+WORDINGS = _of_columns(
+    "wordings",
+    Definition("wording of anyone", "number", ("text",), "wordings"),
+    Definition("wording of author", "number", ("text", "author_id", "author"), "wordings"),
+)
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
+ON_DEMAND |= ENRICHED_INDEXES
 # The columns whose values are compared whatever their case.
 FOLDED_COLUMNS = {
     *(index.columns[0] for index in BUILT_IN.values() if index.kind == "folded" and not index.function),

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Mask, offsets_of, to_arrow, to_ints, to_mask, whole
+from tweetlake.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
 from tweetlake.index.definitions import TRAITS, Definition
 from tweetlake.text.words import words
 
@@ -35,6 +35,26 @@ def _pairs(posts: pa.Table) -> pa.Array:
     return pa.LargeListArray.from_arrays(to_arrow(offsets_of(to_ints(second.value_lengths(), 0))), joined)
 
 
+def _wordings(posts: pa.Table) -> pa.Array:
+    """A hash of a text's words without links and handles, with its author if that is given.
+
+    Many people write the same few words, so without an author a short text has none.
+    """
+    from tweetlake.kernels import hashes_of
+
+    lists = words(whole(pc.replace_substring_regex(posts["text"], r"@\w+", "")))
+    offsets, codes = to_ints(lists.offsets), to_ints(lists.values.indices)
+    positions = ranges(np.ones(len(posts), np.int64), np.diff(offsets))
+    # Sums wrap round, as a hash should.
+    sums = np.diff(offsets_of(hashes_of(lists.values.dictionary)[codes] * (2 * positions + 1))[offsets])
+    if posts.num_columns == 1:
+        return pa.array(sums >> 1 & INT64_MAX, mask=np.diff(offsets) < 5)
+    authors = whole(pc.coalesce(posts["author_id"], pc.utf8_lower(posts["author"])))
+    return pa.array(
+        (sums + hashes_of(authors)) >> 1 & INT64_MAX, mask=(np.diff(offsets) == 0) | ~to_mask(authors.is_valid())
+    )
+
+
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
     known: Mask = np.any([to_mask(posts[name].is_valid()) for name in posts.column_names if name.startswith(prefix)], 0)
     return known
@@ -58,7 +78,9 @@ def _traits(posts: pa.Table) -> pa.Array:
 
 
 _FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
-    "words": lambda posts: words(whole(posts["text"])),
+    "words": lambda posts: words(whole(posts.column(0))),
+    "wordings": _wordings,
+    "as_text": lambda posts: whole(posts.column(0)).cast(pa.string()),
     "domains": _domains,
     "pairs": _pairs,
     "kinds": _kinds,

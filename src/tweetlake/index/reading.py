@@ -133,7 +133,7 @@ class Numbered:
     """A file that gives each post of some segments a row."""
 
     def __init__(self, path: Path) -> None:
-        self.container = Container(path)
+        self.path, self.container = path, Container(path)
         # The names of the segments covered, and how many posts each holds.
         self.segments: dict[str, int] = self.container.directory["segments"]
         self.rows = sum(self.segments.values())

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tweetlake.arrays import Ints, join, to_arrow
 from tweetlake.index.reading import IndexFile
-from tweetlake.post import SCHEMA
+from tweetlake.post import FULL_SCHEMA
 from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.store.folder import Folder
@@ -25,7 +25,7 @@ _THREADS = min(8, os.cpu_count() or 1)
 
 
 def schema_of(columns: Sequence[str]) -> pa.Schema:
-    return pa.schema([SCHEMA.field(name) for name in columns])
+    return pa.schema([FULL_SCHEMA.field(name) for name in columns])
 
 
 def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]) -> pa.Table:

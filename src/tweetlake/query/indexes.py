@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from tweetlake.errors import check_choice
-from tweetlake.index.definitions import BUILT_IN, ON_DEMAND, PUBLIC, Definition, IndexSet
+from tweetlake.errors import UsageError, check_choice
+from tweetlake.index.definitions import ALIASES, BUILT_IN, ENRICHED_INDEXES, ON_DEMAND, PUBLIC, Definition, IndexSet
 from tweetlake.index.reading import IndexFile
+from tweetlake.post import ADDED_BY
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 
@@ -24,9 +25,20 @@ class LakeIndexes(Indexes):
 
     def __init__(self, folder: Folder, manifest: Manifest, files: Mapping[str, IndexFile]) -> None:
         self._folder, self._own, self._files = folder, manifest.indexes, files
-        self.names = [*PUBLIC, *ON_DEMAND, *manifest.indexes]
+        self._enriched = manifest.enriched
+        self.names = [*PUBLIC, *ON_DEMAND, *ALIASES, *manifest.indexes]
 
     def named(self, name: str) -> Definition:
+        name = ALIASES.get(name, name)
+        if name in ENRICHED_INDEXES:
+            step = next(
+                (step for step, columns in ADDED_BY.items() if ENRICHED_INDEXES[name].columns[0] in columns), None
+            )
+            if step and step not in self._enriched:
+                command = {"themes": "themes --save", "label": "label FILE", "classify": "classify"}.get(
+                    step, f"enrich --steps {step}"
+                )
+                raise UsageError(f"No post has a {name} yet. First run: tweetlake {command}")
         if name in self._own:
             from tweetlake.index.own import OwnIndex
 

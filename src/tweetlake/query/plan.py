@@ -9,7 +9,7 @@ import numpy as np
 
 from tweetlake.arrays import INT64_MAX, NO_TIME
 from tweetlake.errors import QueryError, suggest
-from tweetlake.index.definitions import TRAITS
+from tweetlake.index.definitions import AS_WRITTEN, TRAITS, KeyKind
 from tweetlake.query import values
 from tweetlake.query.indexes import Indexes
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Matcher, Phrase, Picker, Without
@@ -21,6 +21,8 @@ IS_DELETED = "is:deleted"
 _ALIASES = {"from": "author"}
 _SIGILS = {"hashtag": "#", "cashtag": "$", "mention": "@", "author": "@", "to": "@", "retweets_of": "@"}
 _MINIMUMS = {"min_faves": "likes", "min_retweets": "retweets", "min_followers": "followers"}
+# `person:obama` finds Barack Obama.
+_NAMES = ("person", "organization", "location", "geo_name")
 _MAX_PHRASE_WORDS = 1000
 # The operators that are not the name of an index.
 OPERATORS = {*_ALIASES, *_MINIMUMS, "since", "until", "is", "has", "category", "final_domain", "bbox", "http", "https"}
@@ -74,6 +76,10 @@ class Planner:
             return lambda value: HasKey(_MINIMUMS[name], values.between(values.number(value), None))
         if name and name in self._indexes.names:
             index, sigils = self._indexes.named(name), _SIGILS.get(name, "")
+            if index.name in _NAMES:
+                return lambda value: _by_pattern(index.name, value, lambda part: _whole_words(part, index.kind))
+            if index.name in AS_WRITTEN:
+                return lambda value: _by_pattern(index.name, value, lambda whole: f"^{_escaped(whole)}$")
             return lambda value: HasKey(index.name, values.picker_for(value, index.kind, sigils, self._zone))
         known = [*filter(None, special), *_ALIASES, *_MINIMUMS, *self._indexes.names]
         hint = f'{suggest(str(name), known)} To search for it as text, write "{term.text[:80]}".'
@@ -85,8 +91,10 @@ class Planner:
     def _trait(self, name: str) -> Matcher:
         if name == IS_DELETED:
             return self._deleted
+        if name == "is:spam":
+            return HasKey(self._indexes.named("spam").name, values.exactly("true"))
         if name not in TRAITS:
-            raise QueryError(f"is not known. {suggest(name, [*TRAITS, IS_DELETED])}")
+            raise QueryError(f"is not known. {suggest(name, [*TRAITS, IS_DELETED, 'is:spam'])}")
         return having(name)
 
     def _collection(self, value: str) -> Matcher:
@@ -150,6 +158,10 @@ def _by_pattern(name: str, value: str, pattern_of: Callable[[str], str]) -> Matc
         is_prefix = item.endswith("*")
         patterns.append(f"^{_escaped(item[:-1])}" if is_prefix else pattern_of(unquote(item)))
     return HasKey(name, values.by_regex("|".join(patterns), ignore_case=True))
+
+
+def _whole_words(text: str, kind: KeyKind) -> str:
+    return rf"(?:^|[^\pL\pN]){_escaped(fold(text) if kind == 'folded' else text)}(?:$|[^\pL\pN])"
 
 
 def _client(value: str) -> Matcher:

@@ -22,8 +22,8 @@ WORD_LISTS = {
 }
 # Posts in every language borrow English, so its stop words always count.
 _ALWAYS = "en"
-# Twitter's code for Indonesian.
-_SAME_LANGUAGE = {"in": "id"}
+# Twitter keeps the old codes for Indonesian, Hebrew and Yiddish.
+_SAME_LANGUAGE = {"in": "id", "iw": "he", "ji": "yi"}
 
 
 class StopWords:
@@ -32,6 +32,9 @@ class StopWords:
     def __init__(self, by_language: dict[str, list[str]]) -> None:
         self.by_language = by_language
         self.digest = f"{zlib.crc32(repr(by_language).encode()):08x}"
+
+    def of(self, language: str | None) -> frozenset[str]:
+        return frozenset([*self.by_language[_ALWAYS], *self.by_language.get(language or "", ())])
 
     def among(self, vocabulary: pa.Array, codes: Ints, langs: pa.Array, posts: Ints) -> Mask:
         """Which uses of words are stop words. A use has a code in `vocabulary`, and the place of its post's `lang`."""
@@ -50,7 +53,7 @@ class StopWords:
 
 def language_of(lang: str) -> str:
     """A code without its region."""
-    code = lang.lower().partition("-")[0]
+    code = lang.lower().replace("_", "-").partition("-")[0]
     return _SAME_LANGUAGE.get(code, code)
 
 

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,19 @@ class UserTable:
             ids.append(re.sub(r"""^'|^="(.*)"$|(?<=[0-9])\.0+$""", r"\1", cell) or None)
         return pa.array(ids, pa.string())
 
+    def line(self, row: int) -> int:
+        return self._rows[row][0]
+
+    def lists(self, name: str) -> list[list[str]]:
+        """A cell's items have `;` between them, or are a JSON array, as exports write them."""
+        lists = []
+        for _, cell in self._cells(name):
+            items = cell.split(";")
+            with suppress(ValueError):
+                items = list(map(str, json.loads(cell))) if cell.startswith("[") else items
+            lists.append([item.strip() for item in items if item.strip()])
+        return lists
+
     def counts(self, name: str) -> Ints:
         """-1 is unknown."""
         counts = []
@@ -61,6 +76,8 @@ class UserTable:
             # A spreadsheet keeps 15 digits of a number.
             if isinstance(cell, float):
                 cell = f"{cell:.15g}"
+            elif isinstance(cell, list):
+                cell = json.dumps(cell)
             yield line, "" if cell is None else str(cell).strip()
 
 

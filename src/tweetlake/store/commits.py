@@ -18,7 +18,7 @@ from deltalake.transaction import (
 from filelock import FileLock, Timeout
 
 from tweetlake.errors import LakeError
-from tweetlake.post import SCHEMA
+from tweetlake.post import FULL_SCHEMA, SCHEMA
 from tweetlake.store.folder import MARKER, Folder, flush
 from tweetlake.store.head import APPLICATION, NO_COMMIT, Head
 from tweetlake.store.manifest import Manifest, Segment
@@ -81,6 +81,8 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     before, after = files_of(folder, head.manifest), files_of(folder, manifest)
     manifest.retired |= {path.relative_to(folder.root).as_posix(): int(time.time()) for path in before - after}
 
+    if manifest.enriched and not head.manifest.enriched:
+        head = _add_enriched_columns(folder, head)
     number = max(head.number + 1, time.time_ns() // 1000)
     with folder.manifest(number).open("xb") as file:
         file.write(manifest.to_json())
@@ -89,7 +91,7 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     try:
         _commit_to_log(folder, head, manifest, number)
     except DeltaError as error:
-        raise LakeError(f"The commit to {folder.root} failed ({error}). Run the command again.") from error
+        raise _failed(folder, error) from error
     flush(folder.commit(head.version + 1))
     flush(folder.log)
 
@@ -101,10 +103,31 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     return Head(head.version + 1, number, manifest)
 
 
-def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) -> None:
+def _add_enriched_columns(folder: Folder, head: Head) -> Head:
+    """Delta needs a commit of its own for this. It names the same manifest, so it changes nothing else."""
+    table = DeltaTable(folder.posts, version=head.version)
+    known = {field.name for field in table.schema().fields}
+    if not (fields := [field for field in Schema.from_arrow(FULL_SCHEMA).fields if field.name not in known]):
+        return head
+    try:
+        table.alter.add_columns(fields, commit_properties=_naming(head.number))
+    except DeltaError as error:
+        raise _failed(folder, error) from error
+    flush(folder.commit(head.version + 1))
+    return head._replace(version=head.version + 1)
+
+
+def _naming(number: int) -> CommitProperties:
     # Without retries, a commit succeeds only on top of the version that it was planned on.
-    properties = CommitProperties(max_commit_retries=0, app_transactions=[Transaction(APPLICATION, number)])
-    schema = Schema.from_arrow(SCHEMA)
+    return CommitProperties(max_commit_retries=0, app_transactions=[Transaction(APPLICATION, number)])
+
+
+def _failed(folder: Folder, error: Exception) -> LakeError:
+    return LakeError(f"The commit to {folder.root} failed ({error}). Run the command again.")
+
+
+def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) -> None:
+    properties, schema = _naming(number), Schema.from_arrow(FULL_SCHEMA if manifest.enriched else SCHEMA)
     if head.version == NO_COMMIT:
         create_table_with_add_actions(
             str(folder.posts), schema, [], name="posts", configuration=_LOG_SETTINGS, commit_properties=properties

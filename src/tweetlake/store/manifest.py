@@ -47,6 +47,8 @@ class Manifest:
     retired: dict[str, int] = field(default_factory=dict)
     # The definitions of the user's own indexes, by name.
     indexes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The steps and commands that have added columns to posts.
+    enriched: list[str] = field(default_factory=list)
 
     def to_json(self) -> bytes:
         content = vars(self) | {
@@ -79,6 +81,7 @@ class Manifest:
             {name: list(files) for name, files in self.tables.items()},
             dict(self.retired),
             dict(self.indexes),
+            list(self.enriched),
         )
 
     def posts_in(self, group: IndexGroup) -> int:

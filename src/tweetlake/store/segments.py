@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from tweetlake.arrays import Ints, offsets_of, to_arrow
 from tweetlake.errors import LakeError
-from tweetlake.post import SCHEMA, SOURCE_RECORD
+from tweetlake.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
 from tweetlake.store.folder import Folder, new_name, sha256_of
 from tweetlake.store.manifest import Segment
 
@@ -24,14 +24,14 @@ ROW_GROUP_POSTS = 4096
 
 _FEW_VALUES = ["platform", "collection", "load", "source", "lang", "client", "fullness"]
 _LARGEST = [*SOURCE_RECORD, "text", "author_description"]
-_LEAVES = [f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name for column in SCHEMA]
+_LEAVES = [f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name for column in FULL_SCHEMA]
 _ENCODINGS = dict.fromkeys(["line", "sequence"], "DELTA_BINARY_PACKED") | dict.fromkeys(
     ["id", "text", "author", "author_name", "author_description", "urls.list.element", "raw"], "DELTA_LENGTH_BYTE_ARRAY"
 )
 
 
 class SegmentWriter:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, schema: pa.Schema) -> None:
         self.name = new_name("segment")
         self.posts = 0
         self._path = folder.segment(self.name)
@@ -39,7 +39,7 @@ class SegmentWriter:
         self._last_load = 0
         self._writer = pq.ParquetWriter(
             self._path,
-            SCHEMA,
+            schema,
             compression="zstd",
             # Level 3 makes the largest columns a tenth smaller, for a twentieth more time.
             compression_level=dict.fromkeys(_LEAVES, 1) | dict.fromkeys(_LARGEST, 3),
@@ -83,9 +83,20 @@ class RowGroup(NamedTuple):
                 table = file.read_row_group(self.number, columns, use_threads=False)
         except (OSError, pa.ArrowInvalid) as error:
             raise _unreadable(self.path, error) from error
-        if self.rows is None or len(self.rows) == len(table):
-            return table
-        return table.take(to_arrow(self.rows))
+        if self.rows is not None and len(self.rows) < len(table) and table.num_columns:
+            table = table.take(to_arrow(self.rows))
+        if table.num_columns < len(columns):
+            fields = [FULL_SCHEMA.field(name) for name in columns]
+            count = len(table if self.rows is None else self.rows)
+            arrays = [
+                table[own.name] if own.name in table.column_names else pa.nulls(count, own.type) for own in fields
+            ]
+            return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+        return table
+
+
+def is_enriched(path: Path) -> bool:
+    return bool(_footer(path)[0].num_columns > len(SCHEMA))
 
 
 def row_groups(path: Path, rows: Ints | None = None) -> Iterator[RowGroup]:

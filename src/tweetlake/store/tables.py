@@ -91,5 +91,7 @@ MARKS = SideTable(
     "marks",
     pa.schema([("kind", _TEXT), ("id", _TEXT), ("load", _NUMBER), ("collection", _TEXT), ("fullness", _NUMBER)]),
 )
+_TEXTS = pa.list_(pa.field("element", _TEXT))
+LABELS = SideTable("labels", pa.schema([("id", _TEXT), ("labels", _TEXTS), ("events", _TEXTS)]))
 REPLACED, DELETED = "replaced", "deleted"
 SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS]

@@ -141,6 +141,12 @@ QUESTIONS = {
         threshold=share("The lowest Jaccard index to list."),
     ),
     "topics": _of_selection("The topic words.", "topics", None, **_MASK),
+    "themes": _of_selection(
+        "The themes of a topic model. They are not saved.",
+        "themes",
+        count=whole_number("How many.", 2, 100),
+        seed=whole_number("For what is random.", most=2**32 - 1),
+    ),
     "similar": _of_lake(
         "A user's contacts, the most alike first.",
         "similar",

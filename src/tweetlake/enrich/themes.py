@@ -1,0 +1,104 @@
+"""A topic model: non-negative matrix factorisation of TF-IDF, which suits short texts better than LDA."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Numbers, gathered, to_arrow
+from tweetlake.enrich.word_counts import WordCounts, distinct_texts, sample_of
+from tweetlake.errors import UsageError, require
+from tweetlake.query.fetch import in_threads, scan
+from tweetlake.query.select import Selected
+from tweetlake.ranking.word_lists import word_lists
+
+_SAMPLE_POSTS = 200_000
+_MOST_THEMES = 100
+_WORDS, _EXAMPLES = 10, 3
+_COLUMNS = ["text", "lang"]
+
+
+class Themes:
+    def __init__(self, selected: Selected, count: int, seed: int) -> None:
+        require("enrich", "sklearn")
+        from sklearn.decomposition import NMF
+        from sklearn.exceptions import ConvergenceWarning
+
+        if not 2 <= count <= _MOST_THEMES:
+            raise UsageError(f"The count of themes is from 2 to {_MOST_THEMES}, and {count} is not.")
+        self._sample = distinct_texts(sample_of(selected, _SAMPLE_POSTS, seed, _COLUMNS))
+        self._counts = WordCounts(
+            self._sample, word_lists(selected.snapshot.folder, selected.snapshot.manifest).stop, 2
+        )
+        if min(len(self._sample), len(self._counts.vocabulary)) < count:
+            raise UsageError(
+                f"These posts have too few different texts and words for {count} themes. "
+                f"Lower --count, or widen the query."
+            )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model = NMF(count, init="nndsvda", random_state=seed, max_iter=200, tol=1e-3).fit(
+                self._counts(self._sample)
+            )
+        self._components = model.components_ / np.maximum(
+            np.linalg.norm(model.components_, axis=1, keepdims=True), 1e-12
+        )
+        best = np.argsort(-self._components, axis=1, kind="stable")[:, :_WORDS]
+        self._words = [
+            self._counts.vocabulary.take(to_arrow(row[own[row] > 0])).to_pylist()
+            for row, own in zip(best, self._components, strict=True)
+        ]
+        self._names: list[str] = []
+        for words in self._words:
+            # Two themes may start with the same words, and their clusters must not merge.
+            longer = (" ".join(words[:length]) for length in range(2, _WORDS + 1))
+            self._names.append(
+                next((name for name in longer if name and name not in self._names), f"theme {len(self._names) + 1}")
+            )
+
+    def described(self, selected: Selected) -> pa.Table:
+        sizes = np.zeros(len(self._names), np.int64)
+        for weights in in_threads(self._weights, gathered(scan(selected, _COLUMNS), 1 << 16)):
+            sizes += np.bincount(weights.argmax(axis=1)[weights.any(axis=1)], minlength=len(sizes))
+        weights = self._weights(self._sample)
+        weights[weights < weights.max(axis=1, keepdims=True)] = 0
+        best = [
+            self._sample.take((order := np.argsort(-own, kind="stable")[:_EXAMPLES])[own[order] > 0])
+            for own in weights.T
+        ]
+        examples = {
+            name: pa.array([posts[column].to_pylist() for posts in best], pa.list_(pa.string()))
+            for name, column in (("examples", "text"), ("example_ids", "id"))
+        }
+        table = pa.table({"theme": self._names, "words": self._words, "posts": sizes, **examples})
+        return table.sort_by([("posts", "descending"), ("theme", "ascending")])
+
+    def columns_for(self, read: Callable[[Sequence[str]], pa.Table]) -> dict[str, pa.Array]:
+        """A post with none of the model's words gets nulls."""
+        weights = self._weights(read(_COLUMNS))
+        is_known, count = weights.any(axis=1), len(self._names)
+        shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)).round(6)
+        offsets, unknown, names = np.append(0, np.cumsum(is_known)) * count, pa.array(~is_known), pa.array(self._names)
+        return {
+            "themes": pa.ListArray.from_arrays(
+                offsets, names.take(np.tile(np.arange(count), is_known.sum())), mask=unknown
+            ),
+            "theme_probabilities": pa.ListArray.from_arrays(offsets, shares[is_known].ravel(), mask=unknown),
+            "cluster": names.take(pa.array(weights.argmax(axis=1), mask=~is_known)),
+            "cluster_probability": pa.array(shares.max(axis=1), mask=~is_known),
+        }
+
+    def _weights(self, posts: pa.Table) -> Numbers:
+        """Non-negative least squares. The library's own stops by a whole batch, so a post would depend on its batch."""
+        matches, overlaps = (
+            np.ascontiguousarray((self._counts(posts) @ self._components.T).T),
+            self._components @ self._components.T,
+        )
+        np.fill_diagonal(overlaps, 0)
+        weights = np.zeros_like(matches)
+        for _ in range(8):
+            for theme in range(len(weights)):
+                weights[theme] = np.maximum(matches[theme] - overlaps[theme] @ weights, 0)
+        by_post: Numbers = weights.T.round(12)
+        return by_post

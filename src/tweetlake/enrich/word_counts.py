@@ -1,0 +1,81 @@
+"""Posts as rows of a sparse matrix over a fixed vocabulary, for scikit-learn."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import Ints, join, to_arrow, to_ints, whole
+from tweetlake.query.fetch import fetch
+from tweetlake.query.select import Selected
+from tweetlake.ranking.word_lists import StopWords
+from tweetlake.text.topic_words import topic_words
+
+_MOST_TERMS = 50_000
+
+
+def without_handles(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A retweet then has the words of its original."""
+    return whole(pc.replace_substring_regex(texts, r"^RT @\w+:? ?|@\w+", ""))
+
+
+class WordCounts:
+    """TF-IDF over the topic words of some posts. With `pairs`, neighbouring words count as terms too."""
+
+    def __init__(self, posts: pa.Table, stop: StopWords | None, least_posts: int, pairs: bool = False) -> None:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        self._stop, self._has_pairs = stop, pairs
+        owners, terms = self._terms(posts)
+        encoded = terms.dictionary_encode()
+        holders = np.bincount(np.unique(owners << 32 | to_ints(encoded.indices)) & 0xFFFFFFFF, minlength=1)
+        kept = np.argsort(-holders, kind="stable")[: min(_MOST_TERMS, int((holders >= least_posts).sum()))]
+        self.vocabulary = encoded.dictionary.take(to_arrow(kept))
+        self._weighting = TfidfTransformer(sublinear_tf=True).fit(self._counts(posts)) if len(kept) else None
+
+    def __call__(self, posts: pa.Table) -> Any:
+        assert self._weighting
+        return self._weighting.transform(self._counts(posts))
+
+    def _counts(self, posts: pa.Table) -> Any:
+        from scipy.sparse import csr_matrix
+
+        owners, terms = self._terms(posts)
+        known = (codes := to_ints(pc.index_in(terms, self.vocabulary))) >= 0
+        return csr_matrix((np.ones(known.sum()), (owners[known], codes[known])), (len(posts), len(self.vocabulary)))
+
+    def _terms(self, posts: pa.Table) -> tuple[Ints, pa.Array]:
+        lists = topic_words(without_handles(posts["text"]))
+        vocabulary = pc.utf8_trim(lists.values.dictionary, "'-")
+        codes, owners = to_ints(lists.values.indices), np.repeat(np.arange(len(posts)), np.diff(to_ints(lists.offsets)))
+        if self._stop:
+            kept = (
+                ~self._stop.among(vocabulary, codes, whole(posts["lang"]), owners)
+                & (to_ints(pc.utf8_length(vocabulary)) > 1)[codes]
+            )
+            codes, owners = codes[kept], owners[kept]
+        words = vocabulary.take(to_arrow(codes))
+        if not self._has_pairs:
+            return owners, words
+        firsts = np.flatnonzero(owners[1:] == owners[:-1])
+        pairs = pc.binary_join_element_wise(words.take(to_arrow(firsts)), words.take(to_arrow(firsts + 1)), " ")
+        return join([owners, owners[firsts]]), pa.concat_arrays([words, pairs])
+
+
+def sample_of(selected: Selected, most: int, seed: int, columns: list[str]) -> pa.Table:
+    """By time and then id, so that the sample does not depend on how the lake's files lie."""
+    parts = [(file, rows.array()) for file, rows in selected.parts()]
+    file_of = np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts])
+    order = np.argsort(join([file.times[rows] for file, rows in parts]), kind="stable")
+    if len(order) > most:
+        order = order[np.random.default_rng(seed).choice(len(order), most, replace=False)]
+    rows = join([rows for _, rows in parts])
+    posts = fetch(selected.snapshot.folder, [file for file, _ in parts], file_of[order], rows[order], ["id", *columns])
+    return posts.sort_by("id")
+
+
+def distinct_texts(posts: pa.Table) -> pa.Table:
+    """The first post of each wording, so that a text that is often repeated weighs no more than another."""
+    plain = pc.replace_substring_regex(without_handles(posts["text"]), r"https?://\S+|\s", "")
+    return posts.take(np.unique(to_ints(plain.dictionary_encode().indices), return_index=True)[1])

@@ -1,0 +1,1 @@
+"""Training and measuring the built-in tagger. None of this is installed."""
