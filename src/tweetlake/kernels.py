@@ -18,6 +18,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: F) -> F:
+    """For a short function that kernels call in a tight loop."""
+    return cast(F, numba.njit(cache=True, inline="always")(function))
+
+
 def loose_kernel(function: F) -> F:
     """As `kernel`, but free to reorder sums, which lets it work on many numbers at once."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
@@ -57,7 +58,14 @@ def enrich(
     counts, skipped, done, total = Counter[str](), Counter[str](), 0, None
     most = 500 if model and not again else ROUND_POSTS
     with ExitStack() as stack:
-        lanes: list[Lane] = []
+        # A neural model uses all cores by itself. Workers start now, while the posts to do are found.
+        has_work = select().narrowed(AnyOf([_lacking(select(), mark, again, None) for mark in marks.values()])).size
+        processes = workers or (available_cores() if has_work > _SMALL_JOB_POSTS and not model else 1)
+        lanes = open_lanes(partial(TextSteps, settings), processes if processes > 1 else 0)
+        for lane in lanes:
+            stack.callback(lane.close)
+            if processes > 1:
+                lane.call("warm_up", [step for step in wanted if step in TEXT_STEPS])
         while True:
             selected = select()
             repeats = spam.Repeats(selected) if "spam" in wanted else None
@@ -69,12 +77,6 @@ def enrich(
             if not (posts := next_round(to_do, passed, most)):
                 break
             total = max(total or 0, done + (to_do.size if not again or not done else 0))
-            if not lanes:
-                # A neural model uses all cores by itself.
-                processes = workers or (available_cores() if to_do.size > _SMALL_JOB_POSTS and not model else 1)
-                lanes = open_lanes(partial(TextSteps, settings), processes if processes > 1 else 0)
-                for lane in lanes:
-                    stack.callback(lane.close)
             started = time.monotonic()
             needs = {step: posts.are_in(to_do.narrowed(matcher)) for step, matcher in lacking.items()}
             needs = {step: need for step, need in needs.items() if need.any()}
@@ -135,6 +137,9 @@ def _values(
     kept = [name for step, need in needs.items() if not need.all() for name in ADDED_BY[step]]
     given = posts.read(["text", "lang", "lat", "lon", "hashtags", "cashtags", STEPS_DONE, *kept]).combine_chunks()
     values: dict[str, pa.Array] = {}
+    aside = ThreadPoolExecutor(1)
+    located = aside.submit(places, whole(given["lat"]), whole(given["lon"])) if "places" in needs else None
+    aside.shutdown(wait=False)
     if text_steps := [step for step in needs if step in TEXT_STEPS]:
         rows = np.flatnonzero(np.any([needs[step] for step in text_steps], axis=0))
         languages = stated_languages(whole(given["lang"]), posts.snapshot, posts.positions)
@@ -151,8 +156,7 @@ def _values(
         places_of[rows] = np.argsort(order)[to_ints(keys.indices)]
         found = pa.concat_tables(_on_lanes(lanes, texts, text_steps, chunk, report)).take(to_arrow(places_of))
         values |= {name: whole(found[name]) for name in found.column_names}
-    if "places" in needs:
-        values |= places(whole(given["lat"]), whole(given["lon"]))
+    values |= located.result() if located else {}
     if repeats and "spam" in needs:
         values |= spam.flags(given, posts.are_in(repeats.posts()))
     for step, need in needs.items():

@@ -39,7 +39,7 @@ class Tagger:
         """For each kind of name and each text, the distinct names as they are written."""
         hashed, vector_rows = features(tokens, self._model)
         scores = self._by_vector[vector_rows] + self._model["bias"]
-        tags = _best_tags(hashed, self._rows, self._weights, scores, self._model["transitions"], tokens.starts)
+        tags = _best_tags(self._rows.take(hashed), self._weights, scores, self._model["transitions"], tokens.starts)
         names: Names = [[[] for _ in tokens.starts[1:]] for _ in NAME_COLUMNS]
         firsts = np.flatnonzero(tags % 2)
         ends = np.flatnonzero(np.append((tags % 2 == 1) | (tags == 0), True))
@@ -63,15 +63,12 @@ def add_name(names: list[str], written: str) -> None:
 
 
 @kernel
-def _best_tags(
-    hashed: Numbers, rows: Numbers, weights: Numbers, scores: Numbers, transitions: Numbers, starts: Ints
-) -> Ints:
-    for token in range(len(hashed)):
-        for feature in hashed[token]:
-            row = rows[feature]
+def _best_tags(rows: Numbers, weights: Numbers, scores: Numbers, transitions: Numbers, starts: Ints) -> Ints:
+    for token in range(len(rows)):
+        for row in rows[token]:
             for tag in range(TAGS):
                 scores[token, tag] += weights[row, tag]
-    tags, before = np.zeros(len(hashed), np.int64), np.zeros((len(hashed), TAGS), np.int8)
+    tags, before = np.zeros(len(rows), np.int64), np.zeros((len(rows), TAGS), np.int8)
     for text in range(len(starts) - 1):
         first, end = starts[text], starts[text + 1]
         if first == end:

@@ -37,6 +37,9 @@ class TextSteps:
         ]
         return pa.concat_tables(parts).take(np.argsort(np.concatenate(list(by_language.values()))))
 
+    def warm_up(self, steps: list[str]) -> None:
+        self._in_language(["Hello"], "en", steps)
+
     def _in_language(self, texts: list[str], language: str, steps: list[str]) -> pa.Table:
         from tweetlake.enrich.tokens import tokenize
 
