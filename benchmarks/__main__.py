@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import asking, databases, enriching, following, formats, graphs, loading, serving
+from benchmarks import asking, databases, enriching, following, formats, graphs, linking, loading, serving
 
 PARTS = {
     "load": loading.load,
@@ -18,6 +18,9 @@ PARTS = {
     "edges": graphs.edges,
     "enrich": enriching.speed,
     "accuracy": enriching.accuracy,
+    "resolve": linking.resolve,
+    "report": linking.report,
+    "dates": linking.dates,
     "index": serving.own_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,

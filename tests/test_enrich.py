@@ -65,7 +65,7 @@ def test_every_step(lake):
     assert [post(lake, 3)[name] for name in ("language", "people", "text_plain")] == [
         "Spanish",
         None,
-        "casa inundado lluvia",
+        "casa inundar lluvia",
     ]
     assert [post(lake, 4)[name] for name in ("language", "geo_name", "lemmas")] == [None, None, []]
     found = {

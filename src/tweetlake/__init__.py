@@ -3,13 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tweetlake.errors import LakeError, LoadWarning, QueryError, SourceError, TweetlakeError, UsageError
+from tweetlake.errors import LakeError, LoadWarning, NetworkError, QueryError, SourceError, TweetlakeError, UsageError
 
 if TYPE_CHECKING:
     from tweetlake.lake import Lake
     from tweetlake.selection import Selection
 
-__all__ = ["Lake", "LakeError", "LoadWarning", "QueryError", "Selection", "SourceError", "TweetlakeError", "UsageError"]
+__all__ = [
+    "Lake",
+    "LakeError",
+    "LoadWarning",
+    "NetworkError",
+    "QueryError",
+    "Selection",
+    "SourceError",
+    "TweetlakeError",
+    "UsageError",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -31,6 +31,10 @@ class LakeError(TweetlakeError):
     """The lake is missing, damaged or too new, or cannot be written."""
 
 
+class NetworkError(TweetlakeError):
+    """The network, or a service on it, is down. Nothing was recorded as dead for that."""
+
+
 class LoadWarning(UserWarning):
     """A load kept what it could read, but some of a source was rejected or missing."""
 

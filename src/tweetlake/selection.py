@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -13,6 +13,9 @@ from tweetlake.query.select import Selected, select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse, show
 from tweetlake.query.zones import zone_named
+
+if TYPE_CHECKING:
+    from tweetlake.link_questions import Links
 
 # Each method imports what it needs, since a whole command may take less time than importing it all.
 
@@ -118,6 +121,13 @@ class Selection:
         selected = self._select(as_of, tz, limit)
         table = topics(selected, limit)
         return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
+
+    @property
+    def links(self) -> "Links":
+        """Has `resolve`, `archive`, `pages`, `list` and `report`."""
+        from tweetlake.link_questions import Links
+
+        return Links(lambda limit: self._select(None, None, limit), self._tree, zone_named(self.tz))
 
     def enrich(
         self,
@@ -241,6 +251,7 @@ class Selection:
         *,
         sort: str | None = None,
         importance: bool = False,
+        pages: bool = False,
         weights: Mapping[str, float] | str | None = None,
         accounts: str | os.PathLike[str] | None = None,
         columns: Sequence[str] | None = None,
@@ -253,7 +264,8 @@ class Selection:
         """The posts as a stream. Without `sort` they come in the order of loading, in bounded memory.
 
         `raw` adds their source records, and without `sort`, `importance` adds theirs and their authors'. `weights` and
-        `accounts` set how importance is worked out.
+        `accounts` set how importance is worked out. `pages` gives the posts' linked pages instead; with `sort`, as in
+        `search`, the query's words are then looked for in the pages.
         """
         from tweetlake.analysis.search import search
         from tweetlake.export.streams import limited
@@ -261,6 +273,9 @@ class Selection:
         from tweetlake.query.fetch import scan, schema_of
 
         selected = self._select(as_of, tz, limit)
+        if pages:
+            found = self._pages(selected, zone_named(tz or self.tz), sort is not None, columns, limit).to_reader()
+            return masked(found, selected.snapshot) if mask else found
         shown = SHOWN + added_columns(selected.snapshot.manifest.enriched)
         names = columns.split(",") if isinstance(columns, str) else columns or shown
         names = list(dict.fromkeys([*map(str.strip, names), *(SOURCE_RECORD if raw else ())]))
@@ -284,6 +299,7 @@ class Selection:
         format: str | None = None,
         exact: bool = False,
         importance: bool = False,
+        pages: bool = False,
         weights: Mapping[str, float] | str | None = None,
         accounts: str | os.PathLike[str] | None = None,
         columns: Sequence[str] | None = None,
@@ -302,26 +318,53 @@ class Selection:
         if mask and (raw or name == "raw"):
             raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
         names = POST_FORMATS[name] or columns
-        if name in ("hbase", "solr"):
+        if pages:
+            check_choice(
+                "format for pages", name, [known for known in POST_FORMATS if known not in ("raw", "ids", "avro")]
+            )
+            names = None if name in ("hbase", "solr") else columns
+        elif name in ("hbase", "solr"):
             names = [*(names or ()), *added_columns(self._latest().manifest.enriched)]
         posts = self.batches(
             columns=names,
             raw=raw,
             mask=mask,
             importance=importance,
+            pages=pages,
             weights=weights,
             accounts=accounts,
             limit=limit,
             as_of=as_of,
             tz=tz,
         )
-        if name in ("avro", "hbase", "solr"):
+        if pages and name in ("hbase", "solr"):
+            from tweetlake.export.legacy_pages import pages_in_legacy_form
+            from tweetlake.links.uses import Uses
+
+            posts = pages_in_legacy_form(
+                name, posts.read_all(), len(Uses(self._select(as_of, tz)).codes), self._latest()
+            )
+        elif name in ("avro", "hbase", "solr"):
             from tweetlake.export.legacy import in_legacy_form
 
             posts = in_legacy_form(name, posts, self._latest().manifest.collections)
         count = write(posts, path, name, exact=exact)
         done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(posts.schema.names)}
         return pa.Table.from_pylist([done])
+
+    def _pages(
+        self, selected: Selected, zone: tzinfo, by_words: bool, columns: Sequence[str] | None, limit: int | None
+    ) -> pa.Table:
+        from tweetlake.links.listing import list_pages, split_query
+
+        words = parse("")
+        if by_words:
+            about_posts, words = split_query(self._tree)
+            selected = select(selected.snapshot, about_posts, zone, selected.as_of)
+        found = list_pages(selected, words, limit)
+        for name in (names := columns.split(",") if isinstance(columns, str) else columns or found.column_names):
+            check_choice("column", name, found.column_names)
+        return found.select(names)
 
     def _every_copy(self, as_of: int | None, tz: str | None) -> Callable[[], Selected]:
         """Selects afresh at each call, but never a post that was loaded after now."""
@@ -355,7 +398,7 @@ def masked(rows: pa.RecordBatchReader, snapshot: Snapshot) -> pa.RecordBatchRead
 
     mask = word_lists(snapshot.folder, snapshot.manifest).mask
     written = {"text", "hashtags", "author_name", "author_description", "author_location", "description", "word"}
-    written |= {"lemmas", "people", "organizations", "locations", "themes", "cluster"}
+    written |= {"title", "lemmas", "people", "organizations", "locations", "themes", "cluster"}
 
     def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = [mask.column(batch[name]) if name in written else batch[name] for name in batch.schema.names]

@@ -20,6 +20,7 @@ from tweetlake.query.snapshot import Snapshot
 from tweetlake.store.commits import GRACE_SECONDS, commit, files_of, make_folder, turn_to_write
 from tweetlake.store.folder import Folder, new_name
 from tweetlake.store.head import NO_COMMIT, read_head
+from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment
 from tweetlake.store.tables import NOTICES, SIDE_TABLES
 from tweetlake.store.tiers import due_merges
@@ -52,7 +53,7 @@ class Change:
         """Merges the index files and side tables that are due, or with `eager` all that fit together, and commits."""
         self._merge_indexes(eager)
         self._keep_up_own_indexes()
-        for table in SIDE_TABLES:
+        for table in (*SIDE_TABLES, *LINK_TABLES):
             table.merge(self.folder, self.manifest, eager)
         retired = self.manifest.retired
         self.manifest.retired = {name: at for name, at in retired.items() if time.time() - at < GRACE_SECONDS}
@@ -148,7 +149,10 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
 
     Only a writer, in its turn, may call this.
     """
-    indexed = [*(group.name for group in manifest.groups), *(file.name for file in NOTICES.files(manifest))]
+    indexed = [
+        *(group.name for group in manifest.groups),
+        *(file.name for file in NOTICES.files(manifest) + PAGES.files(manifest)),
+    ]
     in_use = {*files_of(folder, manifest), *(folder.root / name for name in manifest.retired)}
     in_use |= {index_path(folder, name) for name in indexed}
     # File times come from a coarser clock.
@@ -171,4 +175,5 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
 
 def _own_files(folder: Folder) -> Iterator[Path]:
     yield from folder.posts.glob(f"segment-{_HEX}.parquet")
+    yield from folder.root.glob(f"pages/pages-{_HEX}.warc.gz")
     yield from folder.tables.glob(f"*-{_HEX}.parquet")

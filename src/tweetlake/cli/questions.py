@@ -46,6 +46,7 @@ def rejects(call: Call, collection: str | None) -> None:
     _columns,
     _raw,
     _mask,
+    click.option("--pages", is_flag=True, help="Look for the words in linked pages, and show those."),
     *IMPORTANCE,
     query=True,
 )
@@ -56,9 +57,12 @@ def search(call: Call, columns: str | None, **options: Any) -> None:
     Example:  tweetlake search '"storm surge" -is:retweet' --sort relevance
     """
     selection = call.select()
+    if options["pages"]:
+        names = columns or (["url", "title", "published_at", "posts", "post_ids"] if call.format == "table" else None)
+        return call.show(selection.search(columns=names, limit=call.limit, **options))
     names = columns or (_READABLE if call.format == "table" else None)
     limit = SHOWN_ROWS if call.is_preview else call.limit
-    call.show(selection.batches(columns=names, limit=limit, **options), total=len(selection))
+    return call.show(selection.batches(columns=names, limit=limit, **options), total=len(selection))
 
 
 @command(
@@ -157,6 +161,7 @@ def sql(call: Call, statement: str) -> None:
     _columns,
     _raw,
     _mask,
+    click.option("--pages", is_flag=True, help="Write the posts' linked pages instead."),
     click.option("--importance", is_flag=True, help="Add that of each post and its author."),
     *IMPORTANCE,
     query=True,
@@ -173,7 +178,7 @@ def export(call: Call, **options: Any) -> None:
         call.output, format=call.requested_format, exact=call.exact, limit=call.limit, **options
     )
     if call.output:
-        say(f"Wrote {done['posts'][0].as_py():,} posts to {call.output}.")
+        say(f"Wrote {done['posts'][0].as_py():,} {'pages' if options['pages'] else 'posts'} to {call.output}.")
     if done["format"][0].as_py() == "hbase":
         say(f"For ImportTsv: -Dimporttsv.columns={done['columns'][0].as_py()}")
 

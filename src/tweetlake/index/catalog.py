@@ -37,6 +37,12 @@ def open_notices(folder: Folder, file: TableFile) -> IndexFile:
     return existing or _rebuild(folder, file.name, lambda path: _index_notices(folder, file, path))
 
 
+def open_pages(folder: Folder, file: TableFile) -> IndexFile:
+    """An index of the words in a file of pages, in which a page's URL is its id."""
+    existing = open_existing(folder, file.name, (file.name,))
+    return existing or _rebuild(folder, file.name, lambda path: _index_pages(folder, file, path))
+
+
 def is_writable(folder: Folder) -> bool:
     return os.access(folder.indexes if folder.indexes.exists() else folder.root, os.W_OK)
 
@@ -77,6 +83,19 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
     ):
         files = list(pool.map(lambda name: index_segment(name, Path(temporary, name)), group.segments))
         merge(path, files, group.segments, BUILT_IN.values())
+
+
+def _index_pages(folder: Folder, file: TableFile, path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from tweetlake.index.writing import build
+    from tweetlake.store.link_tables import PAGES
+
+    pages = PAGES.read(folder, [file], ["url", "checked_at", "title", "text"])
+    text = pc.binary_join_element_wise(pages["title"], pages["text"], "\n", null_handling="replace")
+    posts = pa.table({"id": pages["url"], "created_at": pages["checked_at"], "text": text})
+    build(path, file.name, posts, [BUILT_IN["id"], BUILT_IN["word"]])
 
 
 def _index_notices(folder: Folder, file: TableFile, path: Path) -> None:

@@ -21,11 +21,15 @@ def keys_of(definition: Definition, posts: pa.Table) -> pa.Array:
 
 def _domains(posts: pa.Table) -> pa.Array:
     urls = whole(posts["urls"])
+    return pa.ListArray.from_arrays(urls.offsets, hosts_of(urls.values))
+
+
+def hosts_of(urls: pa.Array) -> pa.Array:
     # Matching is slow, so it runs once for each distinct start of a URL, up to its third slash.
-    starts = pc.binary_join(pc.list_slice(pc.split_pattern(urls.values, "/", max_splits=3), 0, 3), "/")
+    starts = pc.binary_join(pc.list_slice(pc.split_pattern(urls, "/", max_splits=3), 0, 3), "/")
     encoded = starts.dictionary_encode()
     hosts = pc.struct_field(pc.extract_regex(encoded.dictionary, _HOST), "host")
-    return pa.ListArray.from_arrays(urls.offsets, hosts.take(encoded.indices))
+    return hosts.take(encoded.indices)
 
 
 def _pairs(posts: pa.Table) -> pa.Array:

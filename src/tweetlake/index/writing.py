@@ -95,6 +95,12 @@ def merge_beside(
             _write_index(writer, definition, _gather(definition, list(sources), row_maps, main.rows), main.rows)
 
 
+def build_from_pairs(path: Path, main: IndexFile, definition: Definition, keys: Keys, codes: Ints, rows: Ints) -> None:
+    """An index under the rows of `main`, in which each of `rows` has the key with the code beside it."""
+    with _numbered_file(path, main.segments, NO_INTS, main.numbering) as writer:
+        _write_index(writer, definition, _Content(keys, True, 0, [(codes, rows)]), main.rows)
+
+
 def _moved_places(file: Numbered, new_starts: Mapping[str, int]) -> Numbers:
     starts = np.array([new_starts.get(name, -file.rows) for name in file.segments])
     return ranges(starts, np.diff(file.segment_starts)).astype(np.int32)[file.places(np.arange(file.rows))]

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,7 @@ from tweetlake.store.segments import RowGroup, row_groups
 
 T = TypeVar("T")
 R = TypeVar("R")
+_THREAD_NAME = "tweetlake-read"
 _THREADS = min(8, os.cpu_count() or 1)
 
 
@@ -73,6 +75,10 @@ def _read_ahead(groups: Iterable[RowGroup], columns: Sequence[str]) -> Iterator[
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Maps in order, staying only a little ahead of the consumer."""
+    if threading.current_thread().name.startswith(_THREAD_NAME):
+        # If the pool's threads waited for the pool, none would be left to do the work.
+        yield from map(function, items)
+        return
     running: deque[Future[R]] = deque()
     for item in items:
         running.append(_pool(os.getpid()).submit(function, item))
@@ -85,4 +91,4 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(_THREADS, "tweetlake-read")
+    return ThreadPoolExecutor(_THREADS, _THREAD_NAME)

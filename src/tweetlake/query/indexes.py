@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import QueryError, UsageError, check_choice
 from tweetlake.index.definitions import ALIASES, BUILT_IN, ENRICHED_INDEXES, ON_DEMAND, PUBLIC, Definition, IndexSet
 from tweetlake.index.reading import IndexFile
 from tweetlake.post import ADDED_BY
@@ -25,16 +25,26 @@ class LakeIndexes(Indexes):
 
     def __init__(self, folder: Folder, manifest: Manifest, files: Mapping[str, IndexFile]) -> None:
         self._folder, self._own, self._files = folder, manifest.indexes, files
-        self._enriched = manifest.enriched
-        self.names = [*PUBLIC, *ON_DEMAND, *ALIASES, *manifest.indexes]
+        self._manifest = manifest
+        self.names = [*PUBLIC, *ON_DEMAND, *ALIASES, "final_domain", *manifest.indexes]
 
     def named(self, name: str) -> Definition:
         name = ALIASES.get(name, name)
+        if name == "final_domain":
+            from tweetlake.index.final_domains import FINAL_DOMAIN, attach_final_domains
+
+            if not self._manifest.tables.get("links"):
+                raise QueryError(
+                    "`final_domain` needs resolved links, and this lake has none. "
+                    "Run `tweetlake links resolve`, or use `domain`."
+                )
+            attach_final_domains(self._folder, self._manifest, list(self._files.values()))
+            return FINAL_DOMAIN
         if name in ENRICHED_INDEXES:
             step = next(
                 (step for step, columns in ADDED_BY.items() if ENRICHED_INDEXES[name].columns[0] in columns), None
             )
-            if step and step not in self._enriched:
+            if step and step not in self._manifest.enriched:
                 command = {"themes": "themes --save", "label": "label FILE", "classify": "classify"}.get(
                     step, f"enrich --steps {step}"
                 )

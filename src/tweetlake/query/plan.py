@@ -67,7 +67,7 @@ class Planner:
             "client": _client,
             "url": _url,
             "domain": _domain,
-            "final_domain": _final_domain,
+            "final_domain": lambda value: _domain(value, self._indexes.named("final_domain").name),
             "bbox": _bounding_box,
         }
         if name in special:
@@ -168,10 +168,8 @@ def _client(value: str) -> Matcher:
     return _by_pattern("client", value, lambda name: f"^{_escaped(name)}$")
 
 
-def _domain(value: str) -> Matcher:
-    return _by_pattern(
-        "domain", value, lambda host: rf"(?:^|\.){_escaped(fold(host).removeprefix('www.').strip('.'))}$"
-    )
+def _domain(value: str, index: str = "domain") -> Matcher:
+    return _by_pattern(index, value, lambda host: rf"(?:^|\.){_escaped(fold(host).removeprefix('www.').strip('.'))}$")
 
 
 def _url(value: str) -> Matcher:
@@ -181,10 +179,6 @@ def _url(value: str) -> Matcher:
     urls = re.split(r',(?="?https?://)', value) if not is_quoted(value) else [value]
     pickers = [values.starting_with(url[:-1]) if url.endswith("*") else values.exactly(unquote(url)) for url in urls]
     return HasKey("url", values.any_of(pickers))
-
-
-def _final_domain(value: str) -> Matcher:
-    raise QueryError("needs resolved links, and this lake has none. Use domain: for links as they were posted")
 
 
 def _bounding_box(value: str) -> Matcher:

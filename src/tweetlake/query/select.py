@@ -79,7 +79,7 @@ def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
     if isinstance(node, Not):
         yield from _asking_for_membership(node.part, not negated)
     elif isinstance(node, Group):
-        parts = _conjuncts(node) if node.joiner == AND else list(node.parts)
+        parts = conjuncts(node) if node.joiner == AND else list(node.parts)
         naming = [
             terms
             for part in parts
@@ -120,9 +120,9 @@ def _through_is_deleted(node: Node, negated: bool) -> Node | None:
     return Group(AND, (Not(node) if negated else node, Group(OR, ways))) if needs_all else Group(OR, ways)
 
 
-def _conjuncts(node: Node) -> list[Node]:
+def conjuncts(node: Node) -> list[Node]:
     if isinstance(node, Group) and node.joiner == AND:
-        return [inner for part in node.parts for inner in _conjuncts(part)]
+        return [inner for part in node.parts for inner in conjuncts(part)]
     return [node]
 
 
@@ -131,7 +131,7 @@ def _each_post_once(selected: Selected, query: Node, planner: Planner, current: 
     from tweetlake.query.repeats import lesser_copies
 
     snapshot = selected.snapshot
-    about_origin = [part for part in _conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(part))]
+    about_origin = [part for part in conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(part))]
     first = about_origin[0] if about_origin else None
     if isinstance(first, Term) and first.operator == "collection" and first.value in snapshot.manifest.collections:
         return selected

@@ -33,6 +33,7 @@ _ABOUT = """This folder is a tweetlake lake: collections of social media posts.
 posts/      the posts, as a Delta Lake table of Parquet files
 tables/     Parquet files: the account of each load, rejected records, notices, and marks that hide posts
 manifests/  JSON that lists the files in use; the last commit in posts/_delta_log names the current one
+pages/      WARC files of linked pages, if any were fetched
 indexes/    derived from the posts, and rebuilt when missing
 """
 
@@ -71,9 +72,9 @@ def turn_to_write(folder: Folder, on_wait: Callable[[], None] = lambda: None) ->
 
 
 def files_of(folder: Folder, manifest: Manifest) -> set[Path]:
-    """The segments and side tables that a manifest names."""
+    """The segments, side tables and WARC files that a manifest names."""
     tables = (folder.table(file.name) for files in manifest.tables.values() for file in files)
-    return {*map(folder.segment, manifest.segments), *tables}
+    return {*map(folder.segment, manifest.segments), *tables, *(folder.warc(file.name) for file in manifest.warcs)}
 
 
 def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
@@ -86,7 +87,7 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     number = max(head.number + 1, time.time_ns() // 1000)
     with folder.manifest(number).open("xb") as file:
         file.write(manifest.to_json())
-    for path in (*after - before, folder.manifest(number), folder.posts, folder.tables, folder.manifests):
+    for path in (*after - before, folder.manifest(number), *{path.parent for path in after - before}, folder.manifests):
         flush(path)
     try:
         _commit_to_log(folder, head, manifest, number)
@@ -98,8 +99,8 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     folder.manifest(head.number).unlink(missing_ok=True)
     for name in head.manifest.retired.keys() - manifest.retired.keys():
         # Names come from a file, so they must not lead out of the lake.
-        directory = folder.posts if name.startswith("posts/") else folder.tables
-        (directory / Path(name).name).unlink(missing_ok=True)
+        if Path(name).parent.as_posix() in ("posts", "tables", "pages"):
+            (folder.root / name).unlink(missing_ok=True)
     return Head(head.version + 1, number, manifest)
 
 

@@ -23,6 +23,9 @@ class Folder:
     def table(self, name: str) -> Path:
         return self.tables / f"{name}.parquet"
 
+    def warc(self, name: str) -> Path:
+        return self.root / "pages" / f"{name}.warc.gz"
+
     def manifest(self, number: int) -> Path:
         return self.manifests / f"{number}.json"
 

@@ -49,11 +49,14 @@ class Manifest:
     indexes: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The steps and commands that have added columns to posts.
     enriched: list[str] = field(default_factory=list)
+    # The files in `pages/`. Their `rows` are records.
+    warcs: list[TableFile] = field(default_factory=list)
 
     def to_json(self) -> bytes:
         content = vars(self) | {
             "segments": [segment._asdict() for segment in self.segments.values()],
             "groups": [group._asdict() for group in self.groups],
+            "warcs": [file._asdict() for file in self.warcs],
             "tables": {name: [file._asdict() for file in files] for name, files in self.tables.items()},
         }
         return json.dumps({"format": FORMAT_VERSION, **content}).encode()
@@ -69,6 +72,7 @@ class Manifest:
         content["segments"] = {segment["name"]: Segment(**segment) for segment in content["segments"]}
         content["groups"] = [IndexGroup(group["name"], tuple(group["segments"])) for group in content["groups"]]
         content["tables"] = {name: [TableFile(**file) for file in files] for name, files in content["tables"].items()}
+        content["warcs"] = [TableFile(**file) for file in content.get("warcs", ())]
         return cls(**content)
 
     def copy(self) -> "Manifest":
@@ -82,6 +86,7 @@ class Manifest:
             dict(self.retired),
             dict(self.indexes),
             list(self.enriched),
+            list(self.warcs),
         )
 
     def posts_in(self, group: IndexGroup) -> int:

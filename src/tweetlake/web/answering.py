@@ -44,8 +44,8 @@ class Answerer:
 
     def start_download(self, name: str, given: dict[str, Any], form: str, exact: bool) -> bytes:
         if fixed := POST_FORMATS.get(form):
-            if given.get("mask"):
-                raise UsageError(f"The format {form} cannot be masked.")
+            if given.get("mask") or given.get("pages"):
+                raise UsageError(f"The format {form} does not go with `mask` or `pages`.")
             given |= {"columns": fixed}
         rows = self._rows(name, given, given.pop("offset", 0), given.pop("limit", None))
 

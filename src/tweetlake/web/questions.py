@@ -1,6 +1,7 @@
 """The questions under /api: their parameters, and the call that answers each."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -74,7 +75,9 @@ def _paged(formats: list[str]) -> dict[str, Parameter]:
 _AS_OF = {"as_of": whole_number("Answers from the lake as it was after this load.")}
 _QUERY = {"q": text("The query. Empty selects all posts."), "tz": text("The zone of dates and periods."), **_AS_OF}
 _MASK = {"mask": switch("Stars out banned words.")}
+_SAMPLE = {"sample": whole_number("Only a random so many links.", 1), "seed": whole_number("For the sample.")}
 _POSTS = {
+    "pages": switch("Gives linked pages instead."),
     "columns": text("Only these columns, with commas between."),
     "raw": switch("Adds the source record."),
     **_MASK,
@@ -97,7 +100,7 @@ def _of_lake(about: str, method: str, **parameters: Parameter) -> Question:
 
 def _of_selection(about: str, method: str, fixed: dict[str, Any] | None = None, /, **parameters: Parameter) -> Question:
     def ask(lake: "Lake", q: str = "", as_of: int | None = None, tz: str | None = None, **given: Any) -> Any:
-        return getattr(lake.select(q, as_of=as_of, tz=tz), method)(**(fixed or {}) | given)
+        return attrgetter(method)(lake.select(q, as_of=as_of, tz=tz))(**(fixed or {}) | given)
 
     return Question(about, ask, parameters | _QUERY | _paged(_TABLE_FORMATS))
 
@@ -178,6 +181,8 @@ QUESTIONS = {
         iterations=_ITERATIONS,
         seed=whole_number("For what is random."),
     ),
+    "links/list": _of_selection("What is known about each link.", "links.list", None, **_SAMPLE),
+    "links/report": _of_selection("The link report's figures.", "links.report", None, **_SAMPLE),
     "wordlist": Question(
         "One of the lake's word lists.",
         lambda lake, kind, limit: lake.wordlist(kind),

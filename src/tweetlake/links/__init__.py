@@ -1,0 +1,1 @@
+"""The links in posts: where they led, whether they were archived, what their pages say, and the report."""
