@@ -266,3 +266,11 @@ def test_short_commands_import_little(filled, arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {unwanted, "duckdb", "rich", "pyarrow.compute", "pyarrow.parquet"}
+
+
+@pytest.mark.parametrize(
+    ("by", "name"), [("year", "2012"), ("month", "2012-10"), ("week", "2012-10-29"), ("hour", "2012-10-29T12:00:00Z")]
+)
+def test_each_period_has_its_name(lake, by, name):
+    load(lake, [tweet(1)])
+    assert lake.select().count(by).to_pylist() == [{"period": name, "count": 1}]

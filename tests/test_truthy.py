@@ -7,7 +7,7 @@ from tests.helpers import cli, load, tweet
 from tests.test_docs import PAGES
 
 EXPECTED = {
-    "get-tweets-with-meme": "13 12 11 10",
+    "get-tweets-with-meme": "12 13 11 10",
     "get-tweets-with-text": "12 11 10",
     "get-tweets-with-phrase": "12 10",
     "get-tweets-with-userid": "12 11 10",

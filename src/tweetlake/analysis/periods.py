@@ -48,7 +48,9 @@ def periods(by: str, first: int, last: int, zone: tzinfo) -> Periods:
 
 def _labels(starts: Numbers, by: str) -> pa.Array:
     # Every label has the same length, so the bytes become an Arrow array without a step for each.
-    texts = np.char.add(starts.astype("S13"), b":00:00Z") if by == "hour" else starts.astype(f"S{len(str(starts[0]))}")
+    # Given exactly the room that a year needs, NumPy writes a NUL over its last digit.
+    texts = starts.astype("S32").astype(f"S{len(str(starts[0]))}")
+    texts = np.char.add(texts, b":00:00Z") if by == "hour" else texts
     offsets = np.arange(len(texts) + 1, dtype=np.int32) * texts.itemsize
     return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(texts.tobytes())])
 

@@ -13,7 +13,7 @@ _WARNINGS = {
     "/safety/unsafe_link_warning": (("twitter.com", "x.com"), "unsafe_link"),
     "/a/warning": (("bitly.com",), "url"),
 }
-_HOME = re.compile(r"(?i)/?((index|default|home)(\.\w+)?|[a-z]{2}(-[a-z]{2})?)?/?")
+_HOME = re.compile(r"(?i)/?((index|default|home)(\.\w+)?|(de|en|es|fr|it|ja|nl|pt|ru|uk|us|zh)(-[a-z]{2})?)?/?")
 _SHORT_CODE = re.compile(r"/\w*/?")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
