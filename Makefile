@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test bench tagger constraints
+.PHONY: demo test bench soak tagger constraints
 
 demo: .venv/.demo
 	$(BIN)/tweetlake demo
@@ -17,12 +17,16 @@ test: .venv/.test
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
+soak: .venv/.test
+	$(BIN)/python -m tests.faults.kills 1000
+	$(BIN)/python -m tests.faults.fuzz $(or $(INPUTS),1000000)
+
 tagger: .venv/.train
 	$(BIN)/python -m training.train_tagger
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra all --group test --group bench --group train pyproject.toml --output-file constraints.txt
+		--extra all --group test --group bench --group soak --group train pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

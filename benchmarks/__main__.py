@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import asking, databases, enriching, following, formats, graphs, linking, loading, serving
+from benchmarks import asking, databases, enriching, following, formats, graphs, keeping, linking, loading, serving
 
 PARTS = {
     "load": loading.load,
@@ -21,6 +21,8 @@ PARTS = {
     "resolve": linking.resolve,
     "report": linking.report,
     "dates": linking.dates,
+    "backup": keeping.backup,
+    "withdraw": keeping.withdraw,
     "index": serving.own_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,

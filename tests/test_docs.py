@@ -20,7 +20,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "queries.md", "ranking.md", "graphs.md", "enrich.md"])
+@pytest.mark.parametrize("page", ["commands.md", "queries.md", "ranking.md", "graphs.md", "enrich.md", "keeping.md"])
 def test_examples_run(page):
     cli("demo", "--lake", "lake", "--posts", "3000")
     commands = [line for block in blocks(page, "console") for line in block.splitlines()]

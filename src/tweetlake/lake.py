@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tweetlake.errors import TweetlakeError, UsageError, check_choice
+from tweetlake.lake_keeping import Keeping, PathName
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
@@ -22,12 +23,11 @@ if TYPE_CHECKING:
     from tweetlake.sources.files import LiveSource, Source
     from tweetlake.sources.stream import ReadOptions
 
-PathName = str | os.PathLike[str]
 
 # Each method imports what it needs, since a whole command may take less time than importing it all.
 
 
-class Lake:
+class Lake(Keeping):
     """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it.
 
     With `conceal_deleted`, no question shows a deleted post: neither by `is:deleted` nor as of an earlier load.
@@ -128,7 +128,9 @@ class Lake:
             )
             for batch in recent:
                 aliases = status_aliases(batch.to_pylist(), source.name) | aliases
-        return load.follow(stop, match, aliases)
+        result = load.follow(stop, match, aliases)
+        self._after_load()
+        return result
 
     def describe(
         self,
@@ -166,7 +168,7 @@ class Lake:
 
     def select(self, query: str = "", *, as_of: int | None = None, tz: str | None = None) -> Selection:
         """The posts that match. `tz` is the zone of the query's dates and of periods."""
-        return Selection(self._latest, query, as_of, tz)
+        return Selection(self._latest, query, as_of, tz, self.withdraw)
 
     def collections(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """`collection, posts, first, last`, and the details that `describe` keeps."""
@@ -313,9 +315,12 @@ class Lake:
         """Merges small segments and index files, and folds marks into columns. No answer changes."""
         from tweetlake.changes.change import changing
         from tweetlake.changes.compact import compact
+        from tweetlake.changes.forgetting import tidy
 
         with changing(self._folder, self._latest()) as change:
-            return compact(change)
+            done = compact(change)
+            tidy(change)
+            return done
 
     def _load(
         self,
@@ -330,11 +335,21 @@ class Lake:
         previous = self._latest() if self.exists() else None
         load = Load(self._folder, collection, sources, options, progress or (lambda status: None), previous)
         result = load.run(workers)
-        if previous and "label" in previous.manifest.enriched:
+        self._after_load()
+        return result
+
+    def _after_load(self) -> None:
+        """What the lake already knows about posts holds for those that come later, and the other way round."""
+        if not self.exists():
+            return
+        if self._latest().manifest.tables.get("notices"):
+            from tweetlake.changes.locations import hide_scrubbed_locations
+
+            hide_scrubbed_locations(self._latest())
+        if "label" in self._latest().manifest.enriched:
             from tweetlake.changes.labels import label_new_copies
 
             label_new_copies(self._latest)
-        return result
 
     def _latest(self) -> Snapshot:
         snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)

@@ -26,7 +26,15 @@ class Selection:
     Every method also takes `as_of` and `tz`, which then stand in for the selection's own.
     """
 
-    def __init__(self, latest: Callable[[], Snapshot], query: str, as_of: int | None, tz: str | None) -> None:
+    def __init__(
+        self,
+        latest: Callable[[], Snapshot],
+        query: str,
+        as_of: int | None,
+        tz: str | None,
+        withdraw: Callable[..., pa.Table],
+    ) -> None:
+        self._withdraw = withdraw
         self.query, self.as_of, self.tz = query, as_of, tz
         self._latest, self._tree = latest, parse(query)
         self._last: tuple[tuple[Snapshot, int | None, tzinfo], Selected] | None = None
@@ -185,6 +193,18 @@ class Selection:
         if not dry_run:
             annotate_all(self._every_copy(as_of, tz), "classify", classifier.columns_for)
         return table.slice(0, limit)
+
+    def withdraw(self, **options: Any) -> pa.Table:
+        """`Lake.withdraw`, for this query."""
+        if self.as_of is not None:
+            raise UsageError("A withdrawal takes the lake as it is now. For the posts of earlier loads, add load:..N.")
+        return self._withdraw(self.query, **{"tz": self.tz} | options)
+
+    def release(self, output: str | os.PathLike[str], *, as_of: int | None = None, tz: str | None = None) -> pa.Table:
+        """Writes the ids and a datasheet to a new folder. Returns how many there are, and how many were left out."""
+        from tweetlake.keeping.release import release
+
+        return release(self._select(as_of, tz), self._tree, zone_named(tz or self.tz), Path(output).expanduser())
 
     def edges(self, kind: str, **options: Any) -> pa.Table:
         """`source, target, weight, source_name, target_name`, the heaviest first.

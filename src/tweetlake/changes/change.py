@@ -7,6 +7,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from tweetlake.arrays import Mask
 from tweetlake.changes.background import BackgroundMerge
 from tweetlake.engines.lanes import run_apart
 from tweetlake.errors import IndexerError, LakeError, LoadWarning
@@ -17,11 +20,11 @@ from tweetlake.index.own import own_sets
 from tweetlake.index.reading import IndexFile
 from tweetlake.index.writing import merge
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.store.commits import GRACE_SECONDS, commit, files_of, make_folder, turn_to_write
-from tweetlake.store.folder import Folder, new_name
+from tweetlake.store.commits import GRACE_SECONDS, commit, make_folder, turn_to_write
+from tweetlake.store.folder import Folder, new_name, partial_name
 from tweetlake.store.head import NO_COMMIT, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
-from tweetlake.store.manifest import IndexGroup, Manifest, Segment
+from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
 from tweetlake.store.tables import NOTICES, SIDE_TABLES
 from tweetlake.store.tiers import due_merges
 
@@ -44,6 +47,15 @@ class Change:
         self.manifest.groups.append(group := IndexGroup(segment.name, (segment.name,)))
         self._files[group.name] = open_group(self.folder, group)
         return self._files[group.name]
+
+    def index_files(self) -> list[tuple[IndexFile, Mask]]:
+        """Those that cover the changed manifest, each with which of its rows are still there."""
+        files = [self._files[group.name] for group in self.manifest.groups]
+        stays = [
+            np.repeat([name in self.manifest.segments for name in file.segments], np.diff(file.segment_starts))
+            for file in files
+        ]
+        return [(file, own[file.places(np.arange(file.rows))]) for file, own in zip(files, stays, strict=True)]
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
@@ -92,7 +104,7 @@ class Change:
             finished.unlink(missing_ok=True)
         for members in due_merges(groups, self.manifest.posts_in, GROUP_POSTS, eager):
             if self.background and sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS:
-                target = self.folder.indexes / f".{new_name('partial')}.index"
+                target = self.folder.indexes / f"{partial_name()}.index"
                 self.background.start(members, target, partial(self._merger(members), target))
             else:
                 groups = self._replaced(groups, members, self._merger(members))
@@ -153,7 +165,7 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
         *(group.name for group in manifest.groups),
         *(file.name for file in NOTICES.files(manifest) + PAGES.files(manifest)),
     ]
-    in_use = {*files_of(folder, manifest), *(folder.root / name for name in manifest.retired)}
+    in_use = {*listed_files(folder, manifest), *(folder.root / name for name in manifest.retired)}
     in_use |= {index_path(folder, name) for name in indexed}
     # File times come from a coarser clock.
     recent = (path for path in _own_files(folder) if path not in in_use and path.stat().st_mtime >= since - 2)
@@ -167,7 +179,7 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
         if group not in indexed and (not since or name in kept_up or not holds_any(path, manifest.segments)):
             path.unlink(missing_ok=True)
     # A reader that rebuilds an index writes without a turn, so its partial file may be in use for a while.
-    for path in folder.indexes.glob(f".partial-{_HEX}.index"):
+    for path in folder.indexes.glob(f".partial-*{_HEX}.index"):
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < time.time() - GRACE_SECONDS:
                 path.unlink()

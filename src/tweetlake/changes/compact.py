@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.arrays import Ints, gathered
-from tweetlake.changes.change import Change, sweep
+from tweetlake.changes.change import Change
 from tweetlake.changes.sealing import OpenSegment
 from tweetlake.post import FULL_SCHEMA, SCHEMA
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.snapshot import MARK_KINDS
-from tweetlake.ranking.parts import remove_outdated_parts
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, is_enriched, row_groups
@@ -39,8 +38,6 @@ def compact(change: Change) -> pa.Table:
     rewrite(change, runs, lambda segment, start, posts: _fold(posts, start, marks.get(segment.name, {})))
     change.manifest.tables.pop(MARKS.name, None)
     change.commit(eager=True)
-    sweep(change.folder, change.manifest, since=0)
-    remove_outdated_parts(change.folder, change.manifest)
     after = change.manifest
     counts = {
         "segments_before": len(before.segments),

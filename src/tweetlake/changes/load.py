@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -33,8 +33,12 @@ from tweetlake.sources.files import End, LiveSource, Read, Source
 from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import TableFile
 from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
-from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS, WITHDRAWALS, WITHDRAWN
+
+if TYPE_CHECKING:
+    from tweetlake.changes.erasure import Erasure
 
 # The most work that a kill can cost, and the longest that another writer waits for its turn.
 COMMIT_SECONDS = 30.0
@@ -99,6 +103,8 @@ class Load:
         self._finish: threading.Event | None = None
         self._match: str | None = None
         self._background: BackgroundMerge | None = None
+        self._erasure: Erasure | None = None
+        self._withdrawals: list[TableFile] = []
         self._reset_pending()
 
     def follow(self, finish: threading.Event, match: str | None, aliases: dict[str, str]) -> pa.Table:
@@ -211,9 +217,18 @@ class Load:
         owners: list[Account],
     ) -> None:
         current, number = self._open_round()
-        verdict = current.settler.settle(decoded.ids if ids is None else ids, decoded.fullness)
         owner_of = np.repeat(np.arange(len(pieces)), [posts for _, _, posts in pieces])
-        counts = np.bincount(owner_of * 3 + verdict.outcomes, minlength=3 * len(pieces)).reshape(-1, 3).tolist()
+        gone = np.zeros(len(owner_of), bool)
+        if self._erasure:
+            gone, lines = lane.call("withdrawn", ids).result()
+            for piece, line in zip(owner_of[gone].tolist(), lines.tolist(), strict=True):
+                owners[piece].counts["rejected"] += 1
+                self._rejects.append((owners[piece], pieces[piece][0], pieces[piece][1] + line, WITHDRAWN, b""))
+        # No copy is less full than one that is withdrawn, so none of those is kept.
+        verdict = current.settler.settle(decoded.ids if ids is None else ids, np.where(gone, -1, decoded.fullness))
+        counts = (
+            np.bincount((owner_of * 3 + verdict.outcomes)[~gone], minlength=3 * len(pieces)).reshape(-1, 3).tolist()
+        )
         for account, by_outcome in zip(owners, counts, strict=True):
             for outcome, count in zip(OUTCOMES, by_outcome, strict=False):
                 account.counts[outcome] += count
@@ -242,6 +257,7 @@ class Load:
             waiting = partial(self._report, self._status._replace(waiting=True))
             change = self._turn.enter_context(changing(self._folder, self._snapshot, waiting))
             change.background = self._background
+            self._learn_withdrawals(change)
             if self._finish:
                 self._number = None
             elif self._number is not None and change.snapshot is not self._snapshot:
@@ -252,6 +268,15 @@ class Load:
             assert self._number is not None
             self._round = _Round(change, self._collection, self._number)
         return self._round, self._number
+
+    def _learn_withdrawals(self, change: Change) -> None:
+        """At each turn, since something may be withdrawn while a load runs."""
+        if (files := WITHDRAWALS.files(change.manifest)) != self._withdrawals:
+            from tweetlake.changes.erasure import Erasure
+
+            self._withdrawals, self._erasure = list(files), Erasure.of_lake(self._folder, change.manifest)
+            for lane in self._lanes:
+                lane.call("obey", self._erasure)
 
     def _check_not_undone(self, change: Change, number: int) -> None:
         if number not in LEDGER.read(self._folder, LEDGER.files(change.manifest), ["load"])["load"].to_numpy():
@@ -293,8 +318,9 @@ class Load:
                 (self._collection, number, account.part, *rest) for account, *rest in pending if not account.is_refused
             ]
 
-        REJECTS.append(folder, manifest, REJECTS.table_of(located(self._rejects)))
-        NOTICES.append(folder, manifest, notices := NOTICES.table_of(located(self._notices)))
+        rejects, notices = REJECTS.table_of(located(self._rejects)), NOTICES.table_of(located(self._notices))
+        for table, found in ((REJECTS, rejects), (NOTICES, notices)):
+            table.append(folder, manifest, self._erasure.blanked(found) if self._erasure else found)
         id_sets = [file["id"].keys for file in new_files]
         if len(notices):
             id_sets.append(held_by(change.snapshot.files, encode(whole(notices["id"]), "id")[0]))

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,9 @@ from tweetlake.post import SCHEMA
 from tweetlake.sources.batch import Batch, Findings
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
+
+if TYPE_CHECKING:
+    from tweetlake.changes.erasure import Erasure
 
 
 class Decoded(NamedTuple):
@@ -44,10 +47,14 @@ class Placement(NamedTuple):
 
 class LoadLane:
     def __init__(self, folder: Folder, match: str | None) -> None:
+        self._erasure: Erasure | None = None
         self._folder = folder
         self._match = Match(match) if match else None
         self._waiting: deque[pa.Table] = deque()
         self._segment: OpenSegment | None = None
+
+    def obey(self, erasure: "Erasure") -> None:
+        self._erasure = erasure
 
     def decode(self, decoders: list[tuple[Callable[..., int], tuple[Any, ...]]], pieces: Iterable[bytes]) -> Decoded:
         batch = Batch()
@@ -66,6 +73,13 @@ class LoadLane:
         if len(posts):
             self._waiting.append(posts)
         return Decoded(findings, whole(posts["id"]), to_ints(posts["fullness"]), posts.get_total_buffer_size())
+
+    def withdrawn(self, ids: pa.Array | None) -> tuple[Mask, Ints]:
+        """Which posts of the oldest block must not come in, and their lines."""
+        assert self._erasure
+        posts = self._waiting[0]
+        gone = self._erasure.erases(posts if ids is None else posts.set_column(0, "id", ids))
+        return gone, to_ints(posts["line"])[gone]
 
     def write(self, placement: Placement) -> None:
         """Writes the oldest block that has posts and is not written yet."""
@@ -88,7 +102,8 @@ class LoadLane:
             columns["id"] = placement.ids
         posts = pa.Table.from_arrays([columns[name] for name in SCHEMA.names], schema=SCHEMA)
         self._segment = self._segment or OpenSegment(self._folder)
-        self._segment.write(posts if count == len(posts) else posts.filter(placement.kept))
+        posts = posts if count == len(posts) else posts.filter(placement.kept)
+        self._segment.write(self._erasure.cleaned(posts)[0] if self._erasure else posts)
 
     def seal(self, own_indexes: Iterable[IndexSet]) -> Segment | None:
         if self._segment is None:

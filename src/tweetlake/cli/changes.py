@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tweetlake.cli.options import Call, command, say
+from tweetlake.cli.options import Call, command, confirm, say
 from tweetlake.errors import SourceError, UsageError
 
 if TYPE_CHECKING:
@@ -170,12 +170,7 @@ def undo(call: Call, collection: str, yes: bool) -> None:
     call.check_format()
     number, posts = call.lake.undo(collection, dry_run=True).to_pylist()[0].values()
     if not yes:
-        try:
-            click.confirm(f"Take load {number} out of {collection}, with its {posts:,} posts?", abort=True, err=True)
-        except click.Abort:
-            if sys.stdin.isatty():
-                raise
-            raise UsageError("Nothing was undone. To undo without being asked, add --yes.") from None
+        confirm(f"Take load {number} out of {collection}, with its {posts:,} posts?")
     call.show(call.lake.undo(collection, load=number))
 
 

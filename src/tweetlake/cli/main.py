@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tweetlake.cli import changes, demo, enriching, graphs, indexes, links, questions, serve
+from tweetlake.cli import changes, demo, enriching, graphs, indexes, keeping, links, questions, serve
 from tweetlake.cli.options import lake_option, say
 from tweetlake.engines.startup import tune_process
 from tweetlake.errors import LoadWarning, TweetlakeError, UsageError
@@ -52,6 +52,7 @@ for _command in (
     *questions.COMMANDS,
     *graphs.COMMANDS,
     *enriching.COMMANDS,
+    *keeping.COMMANDS,
     links.links,
     indexes.index,
     serve.serve,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tweetlake.errors import QueryError
+from tweetlake.errors import QueryError, UsageError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,6 +47,15 @@ def counting_bar(description: str) -> Iterator[Callable[[int, int], None] | None
     ) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def confirm(question: str) -> None:
+    try:
+        click.confirm(question, abort=True, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise UsageError("Nothing was changed. To go on without being asked, add --yes.") from None
 
 
 def lake_named(path: str | None) -> "Lake":

@@ -7,7 +7,7 @@ from pathlib import Path
 from tweetlake.index.catalog import index_path, is_writable
 from tweetlake.index.definitions import IndexSet
 from tweetlake.index.reading import IndexFile, Numbered
-from tweetlake.store.folder import Folder
+from tweetlake.store.folder import Folder, partial_name
 
 # Starting workers takes about as long as indexing this many posts without them.
 _SMALL_JOB_POSTS = 200_000
@@ -28,7 +28,7 @@ def open_beside(folder: Folder, group: str, main: IndexFile, index_set: IndexSet
     if writable := is_writable(folder):
         folder.indexes.mkdir(exist_ok=True)
     # A read-only lake still answers. The map keeps the file alive after its folder is gone.
-    with TemporaryDirectory(prefix=".partial-", dir=folder.indexes if writable else None) as temporary:
+    with TemporaryDirectory(prefix=partial_name(), dir=folder.indexes if writable else None) as temporary:
         calls = [(folder, index_set, name, Path(temporary, name)) for name in missing]
         for name, built in zip(missing, map_apart(index_segment, calls, min(processes, len(calls))), strict=True):
             sources[Numbered(built)] = [name]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
 from tweetlake.index.reading import IndexFile
-from tweetlake.store.folder import Folder
+from tweetlake.store.folder import Folder, partial_name
 from tweetlake.store.manifest import IndexGroup, TableFile
 
 # Raised whenever the layout or the built-in definitions change, so that older files are rebuilt and not misread.
@@ -78,7 +78,7 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
         return
     path.parent.mkdir(exist_ok=True)
     with (
-        TemporaryDirectory(prefix=".partial-", dir=path.parent, ignore_cleanup_errors=True) as temporary,
+        TemporaryDirectory(prefix=partial_name(), dir=path.parent, ignore_cleanup_errors=True) as temporary,
         ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
     ):
         files = list(pool.map(lambda name: index_segment(name, Path(temporary, name)), group.segments))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from isal.isal_zlib import crc32
 
 from tweetlake.arrays import Ints, Numbers
 
@@ -61,7 +62,7 @@ class ContainerWriter:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._lock = threading.Lock()
+        self._lock, self._crc = threading.Lock(), 0
         self._directory: dict[str, Any] = {}
 
     def note(self, name: str, value: object) -> None:
@@ -88,16 +89,24 @@ class ContainerWriter:
         self.note(name, [offset, sum(map(len, parts)), width, low, slope])
 
     def finish(self) -> None:
-        directory = json.dumps(self._directory, separators=(",", ":")).encode()
+        directory = _encoded(self._directory | {"crc": crc32(_encoded(self._directory), self._crc)})
         self._file.write(directory + len(directory).to_bytes(8, "little") + _MAGIC)
 
     def _append(self, parts: Any) -> int:
         with self._lock:
             offset = self._file.tell()
             for part in parts:
-                self._file.write(np.ascontiguousarray(part).data)
-            self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
+                self._write(np.ascontiguousarray(part).data)
+            self._write(bytes(-self._file.tell() % _ALIGNMENT))
             return offset
+
+    def _write(self, data: Any) -> None:
+        self._crc = crc32(data, self._crc)
+        self._file.write(data)
+
+
+def _encoded(directory: dict[str, Any]) -> bytes:
+    return json.dumps(directory, separators=(",", ":")).encode()
 
 
 def _width(span: int) -> int:
@@ -125,6 +134,14 @@ class Container:
             raise ValueError(f"{path} is not a whole index file")
         size = int.from_bytes(self._map[-16:-8], "little")
         self.directory: dict[str, Any] = json.loads(self._map[-16 - size : -16])
+
+    def is_intact(self) -> bool:
+        """Reads the whole file. One from before there were checksums passes."""
+        directory, size = dict(self.directory), int.from_bytes(self._map[-16:-8], "little")
+        stated = directory.pop("crc", None)
+        is_same = stated is None or stated == crc32(_encoded(directory), crc32(memoryview(self._map)[: -16 - size]))
+        self.release_pages()
+        return bool(is_same)
 
     def plain(self, name: str) -> Numbers:
         offset, length, kind = self.directory[name]

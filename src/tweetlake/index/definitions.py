@@ -142,6 +142,7 @@ WORDINGS = _of_columns(
     Definition("wording of anyone", "number", ("text",), "wordings"),
     Definition("wording of author", "number", ("text", "author_id", "author"), "wordings"),
 )
+WITHHELD = _of_columns("withheld", Definition("withheld by its record", "number", ("raw",), "withheld"))
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
 ON_DEMAND |= ENRICHED_INDEXES
 # The columns whose values are compared whatever their case.

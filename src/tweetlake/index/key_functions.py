@@ -59,6 +59,18 @@ def _wordings(posts: pa.Table) -> pa.Array:
     )
 
 
+def _withheld(posts: pa.Table) -> pa.Array:
+    from tweetlake.sources.record_paths import values_at
+
+    records = whole(posts["raw"])
+    found = to_mask(pc.match_substring_regex(records, '"withheld')).copy()
+    suspects = records.filter(found).to_pylist()
+    paths = ("raw.withheld_in_countries", "raw.user.withheld_in_countries", "raw.withheld.country_codes")
+    countries = [values_at(path, suspects, [None] * len(suspects)) for path in paths]
+    found[found.copy()] = [any(own) for own in zip(*countries, strict=True)]
+    return pa.array(np.ones(len(found), np.int64), mask=~found)
+
+
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
     known: Mask = np.any([to_mask(posts[name].is_valid()) for name in posts.column_names if name.startswith(prefix)], 0)
     return known
@@ -83,6 +95,7 @@ def _traits(posts: pa.Table) -> pa.Array:
 
 _FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
     "words": lambda posts: words(whole(posts.column(0))),
+    "withheld": _withheld,
     "wordings": _wordings,
     "as_text": lambda posts: whole(posts.column(0)).cast(pa.string()),
     "domains": _domains,

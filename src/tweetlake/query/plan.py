@@ -29,6 +29,9 @@ OPERATORS = {*_ALIASES, *_MINIMUMS, "since", "until", "is", "has", "category", "
 
 
 class Planner:
+    # Set where there is a lake, whose notices it needs.
+    withheld: Callable[[], Matcher] | None = None
+
     def __init__(
         self,
         collections: Mapping[str, Mapping[str, Any]],
@@ -91,10 +94,12 @@ class Planner:
     def _trait(self, name: str) -> Matcher:
         if name == IS_DELETED:
             return self._deleted
+        if name == "is:withheld" and self.withheld:
+            return self.withheld()
         if name == "is:spam":
             return HasKey(self._indexes.named("spam").name, values.exactly("true"))
         if name not in TRAITS:
-            raise QueryError(f"is not known. {suggest(name, [*TRAITS, IS_DELETED, 'is:spam'])}")
+            raise QueryError(f"is not known. {suggest(name, [*TRAITS, IS_DELETED, 'is:spam', 'is:withheld'])}")
         return having(name)
 
     def _collection(self, value: str) -> Matcher:

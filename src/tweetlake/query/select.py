@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from importlib import import_module
 from typing import NamedTuple
 
 from tweetlake.errors import QueryError, UsageError
@@ -38,8 +39,15 @@ class Selected(NamedTuple):
         return self._replace(rows=[matcher.step(file).narrow(rows) if rows.size else rows for file, rows in pairs])
 
 
-def select(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, every_copy: bool = False) -> Selected:
-    """`every_copy` keeps a post once for each collection that holds it."""
+def select(
+    snapshot: Snapshot,
+    query: Node,
+    zone: tzinfo,
+    as_of: int | None,
+    every_copy: bool = False,
+    with_hidden: bool = False,
+) -> Selected:
+    """`every_copy` keeps a post once for each collection that holds it, and `with_hidden` marked copies too."""
     check_load_number(snapshot, as_of)
     current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
     if as_of is not None:
@@ -62,6 +70,9 @@ def select(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, eve
         lambda term, matcher: sharing(matcher) if term in about_posts else matcher,
         snapshot.indexes,
     )
+    planner.withheld = lambda: import_module("tweetlake.query.notices").withheld(snapshot, as_of)
+    if with_hidden:
+        return everything.narrowed(planner.plan(query))
     matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
     if asking_for_deleted := _through_is_deleted(query, negated=False):
         if snapshot.conceals_deleted:

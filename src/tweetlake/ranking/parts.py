@@ -112,6 +112,9 @@ def write_part(directory: Path, folder: Folder, segments: Mapping[str, int], sto
             add(contact_table(batches(CONTACT_COLUMNS)))
             writer.finish()
         flush(partial)
+        for name in segments:
+            # This fails if a withdrawal has removed it meanwhile.
+            folder.segment(name).stat()
 
 
 def remove_outdated_parts(folder: Folder, manifest: Manifest) -> None:

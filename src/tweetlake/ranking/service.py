@@ -67,7 +67,8 @@ def latest_ranker(folder: Folder, directory: Path, current: Ranker | None, await
     """
     newest = Snapshot.latest(folder, awaited[-1] if awaited else current.snapshot if current else None)
     if not awaited or newest is not awaited[-1]:
-        awaited[:] = [*awaited[-7:], newest]
+        # Older answers will do for a moment, but not with a post that has been withdrawn.
+        awaited[:] = [*(own for own in awaited[-7:] if _withdrawals(own) == _withdrawals(newest)), newest]
     for place, snapshot in reversed(list(enumerate(awaited))):
         stop = word_lists(folder, snapshot.manifest).stop
         cover = Cover(directory, snapshot.manifest, stop, list(current.cover.parts) if current else ())
@@ -75,7 +76,11 @@ def latest_ranker(folder: Folder, directory: Path, current: Ranker | None, await
             del awaited[: place + 1]
             is_same = current and current.snapshot is snapshot and current.cover.parts == cover.parts
             return current if is_same else Ranker(snapshot, cover)
-    return current
+    return current if current and _withdrawals(current.snapshot) == _withdrawals(newest) else None
+
+
+def _withdrawals(snapshot: Snapshot) -> object:
+    return snapshot.manifest.tables.get("withdrawals")
 
 
 def prepare_new_segments(folder: Folder, directory: Path) -> None:

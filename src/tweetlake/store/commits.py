@@ -19,9 +19,9 @@ from filelock import FileLock, Timeout
 
 from tweetlake.errors import LakeError
 from tweetlake.post import FULL_SCHEMA, SCHEMA
-from tweetlake.store.folder import MARKER, Folder, flush
+from tweetlake.store.folder import MARKER, Folder, flush, new_name
 from tweetlake.store.head import APPLICATION, NO_COMMIT, Head
-from tweetlake.store.manifest import Manifest, Segment
+from tweetlake.store.manifest import Manifest, Segment, listed_files
 
 # How long a dropped file stays for the questions and exports that were running when it was dropped.
 GRACE_SECONDS = 3600
@@ -71,15 +71,10 @@ def turn_to_write(folder: Folder, on_wait: Callable[[], None] = lambda: None) ->
         lock.release()
 
 
-def files_of(folder: Folder, manifest: Manifest) -> set[Path]:
-    """The segments, side tables and WARC files that a manifest names."""
-    tables = (folder.table(file.name) for files in manifest.tables.values() for file in files)
-    return {*map(folder.segment, manifest.segments), *tables, *(folder.warc(file.name) for file in manifest.warcs)}
-
-
 def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     """Makes `manifest` the lake's state, in one step. Its files reach the disk before the commit that names them."""
-    before, after = files_of(folder, head.manifest), files_of(folder, manifest)
+    before, after = set(listed_files(folder, head.manifest)), set(listed_files(folder, manifest))
+    manifest.identity = manifest.identity or head.manifest.identity or new_name("lake")
     manifest.retired |= {path.relative_to(folder.root).as_posix(): int(time.time()) for path in before - after}
 
     if manifest.enriched and not head.manifest.enriched:

@@ -37,10 +37,15 @@ def new_name(kind: str) -> str:
     return f"{kind}-{os.urandom(10).hex()}"
 
 
+def partial_name() -> str:
+    """It holds the process's number, which tells later whether its writer has died."""
+    return new_name(f".partial-{os.getpid()}")
+
+
 @contextmanager
 def completing(path: Path) -> Iterator[Path]:
     """A temporary path that is renamed to `path` if the block succeeds, and removed if it does not."""
-    partial = path.with_name(f".{new_name('partial')}{path.suffix}")
+    partial = path.with_name(partial_name() + path.suffix)
     try:
         yield partial
         partial.replace(path)

@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tweetlake.errors import LakeError
+from tweetlake.store.folder import Folder
 
 FORMAT_VERSION = 2
 
@@ -51,6 +53,8 @@ class Manifest:
     enriched: list[str] = field(default_factory=list)
     # The files in `pages/`. Their `rows` are records.
     warcs: list[TableFile] = field(default_factory=list)
+    # Tells the backups of different lakes apart.
+    identity: str = ""
 
     def to_json(self) -> bytes:
         content = vars(self) | {
@@ -87,7 +91,19 @@ class Manifest:
             dict(self.indexes),
             list(self.enriched),
             list(self.warcs),
+            self.identity,
         )
 
     def posts_in(self, group: IndexGroup) -> int:
         return sum(self.segments[name].posts for name in group.segments)
+
+
+def listed_files(folder: Folder, manifest: Manifest) -> dict[Path, Segment | TableFile]:
+    """The segments, side tables and WARC files that a manifest names."""
+    files: dict[Path, Segment | TableFile] = {folder.segment(name): own for name, own in manifest.segments.items()}
+    files |= {folder.table(file.name): file for listed in manifest.tables.values() for file in listed}
+    files |= {folder.warc(file.name): file for file in manifest.warcs}
+    # Names come from a file, so they must not lead out of the folder.
+    if any("/" in file.name for file in files.values()):
+        raise LakeError(f"A manifest in {folder.root} is damaged: it names a file elsewhere.")
+    return files

@@ -93,5 +93,12 @@ MARKS = SideTable(
 )
 _TEXTS = pa.list_(pa.field("element", _TEXT))
 LABELS = SideTable("labels", pa.schema([("id", _TEXT), ("labels", _TEXTS), ("events", _TEXTS)]))
+WITHDRAWALS = SideTable(
+    "withdrawals", pa.schema([("id", _TEXT), ("kind", _TEXT), ("withdrawn_at", TIME), ("reason", _TEXT)])
+)
+# The reason of a reject whose record is not kept.
+WITHDRAWN = "it is of something that was withdrawn"
+# How many of a load's posts withdrawals have taken out, so that the ledger still adds up.
+ERASED = SideTable("erased", pa.schema([("collection", _TEXT), ("load", _NUMBER), ("posts", _NUMBER)]))
 REPLACED, DELETED = "replaced", "deleted"
-SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS]
+SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS, ERASED]

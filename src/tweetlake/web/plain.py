@@ -46,12 +46,12 @@ class Plain:
         return self._in_turn(topics) if reply is None else reply
 
     def _current(self) -> "Ranker":
-        if self._ranker is None:
+        if (ranker := self._ranker) is None:
             with place_in(self._waiting, 0):
                 self._is_ready.wait(self._settings.time_limit)
-            if self._ranker is None:
+            if (ranker := self._ranker) is None:
                 raise BusyError("The server is still preparing this lake. Try again in a moment.")
-        return self._ranker
+        return ranker
 
     def _in_turn(self, work: Callable[[int], T | None]) -> T:
         with place_in(self._waiting, 0), place_in(self._heavy, self._settings.time_limit):
@@ -64,5 +64,4 @@ class Plain:
         from tweetlake.store.folder import Folder
 
         self._ranker = latest_ranker(Folder(self._settings.lake), self._settings.parts, self._ranker, self._awaited)
-        if self._ranker:
-            self._is_ready.set()
+        self._is_ready.set() if self._ranker else self._is_ready.clear()

@@ -188,6 +188,7 @@ QUESTIONS = {
         lambda lake, kind, limit: lake.wordlist(kind),
         {"kind": choice("Which.", "stop", "banned", "popular", required=True), **_paged(_TABLE_FORMATS)},
     ),
+    "withdrawals": _of_lake("What has been withdrawn, when and why.", "withdrawals"),
     "index/list": _of_lake("The indexes of the user's own.", "index_list"),
     "index/scan": _of_selection(
         "The entries of an index of the user's own.",

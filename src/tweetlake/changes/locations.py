@@ -1,0 +1,43 @@
+"""Hiding the locations that scrub notices name. The source record keeps them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.changes.annotate import positions_in
+from tweetlake.changes.change import changing
+from tweetlake.changes.compact import rewrite
+from tweetlake.query.matchers import AllOf
+from tweetlake.query.notices import location_scrubbed
+from tweetlake.query.plan import having
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import Selected
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.store.manifest import Segment
+
+_LOCATION = ("lat", "lon", "place", "geo_name", "country")
+
+
+def hide_scrubbed_locations(snapshot: Snapshot) -> None:
+    if not _due(snapshot):
+        return
+    with changing(snapshot.folder, snapshot) as change:
+        due = _due(change.snapshot)
+
+        def edit(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+            is_due = np.isin(np.arange(start, start + len(posts)), due[segment.name])
+            for name in (name for name in _LOCATION if name in posts.column_names):
+                posts = posts.set_column(
+                    posts.schema.get_field_index(name), name, pc.if_else(is_due, None, posts[name])
+                )
+            return posts
+
+        rewrite(change, [[change.manifest.segments[name]] for name in due], edit)
+        change.commit()
+
+
+def _due(snapshot: Snapshot) -> dict[str, np.ndarray]:
+    if not (named := location_scrubbed(snapshot)):
+        return {}
+    everything = Selected(snapshot, None, [Rows(0, file.rows) for file in snapshot.files])
+    return dict(positions_in(everything.narrowed(AllOf([named, having("has:geo")]))))

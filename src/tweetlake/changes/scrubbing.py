@@ -1,0 +1,128 @@
+"""Taking the copies of withdrawn posts and accounts out of another post's source record."""
+
+import json
+import re
+from typing import Any, Protocol
+
+from tweetlake.sources.json_values import UnreadableError, dig, parse, well_formed
+from tweetlake.sources.kept_fields import is_table_context, table_row
+
+_IDS = ("id_str", "rest_id", "uri", "id", "did", "url")
+# An object with one of these is a post, and not just a reference to one.
+_CONTENT = {"text", "full_text", "content", "rawContent", "renderedContent", "body", "record", "value", "legacy"}
+_HANDLES = ("screen_name", "username", "handle", "acct", "preferredUsername")
+_AUTHORS = (("user",), ("author",), ("account",), ("actor",), ("core", "user_results", "result"))
+# Flat records spread a quoted post over fields such as `quoted_text`.
+_ABOUT_QUOTED = re.compile(r"(?i)(twitter_)?quoted?(?!e?s$|e?_?count$)(_|[A-Z.]).*(?<!_id)(?<!_id_str)")
+
+
+class Withdrawn(Protocol):
+    posts: set[str]
+    accounts: set[str]
+
+    def is_handle(self, handle: str) -> bool: ...
+
+
+def scrubbed(raw: bytes, context: bytes | None, withdrawn: Withdrawn, quotes_one: bool) -> tuple[bytes, bytes | None]:
+    """A record with nothing to take out comes back byte for byte. A table's row that has comes back as JSON."""
+    scrubber = _Scrubber(withdrawn)
+    if context and is_table_context(context):
+        row = {
+            name: cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+            for name, cell in table_row(raw, context).items()
+        }
+        cleaned = scrubber.own(row, quotes_one)
+        return (raw, context) if cleaned == row else (_encoded(cleaned), None)
+
+    def again(record: bytes, is_own: bool) -> bytes:
+        try:
+            value = parse(record)
+        except UnreadableError:
+            return record
+        cleaned = scrubber.own(value, quotes_one) if is_own and type(value) is dict else scrubber.inner(value)
+        # A v2 page lists a post's pictures and polls beside it.
+        cleaned = scrubber.inner(cleaned) if scrubber.attachments and not is_own else cleaned
+        return record if cleaned == value else _encoded(cleaned)
+
+    return again(raw, True), context and again(context, False)
+
+
+class _Scrubber:
+    def __init__(self, withdrawn: Withdrawn) -> None:
+        self._withdrawn = withdrawn
+        self.attachments: set[str] = set()
+
+    def own(self, record: dict[str, Any], quotes_one: bool) -> dict[str, Any]:
+        cleaned = {name: self.inner(value, name) for name, value in record.items()}
+        for name, value in cleaned.items():
+            if quotes_one and _ABOUT_QUOTED.fullmatch(name) and not (type(value) is dict and "withdrawn" in value):
+                cleaned[name] = None if value else value
+        return cleaned
+
+    def inner(self, value: Any, name: str = "") -> Any:
+        if type(value) is list:
+            return [self.inner(item, name) for item in value]
+        if type(value) is str:
+            return self._in_text(value, name)
+        if type(value) is not dict or value.get("withdrawn") is True:
+            return value
+        if self._is_post(value):
+            attached = value.get("attachments")
+            for keys in attached.values() if type(attached) is dict else ():
+                self.attachments.update(map(str, keys) if type(keys) is list else ())
+            return {key: value[key] for key in ("type", *_IDS[:4]) if key in value} | {"withdrawn": True}
+        if (
+            self._is_account(value)
+            or str(value.get("media_key") or ("options" in value and value.get("id"))) in self.attachments
+        ):
+            return {"withdrawn": True}
+        return {key: self.inner(item, key) for key, item in value.items()}
+
+    def _in_text(self, text: str, name: str) -> str | None:
+        if name.endswith(("screen_name", "to_user", "to_user_name")) and "reply" in name + "reply" * name.startswith(
+            "to_"
+        ):
+            return None if self._withdrawn.is_handle(text) else text
+        # A cell or a field may itself hold JSON.
+        if text[:2] not in ('{"', "[{") or name in _CONTENT:
+            return text
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+        return text if (cleaned := self.inner(value)) == value else _encoded(cleaned).decode()
+
+    def _is_post(self, value: dict[str, Any]) -> bool:
+        if _CONTENT.isdisjoint(value) or value.get("__typename") == "User":
+            return False
+        if not self._withdrawn.posts.isdisjoint(_ids_of(value)):
+            return True
+        authors = [author for path in _AUTHORS if type(author := dig(value, *path)) is dict]
+        stated = {str(value.get(name)) for name in ("author_id", "user_id_str")}
+        return any(map(self._is_account, authors)) or not self._withdrawn.accounts.isdisjoint(stated)
+
+    def _is_account(self, value: dict[str, Any]) -> bool:
+        handles = [handle for name in _HANDLES if type(handle := value.get(name)) is str]
+        if (
+            not handles
+            and value.get("__typename") != "User"
+            and _CONTENT.union(("name", "description")).isdisjoint(value)
+        ):
+            return False
+        if ids := _ids_of(value):
+            return not self._withdrawn.accounts.isdisjoint(ids) and (
+                bool(handles) or "followers_count" in value or "rest_id" in value
+            )
+        return any(map(self._withdrawn.is_handle, handles))
+
+
+def _ids_of(value: dict[str, Any]) -> set[str]:
+    ids = {str(value[name]) for name in _IDS if type(value.get(name)) in (str, int)}
+    # A rounded `id` may equal another post's.
+    ids -= {str(value.get("id"))} - {value["id_str"]} if type(value.get("id_str")) is str else set()
+    # Gnip writes `tag:search.twitter.com,2005:123`.
+    return ids | {own.rpartition(":")[2] for own in ids if own.startswith(("tag:", "id:", "object:"))}
+
+
+def _encoded(value: Any) -> bytes:
+    return json.dumps(well_formed(value), ensure_ascii=False, separators=(",", ":")).encode()

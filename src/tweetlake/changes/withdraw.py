@@ -1,0 +1,173 @@
+"""Erasing posts, accounts and collections for good."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.changes.change import Change
+from tweetlake.changes.compact import rewrite
+from tweetlake.changes.erasure import (
+    ACCOUNT,
+    COLLECTION,
+    HANDLE,
+    MATCHED_COLUMNS,
+    POST,
+    WORDING,
+    Erasure,
+    hashed_handle,
+    hashed_wording,
+)
+from tweetlake.changes.forgetting import forget_unused_links, purge
+from tweetlake.errors import UsageError, check_choice
+from tweetlake.graph.accounts import sightings
+from tweetlake.index.definitions import ROLES
+from tweetlake.index.keys import as_id
+from tweetlake.query.fetch import in_threads, scan, schema_of
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import Selected
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.store.manifest import Segment
+from tweetlake.store.segments import row_groups
+from tweetlake.store.tables import ERASED, LABELS, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
+
+# An unreadable record may have lost its id, so it is also searched for the start of each text, of up to this many.
+_MOST_TEXTS, _TEXT_START = 2000, 40
+Entries = list[tuple[str, str]]
+
+
+class Found(NamedTuple):
+    """Where a lake holds what is to be erased."""
+
+    # Each copy's `id, collection, load, source, text`.
+    erased: pa.Table
+    # The `id, load, source` of the posts that stay, but carry a copy.
+    carriers: pa.Table
+    segments: list[Segment]
+
+    @property
+    def sources(self) -> list[str]:
+        return sorted({*pc.unique(self.erased["source"]).to_pylist(), *pc.unique(self.carriers["source"]).to_pylist()})
+
+
+def entries_for_posts(selected: Selected) -> Entries:
+    entries = []
+    for posts in scan(selected, ["id", "author", "text", "retweet_of_author"]):
+        for post_id, author, text, retweeted in zip(*posts.to_pydict().values(), strict=True):
+            entries += [
+                (POST, post_id),
+                *([(WORDING, hashed_wording(author, text))] if author and not retweeted else []),
+            ]
+    return list(dict.fromkeys(entries))
+
+
+def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
+    """With every handle that it had, in any role in any post."""
+    if not account.isdecimal() and ":" not in account:
+        raise UsageError(
+            f"'{account[:80]}' is not an account's id. To find it, run: tweetlake top author_id from:HANDLE"
+        )
+    everything, handles = Selected(snapshot, None, [Rows(0, file.rows) for file in snapshot.files]), set()
+    for seen in (seen for role in ROLES for seen in sightings(everything, role)):
+        codes = seen.handle_codes[np.isin(seen.id_codes, seen.ids.exactly(as_id(account))) & (seen.handle_codes >= 0)]
+        handles.update(seen.handles.texts_at(np.unique(codes)).to_pylist())
+    return [(ACCOUNT, account), *((HANDLE, hashed) for hashed in sorted(set(map(hashed_handle, handles))))]
+
+
+def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = None) -> Found:
+    """Reads every source record, since a copy may lie deep inside a post that no index ties to it.
+
+    `known` keeps what was found in each segment, so that the writer's turn need only look at new ones.
+    """
+    known = {} if known is None else known
+    columns = [*MATCHED_COLUMNS, "collection", "load", "source"]
+    nothing = Found(
+        schema_of(["id", "collection", "load", "source", "text"]).empty_table(),
+        schema_of(["id", "load", "source"]).empty_table(),
+        [],
+    )
+
+    def in_segment(segment: Segment) -> Found:
+        parts = [nothing]
+        for posts in (group.read(columns) for group in row_groups(snapshot.folder.segment(segment.name))):
+            gone = erasure.erases(posts)
+            staying = posts.filter(~gone) if gone.any() else posts
+            if (changed := erasure.cleaned(staying)[1]).any() or gone.any():
+                erased, carriers = (
+                    posts.select(nothing.erased.column_names),
+                    staying.select(nothing.carriers.column_names),
+                )
+                parts.append(Found(erased.filter(gone), carriers.filter(changed), []))
+        return _joined(parts)._replace(segments=[segment] * (len(parts) > 1))
+
+    new = [segment for name, segment in snapshot.manifest.segments.items() if name not in known and erasure]
+    known.update(zip((segment.name for segment in new), in_threads(in_segment, new), strict=True))
+    return _joined([nothing, *(known[name] for name in snapshot.manifest.segments if name in known)])
+
+
+def withdraw(change: Change, log: pa.Table, found: Found) -> None:
+    """`log` has the new rows for the table of withdrawals, and `found` says where the lake holds what they name."""
+    folder, manifest, erasure = change.folder, change.manifest, Erasure.of(log)
+
+    def edit(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+        return erasure.cleaned(posts.filter(~erasure.erases(posts)))[0]
+
+    rewrite(change, [[segment] for segment in found.segments], edit)
+    counts = Counter(zip(found.erased["collection"].to_pylist(), found.erased["load"].to_pylist(), strict=True))
+    ERASED.append(folder, manifest, ERASED.table_of([(*origin, count) for origin, count in counts.items()]))
+    texts = {
+        text[:_TEXT_START]
+        for text in pc.unique(found.erased["text"])[:_MOST_TEXTS].to_pylist()
+        if len(text) >= _TEXT_START // 2
+    }
+    spellings = {spelling.encode() for text in texts for spelling in (text, json.dumps(text)[1:-1])}
+    REJECTS.edit(folder, manifest, lambda rows: erasure.blanked(rows, spellings))
+    NOTICES.edit(folder, manifest, erasure.blanked)
+    LABELS.edit(
+        folder,
+        manifest,
+        lambda rows: rows.filter(pc.invert(pc.is_in(rows["id"], pa.array(erasure.posts, pa.string())))),
+    )
+    logged = Erasure.of_lake(folder, manifest).ids
+    is_new = [
+        entry not in logged[kind] for kind, entry in zip(log["kind"].to_pylist(), log["id"].to_pylist(), strict=True)
+    ]
+    WITHDRAWALS.append(folder, manifest, log.filter(pa.array(is_new, pa.bool_())))
+    _finish(change)
+
+
+def drop(change: Change, collection: str, reason: str | None) -> None:
+    """Its posts may be loaded again, and their copies in other collections stay."""
+    manifest = change.manifest
+    check_choice("collection", collection, manifest.collections)
+    change.remove([name for name, segment in manifest.segments.items() if segment.collection == collection])
+    for table in SIDE_TABLES:
+        table.edit(
+            change.folder,
+            manifest,
+            lambda rows: rows.filter(pc.not_equal(rows["collection"], collection).fill_null(True)),
+        )
+    del manifest.collections[collection]
+    WITHDRAWALS.append(change.folder, manifest, log_of([(COLLECTION, collection)], reason))
+    _finish(change)
+
+
+def log_of(entries: Iterable[tuple[str, str]], reason: str | None) -> pa.Table:
+    now = datetime.now(UTC)
+    return WITHDRAWALS.table_of([(entry, kind, now, reason) for kind, entry in dict.fromkeys(entries)])
+
+
+def _finish(change: Change) -> None:
+    forget_unused_links(change)
+    change.commit()
+    purge(change)
+
+
+def _joined(parts: list[Found]) -> Found:
+    erased, carriers, segments = zip(*parts, strict=True)
+    return Found(pa.concat_tables(erased), pa.concat_tables(carriers), [segment for own in segments for segment in own])

@@ -1,0 +1,176 @@
+"""A backup folder: each of a lake's immutable files once, and a manifest for each point in time."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from tweetlake.errors import LakeError, UsageError
+from tweetlake.post import TIME
+from tweetlake.store.folder import Folder, completing, flush, sha256_of
+from tweetlake.store.head import is_current, read_head
+from tweetlake.store.manifest import Manifest, listed_files
+
+_MARKER = "tweetlake-backup.txt"
+_ABOUT = """This folder holds backups of a tweetlake lake. Bring one back with `tweetlake restore`.
+
+points/  a JSON manifest for each point in time, with the SHA-256 of each of its files
+files/   the Parquet and WARC files that they name, each once
+"""
+_POINTS = pa.schema(
+    {"point": pa.int64(), "created_at": TIME, "load": pa.int64(), "posts": pa.int64(), "bytes": pa.int64()}
+)
+
+
+class Point(NamedTuple):
+    number: int
+    created_at: datetime
+    manifest: Manifest
+
+
+class Backup:
+    def __init__(self, root: Path) -> None:
+        self.root, self.files = root, Folder(root / "files")
+
+    def points(self) -> list[Point]:
+        if not (self.root / _MARKER).exists():
+            raise LakeError(f"There is no backup at {self.root}. Make one with `tweetlake backup`.")
+        return sorted(map(self._point, self.root.glob("points/[0-9]*.json")), key=lambda point: point.number)
+
+    def described(self, points: list[Point]) -> pa.Table:
+        """`posts` counts every stored copy."""
+        rows = [
+            (
+                number,
+                at,
+                manifest.last_load,
+                sum(own.posts for own in manifest.segments.values()),
+                sum(file.size for file in listed_files(self.files, manifest).values()),
+            )
+            for number, at, manifest in points
+        ]
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(_POINTS)))
+
+    def add(self, lake: Folder, keep: int | None, verify: bool) -> pa.Table:
+        from filelock import FileLock
+
+        head = read_head(lake)
+        if self.root.resolve().is_relative_to(lake.root.resolve()):
+            raise UsageError("A backup cannot lie inside its lake. Name a folder elsewhere, best on another disk.")
+        if not (self.root / _MARKER).exists() and any(path.name != "lost+found" for path in self.root.glob("[!.]*")):
+            raise UsageError(f"{self.root} holds other files and is not a backup. Name a new or empty folder.")
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / _MARKER).write_text(_ABOUT)
+        with FileLock(self.root / "write.lock"):
+            points = self.points()
+            if head.manifest.identity and {point.manifest.identity for point in points} - {head.manifest.identity, ""}:
+                raise UsageError(f"{self.root} holds backups of another lake. Name a folder for this one.")
+            while True:
+                try:
+                    copied = copy_files(lake, self.files, head.manifest, verify)
+                    break
+                except LakeError:
+                    # A withdrawal, or an hour of other writes, may have removed a file meanwhile.
+                    if is_current(lake, head):
+                        raise
+                    head = read_head(lake)
+            points.append(point := Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest))
+            _write_json(
+                self.root / f"points/{point.number}.json",
+                {"created_at": point.created_at.isoformat(), "manifest": json.loads(head.manifest.to_json())},
+            )
+            pruned = self._prune(points, keep or len(points))
+        with suppress(OSError):
+            _write_json(
+                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json", str(self.root)
+            )
+        return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
+
+    def _prune(self, points: list[Point], keep: int) -> int:
+        """Points go before their files, so that none is ever listed without them."""
+        for point in points[:-keep]:
+            (self.root / f"points/{point.number}.json").unlink()
+        flush(self.root / "points")
+        needed = {path for point in points[-keep:] for path in listed_files(self.files, point.manifest)}
+        for path in [*self.files.root.glob("*/*"), *self.root.glob("points/.partial-*")]:
+            if path not in needed:
+                path.unlink()
+        return len(points[:-keep])
+
+    def _point(self, path: Path) -> Point:
+        try:
+            content = json.loads(path.read_bytes())
+            return Point(
+                int(path.stem),
+                datetime.fromisoformat(content["created_at"]),
+                Manifest.from_json(json.dumps(content["manifest"]).encode()),
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise LakeError(f"{path} is damaged ({error}). Move it away to use the other points.") from error
+
+
+def backups_holding(lake: Folder, first_load: int) -> Iterator[str]:
+    """The backups of a lake that were made after a load, with their points."""
+    for note in sorted(lake.root.glob("backups/*.json")):
+        backup = Backup(Path(json.loads(note.read_bytes())))
+        try:
+            if numbers := [str(point.number) for point in backup.points() if point.manifest.last_load >= first_load]:
+                yield f"{backup.root} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+        except (LakeError, OSError):
+            yield f"{backup.root} (not at hand)"
+
+
+def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: bool) -> int:
+    """Copies the files that the target lacks, checking each on the way. Returns the bytes copied."""
+
+    def copy(path: Path) -> int:
+        copied, listed = target.root / path.relative_to(source.root), files[path]
+        if (
+            copied.exists()
+            and copied.stat().st_size == listed.size
+            and (not verify_old or sha256_of(copied) == listed.sha256)
+        ):
+            return 0
+        copy_checked(path, copied, listed.sha256)
+        return listed.size
+
+    files = listed_files(source, manifest)
+    # More threads than cores, since some wait for the disk.
+    with ThreadPoolExecutor(6) as pool:
+        size = sum(pool.map(copy, files))
+    for directory in [*target.root.glob("*/"), *([target.root] if files else [])]:
+        flush(directory)
+    return size
+
+
+def copy_checked(source: Path, target: Path, sha256: str) -> None:
+    damaged = LakeError(
+        f"{source} is missing or damaged, so it was not copied. `tweetlake check` says what a lake's file held."
+    )
+    if not source.exists():
+        raise damaged
+    target.parent.mkdir(parents=True, exist_ok=True)
+    digest, buffer = hashlib.sha256(), memoryview(bytearray(1 << 20))
+    with completing(target) as partial:
+        with source.open("rb") as reader, partial.open("wb") as writer:
+            while size := reader.readinto(buffer):
+                digest.update(buffer[:size])
+                writer.write(buffer[:size])
+        if digest.hexdigest() != sha256:
+            raise damaged
+        flush(partial)
+
+
+def _write_json(path: Path, content: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with completing(path) as partial:
+        partial.write_text(json.dumps(content))
+        flush(partial)
+    flush(path.parent)

@@ -1,0 +1,69 @@
+"""The posts that Twitter's notices name: those whose location is scrubbed, and those withheld in some country."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.arrays import INT64_MAX, Ints
+from tweetlake.index.definitions import WITHHELD
+from tweetlake.index.encoding import encode
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.matchers import AnyOf, HasKey, Listed, Matcher
+from tweetlake.query.values import among
+from tweetlake.sources.json_values import UnreadableError, dict_at, dig, parse
+from tweetlake.store.tables import NOTICES
+
+if TYPE_CHECKING:
+    from tweetlake.query.snapshot import Snapshot
+
+
+def withheld(snapshot: "Snapshot", as_of: int | None) -> Matcher:
+    """By a notice for the post or its author, or by its own record."""
+    parts: list[Matcher] = [
+        HasKey(snapshot.indexes.attach(WITHHELD).definitions[0].name, lambda keys: range(len(keys)))
+    ]
+    for kind, inner, index in (("status_withheld", "status", "id"), ("user_withheld", "user", "author_id")):
+        ids = [_id_in(dict_at(notice.get(inner)) or notice, "id") for notice in _notices(snapshot, kind, as_of)]
+        parts.append(HasKey(index, among(encode(pa.array(ids, pa.string()), "id")[0])))
+    return AnyOf(parts)
+
+
+def location_scrubbed(snapshot: "Snapshot") -> Matcher | None:
+    """A notice names an author's posts up to some id."""
+    up_to: dict[str, int] = {}
+    for notice in _notices(snapshot, "scrub_geo", None):
+        author, last = _id_in(notice, "user_id"), _id_in(notice, "up_to_status_id")
+        if author.isdecimal() and last.isdecimal():
+            up_to[author] = min(max(int(last), up_to.get(author, 0)), INT64_MAX)
+    if not up_to:
+        return None
+    authors, codes = encode(pa.array(list(up_to)), "id")
+    lasts = np.array(list(up_to.values()))[np.argsort(codes)]
+
+    def rows_in(file: IndexFile) -> Ints:
+        found, ids = file["author_id"].keys.find(authors), file["id"]
+        places, rows = file["author_id"].pairs(found[found >= 0])
+        return np.sort(rows[ids.code_of(rows) < ids.keys.numbers.searchsorted(lasts[found >= 0][places], "right")])
+
+    return Listed(rows_in)
+
+
+def _notices(snapshot: "Snapshot", kind: str, as_of: int | None) -> list[dict[str, Any]]:
+    found = []
+    for file in NOTICES.files(snapshot.manifest):
+        rows = NOTICES.read(snapshot.folder, [file], ["kind", "load"])
+        wanted = pc.and_(
+            pc.equal(rows["kind"], kind), pc.less_equal(rows["load"], INT64_MAX if as_of is None else as_of)
+        )
+        if pc.any(wanted).as_py():
+            for record in NOTICES.read(snapshot.folder, [file], ["record"])["record"].filter(wanted).to_pylist():
+                with suppress(UnreadableError):
+                    found.append(dict_at(dig(value := parse(record), kind) or dig(value, "data", kind)))
+    return found
+
+
+def _id_in(notice: dict[str, Any], name: str) -> str:
+    return str(notice.get(f"{name}_str") or notice.get(name))
