@@ -40,6 +40,8 @@ def test_every_damaged_file_is_named_and_fetched(filled, damage):
         assert file in cli("check", "--repair", status=1).stdout
         with pytest.raises(LakeError, match="missing or damaged"):
             filled.backup(f"other-{path.name}")
+        if damage is not flip:
+            assert "missing or damaged" in cli("backup", "backup", status=1).stderr
         assert "whole" in cli("check", "--from", "backup").stderr
     assert Lake(filled.path).select().search(raw=True) == posts
 

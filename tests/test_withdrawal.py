@@ -196,3 +196,38 @@ def test_notices_hide_locations_and_flag_withheld_posts(lake):
     assert ids(lake, "has:geo") == ids(lake, "bbox:0,0,5,5") == ["2", "9"]
     assert rows(lake.select("id:1").search(columns="lat,lon,place")) == [(None, None, None)]
     assert (ids(lake, "is:withheld"), ids(lake, "is:withheld", as_of=1)) == (["2", "4", "9"], ["4"])
+
+
+def test_a_post_that_is_only_inside_others(lake):
+    flat = {
+        "id": "9",
+        "user_screen_name": "bo",
+        "timestamp_utc": 1351500000,
+        "quoted_id": "1000001",
+        "quoted_user": "adahandle",
+    }
+    load(lake, [*sources()[0][2:-1], flat | {"text": f"mine « adahandle: {SECRET} — https://x.example »"}])
+    assert rows(lake.withdraw("id:1234567"))[0][:2] == (0, 0) and len(lake.withdrawals()) == 0
+    assert rows(lake.withdraw("id:1000001"))[0][:2] == (1, 4)
+    assert b"zanzibar" not in everything_in(lake.path) and load(lake, [ORIGINAL])["rejected"] == 1
+
+
+def test_a_retweet_of_a_post_that_starts_alike_stays(lake):
+    start = "Warning " * 14
+    texts = {
+        "1,nws": f"{start}Adams",
+        "2,nws": f"{start}Brown",
+        "3,bo": f"RT @nws: {start}Brown",
+        "4,bo": f"RT @nws: {start}…",
+    }
+    load(lake, file_of("\n".join(["id,user,text", *map(",".join, texts.items())]).encode(), "alerts.csv"))
+    lake.withdraw("id:1")
+    assert ids(lake) == ["2", "3"]
+
+
+def test_a_mention_of_a_withdrawn_account_stays_as_it_was(lake):
+    mention = {"id_str": "7000001", "screen_name": "adahandle", "name": "Ada"}
+    load(lake, [ORIGINAL, tweet(2, "@adahandle hi", user=BO, entities={"user_mentions": [mention]})])
+    before = lake.select("id:2").search(raw=True)
+    lake.withdraw(account="7000001")
+    assert lake.select().search(raw=True) == before

@@ -14,6 +14,8 @@ Numbers = NDArray[Any]
 
 NO_INTS: Ints = np.empty(0, np.int64)
 INT64_MAX = 2**63 - 1
+# Two numbers are often sorted as one, `high << 32 | low`.
+LOW_HALF = 0xFFFFFFFF
 # Stands for an unknown time, and sorts before every known one.
 NO_TIME = -(2**63)
 
@@ -103,6 +105,10 @@ def to_ints(values: pa.Array | pa.ChunkedArray, null: int = -1) -> Ints:
 def to_mask(values: pa.Array | pa.ChunkedArray) -> Mask:
     result: Mask = values.fill_null(False).to_numpy(zero_copy_only=False)
     return result
+
+
+def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), table.schema.field(name), column)
 
 
 def whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:

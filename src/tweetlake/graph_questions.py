@@ -118,7 +118,7 @@ def communities(
 
     graph = origin.graph()
     found = communities(graph, method or ("leiden" if iterations is None else "lpa"), _checked(iterations), seed)
-    by_id = np.argsort(graph.nodes.id_ranks(np.arange(graph.nodes.size)))[:limit]
+    by_id = graph.by_id[:limit]
     return _node_table(graph.nodes, by_id, community=graph.nodes.ids(found[by_id]).cast(pa.string()))
 
 

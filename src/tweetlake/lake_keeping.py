@@ -84,7 +84,9 @@ class Keeping:
             )
         snapshot = self._latest()
         if account is None:
-            entries = erasing.entries_for_posts(select(snapshot, parse(query), zone_named(tz), None, with_hidden=True))
+            entries = erasing.entries_for_posts(
+                select(snapshot, parse(query), zone_named(tz), None, with_hidden=True), parse(query)
+            )
         else:
             entries = erasing.entries_for_account(snapshot, str(account))
 
@@ -102,6 +104,8 @@ class Keeping:
             return summary(found)
         with changing(self._folder, self._latest()) as change:
             found = erasing.find(change.snapshot, erasure, searched)
+            # An id that is nowhere in the lake is likely mistyped, and must not bar some other post for good.
+            entries = entries if found.segments or account is not None else []
             erased = ((POST, post_id) for post_id in found.erased["id"].to_pylist())
             erasing.withdraw(change, erasing.log_of([*entries, *erased], reason), found)
         return summary(found)

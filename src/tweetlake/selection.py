@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Selection:
     """Made by `Lake.select`. Each question is answered from the lake as it is at that moment, or `as_of` a load.
 
-    Every method also takes `as_of` and `tz`, which then stand in for the selection's own.
+    Every question but those of `links` also takes `as_of` and `tz`, which then stand in for the selection's own.
     """
 
     def __init__(

@@ -14,6 +14,7 @@ import pkgutil
 import shutil
 import signal
 import sys
+import threading
 import time
 import traceback
 import warnings
@@ -123,6 +124,8 @@ def failing_at(step, work):
         if is_write and "/trial" in str(arguments[0]):
             count()
 
+    # An error that a thread swallows is a failure too.
+    threading.excepthook = lambda _: os._exit(1)
     sys.addaudithook(audit)
     os.fsync, commits._commit_to_log = counted(os.fsync), counted(commits._commit_to_log)
     pq.ParquetWriter.write_table, pq.ParquetWriter.close = map(

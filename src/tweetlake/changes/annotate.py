@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, offsets_of, to_arrow
+from tweetlake.arrays import Ints, offsets_of, to_arrow, with_column
 from tweetlake.changes.change import changing
 from tweetlake.changes.compact import rewrite
 from tweetlake.post import ENRICHED
@@ -53,9 +53,7 @@ class Round(NamedTuple):
             order[rows[low:high] - start] = len(posts) + np.arange(high - low)
             for name, column in typed.items():
                 both = pa.concat_arrays([*posts[name].chunks, column.slice(starts[segment.name] + low, high - low)])
-                posts = posts.set_column(
-                    posts.schema.get_field_index(name), ENRICHED.field(name), both.take(to_arrow(order))
-                )
+                posts = with_column(posts, name, both.take(to_arrow(order)))
             return posts
 
         with changing(self.snapshot.folder, self.snapshot) as change:

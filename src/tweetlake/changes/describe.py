@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tweetlake.arrays import with_column
 from tweetlake.changes.change import Change
 from tweetlake.changes.compact import rewrite
 from tweetlake.errors import UsageError, check_choice
@@ -36,7 +37,7 @@ def rename(change: Change, old: str, new: str) -> None:
 
     def renamed(rows: pa.Table) -> pa.Table:
         names = pc.if_else(pc.equal(rows["collection"], old), new, rows["collection"])
-        return rows.set_column(rows.schema.get_field_index("collection"), "collection", names)
+        return with_column(rows, "collection", names)
 
     runs = [[segment] for segment in manifest.segments.values() if segment.collection == old]
     rewrite(change, runs, lambda segment, start, posts: renamed(posts))

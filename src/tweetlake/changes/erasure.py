@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Mask, Numbers, to_mask, whole
+from tweetlake.arrays import Mask, Numbers, to_mask, whole, with_column
 from tweetlake.changes.needles import holds_needle, needle_of
-from tweetlake.changes.scrubbing import scrubbed
+from tweetlake.changes.scrubbing import APPENDED_QUOTE, scrubbed
 from tweetlake.post import SOURCE_RECORD
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
@@ -38,8 +38,9 @@ def hashed_handle(handle: str) -> str:
     return f"{needle_of(handle, first=True)}:{_digest(fold(handle))}"
 
 
-def hashed_wording(handle: str, text: str) -> str:
-    return _digest(f"{fold(handle)} {text[:_WORDING_CHARACTERS]}")
+def hashed_wording(handle: str, text: str, is_cut: bool) -> str:
+    """An original has both kinds. Only a retweet that was cut goes by its start, which other posts may share."""
+    return _digest(f"{is_cut} {fold(handle)} {text[:_WORDING_CHARACTERS] if is_cut else text}")
 
 
 def _digest(text: str) -> str:
@@ -79,7 +80,11 @@ class Erasure:
             for row, handle, text in zip(
                 unnamed, *posts.select(["retweet_of_author", "text"]).take(unnamed).to_pydict().values(), strict=True
             ):
-                gone[row] |= hashed_wording(handle, re.sub(r"^RT @[\w.@-]+:? ?", "", text)) in self.ids[WORDING]
+                original, is_cut = (
+                    re.sub(r"^RT @[\w.@-]+:? ?", "", text),
+                    text.endswith(("…", "...")) or len(text) == 140,
+                )
+                gone[row] |= any(hashed_wording(handle, original, cut) in self.ids[WORDING] for cut in {False, is_cut})
         return gone
 
     def cleaned(self, posts: pa.Table) -> tuple[pa.Table, Mask]:
@@ -99,10 +104,15 @@ class Erasure:
                 changed[row], new[row] = True, after
         for place, name in enumerate(SOURCE_RECORD if new else ()):
             records = pa.array([after[place] for after in new.values()], pa.binary())
-            posts = _with(posts, name, pc.replace_with_mask(whole(posts[name]), pa.array(changed), records))
+            posts = with_column(posts, name, pc.replace_with_mask(whole(posts[name]), pa.array(changed), records))
+        if (changed & quotes).any():
+            # Where an exporter put the quoted post into the text, the record has just lost it.
+            is_appended = changed & quotes & ~to_mask(pc.match_substring_regex(posts["raw"], r"«|\\u00ab"))
+            shorter = pc.replace_substring_regex(posts["text"], APPENDED_QUOTE.pattern, "")
+            posts = with_column(posts, "text", pc.if_else(is_appended, shorter, posts["text"]))
         for role, named in is_named.items():
             for name in (f"{role}_author", f"{role}_author_id") if named.any() else ():
-                posts = _with(posts, name, pc.if_else(named, None, posts[name]))
+                posts = with_column(posts, name, pc.if_else(named, None, posts[name]))
             changed |= named
         return posts, changed
 
@@ -115,7 +125,7 @@ class Erasure:
             found = found & ~to_mask(pc.is_in(rows["kind"], _OBEYED_NOTICES))
         for name, blank in (("record", b""), ("reason", WITHDRAWN)):
             if name in rows.column_names and found.any():
-                rows = rows.set_column(rows.schema.get_field_index(name), name, pc.if_else(found, blank, rows[name]))
+                rows = with_column(rows, name, pc.if_else(found, blank, rows[name]))
         return rows
 
     def _is_in(self, records: pa.Array | pa.ChunkedArray) -> Mask:
@@ -158,7 +168,3 @@ class Erasure:
             known = [handle for handle in pc.unique(handles).drop_null().to_pylist() if self.is_handle(handle)]
             found = found | to_mask(pc.is_in(handles, pa.array(known, pa.string())))
         return found
-
-
-def _with(posts: pa.Table, name: str, column: pa.Array) -> pa.Table:
-    return posts.set_column(posts.schema.get_field_index(name), posts.schema.field(name), column)

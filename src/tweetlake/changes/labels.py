@@ -16,7 +16,6 @@ from tweetlake.changes.change import changing
 from tweetlake.errors import SourceError
 from tweetlake.index.encoding import encode
 from tweetlake.query.matchers import AllOf, HasKey, Matcher, Without
-from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.values import among
@@ -67,7 +66,7 @@ def _copy_to_posts(latest: Callable[[], Snapshot], which: Callable[[Snapshot], M
 
     def select() -> Selected:
         snapshot = latest()
-        return Selected(snapshot, None, [Rows(0, file.rows) for file in snapshot.files]).narrowed(which(snapshot))
+        return Selected.every_row(snapshot).narrowed(which(snapshot))
 
     def columns_for(read: Callable[[Sequence[str]], pa.Table]) -> dict[str, pa.Array]:
         posts = read(["id", "predicted_label", "predicted_probability"])

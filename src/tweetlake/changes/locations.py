@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tweetlake.arrays import with_column
 from tweetlake.changes.annotate import positions_in
 from tweetlake.changes.change import changing
 from tweetlake.changes.compact import rewrite
 from tweetlake.query.matchers import AllOf
 from tweetlake.query.notices import location_scrubbed
 from tweetlake.query.plan import having
-from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.store.manifest import Segment
@@ -27,9 +27,7 @@ def hide_scrubbed_locations(snapshot: Snapshot) -> None:
         def edit(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
             is_due = np.isin(np.arange(start, start + len(posts)), due[segment.name])
             for name in (name for name in _LOCATION if name in posts.column_names):
-                posts = posts.set_column(
-                    posts.schema.get_field_index(name), name, pc.if_else(is_due, None, posts[name])
-                )
+                posts = with_column(posts, name, pc.if_else(is_due, None, posts[name]))
             return posts
 
         rewrite(change, [[change.manifest.segments[name]] for name in due], edit)
@@ -39,5 +37,5 @@ def hide_scrubbed_locations(snapshot: Snapshot) -> None:
 def _due(snapshot: Snapshot) -> dict[str, np.ndarray]:
     if not (named := location_scrubbed(snapshot)):
         return {}
-    everything = Selected(snapshot, None, [Rows(0, file.rows) for file in snapshot.files])
+    everything = Selected.every_row(snapshot)
     return dict(positions_in(everything.narrowed(AllOf([named, having("has:geo")]))))

@@ -15,6 +15,10 @@ _AUTHORS = (("user",), ("author",), ("account",), ("actor",), ("core", "user_res
 # Flat records spread a quoted post over fields such as `quoted_text`.
 _ABOUT_QUOTED = re.compile(r"(?i)(twitter_)?quoted?(?!e?s$|e?_?count$)(_|[A-Z.]).*(?<!_id)(?<!_id_str)")
 
+_QUOTED_POST, _QUOTED_ACCOUNT = ("quoted_id", "quoted_uri", "quoted_status_id"), ("quoted_user_id", "quoted_user_did")
+# twitwi writes the quoted post into the text.
+APPENDED_QUOTE = re.compile(r"(?s)\s*« @?[\w.:-]+: .*»")
+
 
 class Withdrawn(Protocol):
     posts: set[str]
@@ -54,9 +58,20 @@ class _Scrubber:
 
     def own(self, record: dict[str, Any], quotes_one: bool) -> dict[str, Any]:
         cleaned = {name: self.inner(value, name) for name, value in record.items()}
+        quotes_one = quotes_one or any(
+            str(record.get(name)) in ids
+            for names, ids in ((_QUOTED_POST, self._withdrawn.posts), (_QUOTED_ACCOUNT, self._withdrawn.accounts))
+            for name in names
+        )
         for name, value in cleaned.items():
             if quotes_one and _ABOUT_QUOTED.fullmatch(name) and not (type(value) is dict and "withdrawn" in value):
                 cleaned[name] = None if value else value
+        if (
+            quotes_one
+            and any(name.startswith("quoted_user") for name in record)
+            and type(text := cleaned.get("text")) is str
+        ):
+            cleaned["text"] = APPENDED_QUOTE.sub("", text)
         return cleaned
 
     def inner(self, value: Any, name: str = "") -> Any:
@@ -65,6 +80,9 @@ class _Scrubber:
         if type(value) is str:
             return self._in_text(value, name)
         if type(value) is not dict or value.get("withdrawn") is True:
+            return value
+        # A mention is part of what its author wrote.
+        if "mention" in name.lower() and "description" not in value:
             return value
         if self._is_post(value):
             attached = value.get("attachments")
@@ -76,7 +94,7 @@ class _Scrubber:
             or str(value.get("media_key") or ("options" in value and value.get("id"))) in self.attachments
         ):
             return {"withdrawn": True}
-        return {key: self.inner(item, key) for key, item in value.items()}
+        return self.own(value, False)
 
     def _in_text(self, text: str, name: str) -> str | None:
         if name.endswith(("screen_name", "to_user", "to_user_name")) and "reply" in name + "reply" * name.startswith(
@@ -98,7 +116,7 @@ class _Scrubber:
         if not self._withdrawn.posts.isdisjoint(_ids_of(value)):
             return True
         authors = [author for path in _AUTHORS if type(author := dig(value, *path)) is dict]
-        stated = {str(value.get(name)) for name in ("author_id", "user_id_str")}
+        stated = {str(value.get(name)) for name in ("author_id", "user_id", "user_id_str", "user_did")}
         return any(map(self._is_account, authors)) or not self._withdrawn.accounts.isdisjoint(stated)
 
     def _is_account(self, value: dict[str, Any]) -> bool:

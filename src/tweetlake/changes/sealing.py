@@ -1,6 +1,6 @@
 """Writing a segment together with its index file."""
 
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 
@@ -26,9 +26,10 @@ class OpenSegment:
     def seal(self) -> Segment:
         segment = self._writer.close()
         # The disk works while the index is built, so that the commit finds little left to flush.
-        flushing = threading.Thread(target=flush, args=(self._folder.segment(segment.name),))
-        flushing.start()
-        posts, self._indexed = pa.concat_tables(self._indexed).combine_chunks(), []
-        build(index_path(self._folder, segment.name), segment.name, posts, BUILT_IN.values())
-        flushing.join()
+        with ThreadPoolExecutor(1) as thread:
+            flushing = thread.submit(flush, self._folder.segment(segment.name))
+            posts, self._indexed = pa.concat_tables(self._indexed).combine_chunks(), []
+            build(index_path(self._folder, segment.name), segment.name, posts, BUILT_IN.values())
+        # The system reports a failed write only once, so the commit's own flush would not see it.
+        flushing.result()
         return segment

@@ -1,6 +1,7 @@
 """Erasing posts, accounts and collections for good."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -29,15 +30,16 @@ from tweetlake.graph.accounts import sightings
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.keys import as_id
 from tweetlake.query.fetch import in_threads, scan, schema_of
-from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
+from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import row_groups
 from tweetlake.store.tables import ERASED, LABELS, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
 
 # An unreadable record may have lost its id, so it is also searched for the start of each text, of up to this many.
 _MOST_TEXTS, _TEXT_START = 2000, 40
+_IS_ID = re.compile(r"[0-9]+|(did:|at://|https?://)\S+")
 Entries = list[tuple[str, str]]
 
 
@@ -55,24 +57,31 @@ class Found(NamedTuple):
         return sorted({*pc.unique(self.erased["source"]).to_pylist(), *pc.unique(self.carriers["source"]).to_pylist()})
 
 
-def entries_for_posts(selected: Selected) -> Entries:
-    entries = []
+def entries_for_posts(selected: Selected, query: Node) -> Entries:
+    """A query of ids alone also names posts that the lake holds only inside others."""
+    terms = query.parts if isinstance(query, Group) and query.joiner == OR else [query]
+    named = [
+        unquote(item)
+        for term in terms
+        if isinstance(term, Term) and term.operator == "id"
+        for item in split_list(term.value)
+    ]
+    entries = [(POST, post_id) for post_id in named if _IS_ID.fullmatch(post_id)]
     for posts in scan(selected, ["id", "author", "text", "retweet_of_author"]):
         for post_id, author, text, retweeted in zip(*posts.to_pydict().values(), strict=True):
-            entries += [
-                (POST, post_id),
-                *([(WORDING, hashed_wording(author, text))] if author and not retweeted else []),
-            ]
+            entries.append((POST, post_id))
+            if author and not retweeted:
+                entries += [(WORDING, hashed_wording(author, text, is_cut)) for is_cut in (False, True)]
     return list(dict.fromkeys(entries))
 
 
 def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
     """With every handle that it had, in any role in any post."""
-    if not account.isdecimal() and ":" not in account:
+    if not _IS_ID.fullmatch(account):
         raise UsageError(
             f"'{account[:80]}' is not an account's id. To find it, run: tweetlake top author_id from:HANDLE"
         )
-    everything, handles = Selected(snapshot, None, [Rows(0, file.rows) for file in snapshot.files]), set()
+    everything, handles = Selected.every_row(snapshot), set()
     for seen in (seen for role in ROLES for seen in sightings(everything, role)):
         codes = seen.handle_codes[np.isin(seen.id_codes, seen.ids.exactly(as_id(account))) & (seen.handle_codes >= 0)]
         handles.update(seen.handles.texts_at(np.unique(codes)).to_pylist())

@@ -29,7 +29,8 @@ def check(call: Call, **options: Any) -> None:
     if len(faults) or not call.is_preview:
         call.show(faults)
     if left := faults["repaired"].to_pylist().count(False):
-        say(f"{left:,} faults remain. --repair rebuilds indexes, and --from BACKUP fetches other files.")
+        remedy = "--repair rebuilds indexes, and --from BACKUP fetches other files."
+        say(f"{left:,} faults remain. {'That backup has no sound copy of them.' if options['from_'] else remedy}")
         click.get_current_context().exit(1)
     say("The lake is whole.")
 
@@ -79,7 +80,7 @@ def withdraw(call: Call, yes: bool, **options: Any) -> None:
         say(f"{call.query or 'Account ' + options['account']}:")
         for post in posts.slice(0, _SHOWN).to_pylist():
             say(f"  {post['id']}  {post['collection']}  {' '.join(post['text'].split())[:80]}")
-        if found["posts"] or options["account"]:
+        if found["posts"] or found["carriers"] or options["account"]:
             confirm(f"Erase {found['posts']:,} posts for good, and their copies inside {found['carriers']:,} others?")
 
     call.check_format()

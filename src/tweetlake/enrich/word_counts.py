@@ -16,8 +16,10 @@ _MOST_TERMS = 50_000
 
 
 def without_handles(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A retweet then has the words of its original."""
-    return whole(pc.replace_substring_regex(texts, r"^RT @\w+:? ?|@\w+", ""))
+    """Also without links that have no scheme. A retweet then has the words of its original."""
+    return whole(
+        pc.replace_substring_regex(texts, r"^RT @[\w.@-]+:? ?|@\w[\w.@-]*|(?:https?://)?[\w.-]+\.[a-z]{2,}/\S*", "")
+    )
 
 
 class WordCounts:
@@ -51,7 +53,7 @@ class WordCounts:
         codes, owners = to_ints(lists.values.indices), np.repeat(np.arange(len(posts)), np.diff(to_ints(lists.offsets)))
         if self._stop:
             kept = (
-                ~self._stop.among(vocabulary, codes, whole(posts["lang"]), owners)
+                ~self._stop.among(vocabulary, codes, whole(posts["lang"]), owners, widely=True)
                 & (to_ints(pc.utf8_length(vocabulary)) > 1)[codes]
             )
             codes, owners = codes[kept], owners[kept]

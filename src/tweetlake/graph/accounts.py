@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import NO_INTS, NO_TIME, Ints, distinct, join, tally, to_arrow
-from tweetlake.graph.model import LOW_HALF, Nodes, from_parts
+from tweetlake.arrays import LOW_HALF, NO_INTS, NO_TIME, Ints, distinct, join, tally, to_arrow
+from tweetlake.graph.model import Nodes, from_parts
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys

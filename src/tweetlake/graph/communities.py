@@ -19,7 +19,7 @@ _LEIDEN_ITERATIONS = 2
 
 def communities(graph: Graph, method: str, iterations: int | None, seed: int) -> Ints:
     check_choice("method", method, METHODS)
-    by_id = np.argsort(graph.nodes.id_ranks(np.arange(graph.nodes.size)))
+    by_id = graph.by_id
     labels = np.empty(len(by_id), np.int32)
     labels[by_id] = np.arange(len(by_id))
     if method == "lpa":

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, Ints, join, offsets_of, to_arrow, to_ints
+from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, join, offsets_of, to_arrow, to_ints
 from tweetlake.errors import UsageError
 from tweetlake.graph.accounts import Accounts, sightings, used_keys
 from tweetlake.graph.loops import close_pairs
-from tweetlake.graph.model import LOW_HALF, MAX_PAIRS, Edges
+from tweetlake.graph.model import MAX_PAIRS, Edges
 from tweetlake.index.keys import Keys
 from tweetlake.kernels import hashes_of
 from tweetlake.query.fetch import in_threads

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, join, offsets_of, run_starts, to_arrow
+from tweetlake.arrays import LOW_HALF, Ints, Numbers, join, offsets_of, run_starts, to_arrow
 
 Texts = Callable[[Ints], pa.Array]
-LOW_HALF = 0xFFFFFFFF
 # Pairs can grow with the square of the posts. Each takes about 32 bytes while they are counted.
 MAX_PAIRS = 250_000_000
 
@@ -90,6 +89,11 @@ class Graph:
         order = np.sort(targets << 32 | np.arange(len(targets))) & LOW_HALF
         starts = offsets_of(np.bincount(targets, minlength=nodes.size))
         return cls(nodes, starts, sources[order].astype(np.int32), weights[order].astype(np.float64), directed)
+
+    @cached_property
+    def by_id(self) -> Ints:
+        """The nodes in the order of their ids."""
+        return np.argsort(self.nodes.id_ranks(np.arange(self.nodes.size)))
 
     @cached_property
     def in_degrees(self) -> Ints:

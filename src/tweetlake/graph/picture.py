@@ -27,7 +27,7 @@ def picture(
     graph: Graph, ranks: Numbers, communities: Ints, most: int | None, seed: int, relation: str, title: str, about: str
 ) -> Picture:
     nodes, every = graph.nodes, graph.edges()
-    by_rank = np.lexsort((nodes.id_ranks(np.arange(nodes.size)), -ranks))
+    by_rank = graph.by_id[np.argsort(-ranks[graph.by_id], kind="stable")]
     shown = np.sort(by_rank if most is None or most >= nodes.size else _most_important(every, by_rank, most))
     edges = every.among(shown)
     size = f"{nodes.size:,} nodes and {len(every.sources):,} edges"

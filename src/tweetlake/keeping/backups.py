@@ -64,7 +64,8 @@ class Backup:
         head = read_head(lake)
         if self.root.resolve().is_relative_to(lake.root.resolve()):
             raise UsageError("A backup cannot lie inside its lake. Name a folder elsewhere, best on another disk.")
-        if not (self.root / _MARKER).exists() and any(path.name != "lost+found" for path in self.root.glob("[!.]*")):
+        is_taken = self.root.is_file() or any(path.name != "lost+found" for path in self.root.glob("[!.]*"))
+        if is_taken and not (self.root / _MARKER).exists():
             raise UsageError(f"{self.root} holds other files and is not a backup. Name a new or empty folder.")
         self.root.mkdir(parents=True, exist_ok=True)
         (self.root / _MARKER).write_text(_ABOUT)
@@ -132,10 +133,9 @@ def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: b
 
     def copy(path: Path) -> int:
         copied, listed = target.root / path.relative_to(source.root), files[path]
-        if (
-            copied.exists()
-            and copied.stat().st_size == listed.size
-            and (not verify_old or sha256_of(copied) == listed.sha256)
+        # A file that the source has lost is an error even if the target has it, or a nightly run would never tell.
+        if all(own.exists() and own.stat().st_size == listed.size for own in (path, copied)) and (
+            not verify_old or sha256_of(copied) == listed.sha256
         ):
             return 0
         copy_checked(path, copied, listed.sha256)

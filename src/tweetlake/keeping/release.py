@@ -1,6 +1,7 @@
 """What the platforms' terms let a library publish: ids, checksums and a datasheet. No text, handle, path or host."""
 
 import json
+import re
 import shutil
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -144,7 +145,7 @@ def _without_names(node: Node) -> Node:
     if isinstance(node, Not):
         return Not(_without_names(node.part))
     if isinstance(node, Term):
-        is_shown = node.operator in _SHOWN_OPERATORS and "@" not in node.value
+        is_shown = node.operator in _SHOWN_OPERATORS and not re.search(r"@|\w\.[^\W\d]{2}|/\w", node.value)
         return node if is_shown else node._replace(text=f"{node.operator or 'word'}:[left out]")
     return node._replace(parts=tuple(map(_without_names, node.parts)))
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import (
     INT64_MAX,
+    LOW_HALF,
     NO_TIME,
     Ints,
     Mask,
@@ -35,7 +36,6 @@ from tweetlake.text.words import words_of
 TOP = 10
 _DAYS = (1, 5, 10, 30, 90, 180, 365)
 _DAY = 86_400_000_000
-_LOW_HALF = 0xFFFFFFFF
 # Figure, group's number, value, count, denominator, and whether it rests on a sample.
 Row = tuple[str, int, str, int, int, bool]
 
@@ -89,7 +89,7 @@ class Facts:
             packed = np.sort(index.code_of(rows) << 32 | np.arange(len(rows)))
             has = np.zeros(len(rows), bool)
             cuts = packed.searchsorted(np.arange(1, len(index.keys)) << 32)
-            for name, places in zip(index.keys.as_text().to_pylist(), np.split(packed & _LOW_HALF, cuts), strict=True):
+            for name, places in zip(index.keys.as_text().to_pylist(), np.split(packed & LOW_HALF, cuts), strict=True):
                 keyword = self.uses.snapshot.manifest.collections[name].get("keyword") or name
                 own = texts.take(to_arrow(codes[places]))
                 words = [f"{word}|{quote(word).lower()}" for word in words_of(keyword)]
@@ -111,7 +111,7 @@ class Figures:
         self._pairs_of_uses = groups << 32 | facts.uses.codes
         # A unique URL is one pair of a group and a URL.
         self._pairs, self._uses = tally(self._pairs_of_uses, len(facts.uses.urls) if len(posts) == 1 else 1 << 62)
-        self._owners, self._urls = self._pairs >> 32, self._pairs & _LOW_HALF
+        self._owners, self._urls = self._pairs >> 32, self._pairs & LOW_HALF
         self._all, self._unique = self._sum(groups), self._sum(self._owners)
 
     def rows(self) -> Iterator[Row]:
@@ -173,9 +173,9 @@ class Figures:
                 ("_of_unique_urls", self._pairs),
                 ("_in_retweets", self._pairs_of_uses[facts.is_retweet]),
             ):
-                known = pairs[codes[pairs & _LOW_HALF] >= 0] if domains.null_count else pairs
+                known = pairs[codes[pairs & LOW_HALF] >= 0] if domains.null_count else pairs
                 found = tally(
-                    known >> 32 << 32 | codes[known & _LOW_HALF], len(codes) if len(self._posts) == 1 else 1 << 62
+                    known >> 32 << 32 | codes[known & LOW_HALF], len(codes) if len(self._posts) == 1 else 1 << 62
                 )
                 yield from self._top(f"top_{name}{among}", *found, domains.dictionary, self._sum(known >> 32))
 
@@ -218,8 +218,8 @@ class Figures:
         np.minimum.at(posted, places, np.where(times == NO_TIME, INT64_MAX, times))
         ends = {
             "post": np.where(posted == INT64_MAX, NO_TIME, posted),
-            "page": dated[pairs & _LOW_HALF],
-            "capture": captured[pairs & _LOW_HALF],
+            "page": dated[pairs & LOW_HALF],
+            "capture": captured[pairs & LOW_HALF],
         }
         labels = [*(f"up to {days} day{'s' * (days > 1)}" for days in _DAYS), f"over {_DAYS[-1]} days"]
         for first, second in (("post", "page"), ("post", "capture"), ("page", "capture")):
@@ -261,7 +261,7 @@ class Figures:
         for group in np.flatnonzero(np.diff(cuts)).tolist():
             own = slice(cuts[group], cuts[group + 1])
             best = largest(counts[own], TOP)
-            table = pa.table({"count": counts[own][best], "value": texts.take(to_arrow(pairs[own][best] & _LOW_HALF))})
+            table = pa.table({"count": counts[own][best], "value": texts.take(to_arrow(pairs[own][best] & LOW_HALF))})
             order = pc.select_k_unstable(table, TOP, [("count", "descending"), ("value", "ascending")])
             for row in table.take(order).to_pylist():
                 yield figure, group, row["value"], row["count"], int(totals[group]), False

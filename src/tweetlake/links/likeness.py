@@ -4,12 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, Numbers, tally, to_ints, whole
+from tweetlake.arrays import LOW_HALF, Ints, Numbers, tally, to_ints, whole
 from tweetlake.links.uses import Uses
 from tweetlake.store.link_tables import PAGES
 from tweetlake.text.words import words
-
-_LOW_HALF = 0xFFFFFFFF
 
 
 def likeness(uses: Uses) -> Numbers:
@@ -25,11 +23,11 @@ def likeness(uses: Uses) -> Numbers:
     vocabulary = pa.concat_arrays([pages.values.dictionary, posts.values.dictionary]).dictionary_encode()
     page_map, post_map = np.split(to_ints(vocabulary.indices), [len(pages.values.dictionary)])
     in_pages, in_posts = _counted(pages, page_map), _counted(posts, post_map)
-    holders = np.bincount(in_pages[0] & _LOW_HALF, minlength=len(vocabulary.dictionary))
+    holders = np.bincount(in_pages[0] & LOW_HALF, minlength=len(vocabulary.dictionary))
     idf = np.log((1 + has_text.sum()) / (1 + holders)) + 1
     page_weights, post_weights = _unit_weights(*in_pages, idf), _unit_weights(*in_posts, idf)
     owners = in_posts[0] >> 32
-    wanted = uses.codes[paired][owners] << 32 | in_posts[0] & _LOW_HALF
+    wanted = uses.codes[paired][owners] << 32 | in_posts[0] & LOW_HALF
     places = in_pages[0].searchsorted(wanted)
     products = np.where(
         np.append(in_pages[0], -1)[places] == wanted, np.append(page_weights, 0)[places] * post_weights, 0
@@ -51,6 +49,6 @@ def _counted(lists: pa.Array, code_map: Ints) -> tuple[Ints, Ints]:
 
 
 def _unit_weights(pairs: Ints, counts: Ints, idf: Numbers) -> Numbers:
-    weights = counts * idf[pairs & _LOW_HALF]
+    weights = counts * idf[pairs & LOW_HALF]
     scaled: Numbers = weights / np.sqrt(np.bincount(pairs >> 32, weights**2))[pairs >> 32]
     return scaled

@@ -27,6 +27,11 @@ class Selected(NamedTuple):
     # One for each of the snapshot's files.
     rows: list[Rows]
 
+    @classmethod
+    def every_row(cls, snapshot: Snapshot, as_of: int | None = None) -> "Selected":
+        """Every stored copy, hidden or not."""
+        return cls(snapshot, as_of, [Rows(0, file.rows) for file in snapshot.files])
+
     @property
     def size(self) -> int:
         return sum(rows.size for rows in self.rows)
@@ -52,7 +57,7 @@ def select(
     current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
     if as_of is not None:
         current.append(Without(HasKey("load", values.between(as_of + 1, None))))
-    everything = Selected(snapshot, as_of, [Rows(0, file.rows) for file in snapshot.files])
+    everything = Selected.every_row(snapshot, as_of)
     has_repeats = any(len(file["repeated"].keys) for file in snapshot.files)
     about_posts = set(_asking_for_membership(query)) if has_repeats else set()
 
@@ -158,7 +163,7 @@ def _each_post_once(selected: Selected, query: Node, planner: Planner, current: 
     elif selected.size < sum(_REPEATED.step(file).cost for file in snapshot.files):
         lesser = lesser_copies(selected, lambda file, rows: scope.step(file).narrow(rows))
     else:
-        everything = selected._replace(rows=[Rows(0, file.rows) for file in snapshot.files])
+        everything = Selected.every_row(snapshot, selected.as_of)
         lesser = lesser_copies(everything.narrowed(_REPEATED), lambda file, rows: scope.step(file).narrow(rows))
         if len(snapshot.known_repeats) >= _MAX_KNOWN_REPEATS:
             snapshot.known_repeats.clear()

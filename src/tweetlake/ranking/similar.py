@@ -50,10 +50,12 @@ class Contacts:
         )
 
     def scored(
-        self, user_id: str, kinds: int, phrase: str, hashtag: str, most: int = INT64_MAX
+        self, user_id: str, kind: str, phrase: str, hashtag: str, most: int = INT64_MAX
     ) -> tuple[Numbers, Numbers, Ints] | None:
         tag = hash_of(fold(hashtag).removeprefix("#").encode())
-        return score_contacts(self._tables, hash_of(user_id.encode()), kinds, phrase.encode(), tag, self._popular, most)
+        return score_contacts(
+            self._tables, hash_of(user_id.encode()), TYPES[kind], phrase.encode(), tag, self._popular, most
+        )
 
 
 def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: str) -> pa.Table:
@@ -70,7 +72,7 @@ def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: s
         contacts = Contacts([contact_table(chain(batches, posts))], lists)
     else:
         contacts = Contacts.prepared(cover, cover.left_out(selected), lists)
-    result = contacts.scored(user_id, TYPES[kind], phrase, hashtag)
+    result = contacts.scored(user_id, kind, phrase, hashtag)
     assert result is not None
     scores, lines, starts = result
     texts = [lines[start : stop - 1].tobytes().decode() or None for start, stop in pairwise(starts.tolist())]

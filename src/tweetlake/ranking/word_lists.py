@@ -36,8 +36,11 @@ class StopWords:
     def of(self, language: str | None) -> frozenset[str]:
         return frozenset([*self.by_language[_ALWAYS], *self.by_language.get(language or "", ())])
 
-    def among(self, vocabulary: pa.Array, codes: Ints, langs: pa.Array, posts: Ints) -> Mask:
-        """Which uses of words are stop words. A use has a code in `vocabulary`, and the place of its post's `lang`."""
+    def among(self, vocabulary: pa.Array, codes: Ints, langs: pa.Array, posts: Ints, widely: bool = False) -> Mask:
+        """Which uses of words are stop words. A use has a code in `vocabulary`, and the place of its post's `lang`.
+
+        With `widely`, a post that is not known to be English gets every list.
+        """
         bits = {language: 1 << bit for bit, language in enumerate(self.by_language)}
         word_bits = np.zeros(len(vocabulary), np.uint16)
         for language, words in self.by_language.items():
@@ -46,6 +49,8 @@ class StopWords:
             ]
         encoded = langs.fill_null("").dictionary_encode()
         own = [bits.get(language_of(lang), 0) for lang in encoded.dictionary.to_pylist()]
+        if widely:
+            own = [bit if bit == bits[_ALWAYS] else sum(bits.values()) for bit in own]
         post_bits = (np.array(own, np.uint16) | bits[_ALWAYS])[to_ints(encoded.indices)]
         stopped: Mask = (word_bits[codes] & post_bits[posts]) > 0
         return stopped

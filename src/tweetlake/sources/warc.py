@@ -23,10 +23,19 @@ def split(stream: Stream) -> Iterator[Piece]:
         # Members are named by number. A request's address could hold a token.
         members = (
             Member(f"record-{number}", partial(_body, record), may_break_off=partial(_is_ended_stream, record))
-            for number, record in enumerate(ArchiveIterator(stream.reader()), 1)
+            for number, record in enumerate(_records(ArchiveIterator(stream.reader())), 1)
             if record.rec_type == "response" and record.http_headers and record.http_headers.get_statuscode() == "200"
         )
         yield from split_members(stream, members)
+
+
+def _records(archive: Iterator[Any]) -> Iterator[Any]:
+    # warcio fails so on a response without an address.
+    with damage_as_problem("WARC records", AttributeError):
+        for record in archive:
+            if record.length is None:
+                raise SourceError("is damaged: a WARC record does not state its length")
+            yield record
 
 
 def _is_ended_stream(record: Any) -> bool:

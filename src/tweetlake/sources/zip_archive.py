@@ -30,7 +30,8 @@ def split(stream: Stream) -> Iterator[Piece]:
             yield from xlsx.split(stream, file)
             return
         entries = sorted(
-            (entry for entry in archive.infolist() if not entry.is_dir()), key=lambda entry: entry.filename
+            (entry for entry in archive.infolist() if not entry.filename.endswith("/")),
+            key=lambda entry: entry.filename,
         )
         wanted = set(personal_archive.without_private_parts([entry.filename for entry in entries]))
         members = (

@@ -15,18 +15,18 @@ _AT_LEAST_EVERY_SECONDS = 2.0
 
 def repeat(work: Callable[[], None], lake: Path, parts: Path) -> None:
     def run() -> None:
-        seen, last_run, complaint = None, 0.0, ""
+        seen, last_run, failures = None, 0.0, 0
         while True:
             try:
                 state = [path.stat().st_mtime_ns for path in (Folder(lake).log, parts) if path.exists()]
                 if state != seen or time.monotonic() - last_run > _AT_LEAST_EVERY_SECONDS:
                     seen, last_run = state, time.monotonic()
                     work()
-                    complaint = ""
+                    failures = 0
             except Exception as error:
-                # The cause, such as a full disk, may pass. Answers come from the last state that was whole.
-                if complaint != (complaint := f"Warning: /q2 and /q3 cannot be brought up to date: {error}"):
-                    print(complaint, file=sys.stderr, flush=True)
+                # One failure may only mean that a writer has just removed a file. Until it works, older answers stay.
+                if (failures := failures + 1) == 3:
+                    print(f"Warning: /q2 and /q3 cannot be brought up to date: {error}", file=sys.stderr, flush=True)
             time.sleep(_POLL_SECONDS)
 
     threading.Thread(target=run, daemon=True).start()

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from tweetlake.ranking.service import Ranker
 
 T = TypeVar("T")
-_KINDS = {"reply": 1, "retweet": 2, "both": 3}
 # Requests that look at more than this take turns, so that the others keep their pace.
 _LIGHT_POSTS, _LIGHT_CONTACTS = 200_000, 5_000
 THREADS = 16
@@ -34,7 +33,7 @@ class Plain:
     def q2(self, user_id: str, type: str, phrase: str, hashtag: str) -> bytes:
         if not user_id.isdecimal() and ":" not in user_id:
             raise UsageError("'user_id' takes an account's id.")
-        scored = partial(self._current().contacts.scored, user_id, _KINDS[type], phrase, hashtag)
+        scored = partial(self._current().contacts.scored, user_id, type, phrase, hashtag)
         return (scored(_LIGHT_CONTACTS) or self._in_turn(scored))[1][:-1].tobytes()
 
     def q3(self, uid_start: int, uid_end: int, time_start: int, time_end: int, n1: int, n2: int) -> bytes:
