@@ -33,7 +33,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.demo: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable '.[all]'
+	$(INSTALL) --editable '.[charts]'
 	touch $@
 
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/uv

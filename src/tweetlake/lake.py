@@ -14,6 +14,7 @@ from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.selection import Selection, check_limit, masked
+from tweetlake.store.files import exists, path_named, shown
 from tweetlake.store.folder import MARKER, Folder
 
 if TYPE_CHECKING:
@@ -35,18 +36,18 @@ class Lake(Keeping):
 
     def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
         name = os.fspath(path or os.environ.get("TWEETLAKE_LAKE") or "lake")
-        if "://" in name:
-            raise UsageError("A lake is a folder on this machine. Object stores are not supported.")
-        self.path = Path(name).expanduser().absolute()
+        # For a lake in an object store, `path` is its folder in the cache.
+        self.path = path_named(name)
+        self.location = shown(self.path)
         self._folder = Folder(self.path)
         self._snapshot: Snapshot | None = None
         self._conceals_deleted = conceal_deleted
 
     def __repr__(self) -> str:
-        return f"Lake({str(self.path)!r})"
+        return f"Lake({self.location!r})"
 
     def exists(self) -> bool:
-        return (self.path / MARKER).exists()
+        return exists(self.path / MARKER)
 
     def load(
         self,
@@ -297,7 +298,7 @@ class Lake(Keeping):
             for name, value in options.items()
             if value is not None and value is not False
         ]
-        command = [sys.executable, "-P", "-m", "tweetlake", "serve", f"--lake={self.path}", *flags]
+        command = [sys.executable, "-P", "-m", "tweetlake", "serve", f"--lake={self.location}", *flags]
         if subprocess.run(command, env=os.environ | token, check=False).returncode:
             raise TweetlakeError("The server stopped with an error, which it gave on standard error.")
 

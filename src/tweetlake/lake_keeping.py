@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.query.zones import zone_named
+from tweetlake.store.files import path_named
 from tweetlake.store.folder import Folder
 
 PathName = str | os.PathLike[str]
@@ -31,7 +31,7 @@ class Keeping:
         from tweetlake.keeping.backups import Backup
         from tweetlake.keeping.check import check
 
-        return check(self._folder, repair, None if from_ is None else Backup(_path(from_)))
+        return check(self._folder, repair, None if from_ is None else Backup(path_named(from_)))
 
     def backup(self, dest: PathName, *, keep: int | None = None, verify: bool = False) -> pa.Table:
         """Adds a point to the backup at `dest`.
@@ -42,7 +42,7 @@ class Keeping:
 
         if keep is not None and keep < 1:
             raise UsageError("A backup keeps at least one point.")
-        return Backup(_path(dest)).add(self._folder, keep, verify)
+        return Backup(path_named(dest)).add(self._folder, keep, verify)
 
     def restore(self, backup: PathName, *, point: int | None = None, list: bool = False) -> pa.Table:
         """Makes this lake from a backup's point, by default the latest.
@@ -51,7 +51,7 @@ class Keeping:
         """
         from tweetlake.keeping.backups import Backup
 
-        found = Backup(_path(backup))
+        found = Backup(path_named(backup))
         if list:
             return found.described(found.points())
         from tweetlake.keeping.restore import restore
@@ -131,9 +131,3 @@ class Keeping:
         log = WITHDRAWALS.read(self._folder, WITHDRAWALS.files(self._latest().manifest))
         log = log.filter(pc.is_in(log["kind"], pa.array(["post", "account", "collection"])))
         return log.sort_by([(name, "ascending") for name in ("withdrawn_at", "kind", "id")]).slice(0, limit)
-
-
-def _path(name: PathName) -> Path:
-    if "://" in os.fspath(name):
-        raise UsageError("A backup is a folder on this machine. Object stores are not supported.")
-    return Path(name).expanduser().absolute()

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterator
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -14,6 +15,7 @@ from tweetlake.post import SHOWN, SOURCE_RECORD, added_columns
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
+from tweetlake.store.files import download, url_of
 from tweetlake.store.segments import is_enriched
 
 _READING = (duckdb.StatementType.SELECT,)
@@ -29,7 +31,7 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
         if len(statements) != 1 or statements[0].type not in _READING:
             raise QueryError("`sql` runs one statement that only reads, such as SELECT count(*) FROM posts.")
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        _create_view(connection, selected)
+        _create_view(connection, selected, Path(spill.name))
         connection.execute("SET lock_configuration = true")
         reader: pa.RecordBatchReader = connection.sql(statements[0]).to_arrow_reader(_BATCH_ROWS)
     except duckdb.Error as error:
@@ -50,7 +52,7 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(pa.schema(zip(names, reader.schema.types, strict=True)), batches())
 
 
-def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected) -> None:
+def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scratch: Path) -> None:
     """The indexes already know which rows are marked or repeated, which spares DuckDB a window over all ids."""
     paths: list[str] = []
     added, has_added = added_columns(selected.snapshot.manifest.enriched), False
@@ -61,7 +63,9 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected) -> N
             if name in by_segment:
                 left_out.append(len(paths) << 32 | by_segment[name])
             has_added = has_added or (bool(added) and is_enriched(selected.snapshot.folder.segment(name)))
-            paths.append(glob.escape(str(selected.snapshot.folder.segment(name))))
+            path = selected.snapshot.folder.segment(name)
+            # DuckDB would have to download an extension to read from a store.
+            paths.append(glob.escape(str(download(path, scratch / path.name) if url_of(path) else path)))
     if paths:
         listed = ", ".join("'" + path.replace("'", "''") + "'" for path in paths)
         source = f"read_parquet([{listed}], hive_partitioning = false, union_by_name = {has_added})"

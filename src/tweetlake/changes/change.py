@@ -12,7 +12,7 @@ import numpy as np
 from tweetlake.arrays import Mask
 from tweetlake.changes.background import BackgroundMerge
 from tweetlake.engines.lanes import run_apart
-from tweetlake.errors import IndexerError, LakeError, LoadWarning
+from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
 from tweetlake.index.beside import holds_any, open_beside
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
 from tweetlake.index.definitions import BUILT_IN
@@ -21,6 +21,7 @@ from tweetlake.index.reading import IndexFile
 from tweetlake.index.writing import merge
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.store.commits import GRACE_SECONDS, commit, make_folder, turn_to_write
+from tweetlake.store.files import publish, remove, shown, url_of
 from tweetlake.store.folder import Folder, new_name, partial_name
 from tweetlake.store.head import NO_COMMIT, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
@@ -71,7 +72,13 @@ class Change:
         self.manifest.retired = {name: at for name, at in retired.items() if time.time() - at < GRACE_SECONDS}
         if self.manifest == self.snapshot.manifest:
             return
+        before, after = ({group.name for group in own.groups} for own in (self.snapshot.manifest, self.manifest))
+        is_remote = url_of(self.folder.root)
+        for name in after - before if is_remote else ():
+            publish(index_path(self.folder, name), keep_cached=True)
         head = commit(self.folder, self.snapshot.head, self.manifest)
+        for name in before - after if is_remote else ():
+            remove(index_path(self.folder, name))
         sweep(self.folder, head.manifest, self._started)
         self._start(Snapshot(self.folder, head, self._files))
 
@@ -146,12 +153,12 @@ def changing(
             try:
                 yield Change(Snapshot.latest(folder, previous))
             except BaseException:
-                with suppress(OSError, LakeError):
+                with suppress(OSError, TweetlakeError):
                     sweep(folder, read_head(folder).manifest, started)
                 raise
     except OSError as error:
         raise LakeError(
-            f"The lake at {folder.root} cannot be written: {error.strerror or error}. "
+            f"The lake at {shown(folder.root)} cannot be written: {error.strerror or error}. "
             "What was committed is safe. Mend the cause, then run the command again."
         ) from error
 

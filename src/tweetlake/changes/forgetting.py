@@ -3,6 +3,7 @@ has.
 """
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +14,15 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import whole
 from tweetlake.changes.change import Change, sweep
+from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import ON_DEMAND, ROLES, WITHHELD, WORDINGS
 from tweetlake.index.encoding import encode
 from tweetlake.index.own import own_sets
 from tweetlake.ranking.parts import remove_outdated_parts
+from tweetlake.store.files import confirm_turn, names_in, open_input, remove, url_of
 from tweetlake.store.folder import new_name, sha256_of
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
-from tweetlake.store.manifest import TableFile
+from tweetlake.store.manifest import TableFile, listed_files
 
 
 def tidy(change: Change) -> None:
@@ -27,9 +30,18 @@ def tidy(change: Change) -> None:
     folder = change.folder
     sweep(folder, change.manifest, since=0)
     remove_outdated_parts(folder, change.manifest)
-    for path in folder.manifests.glob("*.json"):
-        if path != folder.manifest(change.snapshot.head.number):
-            path.unlink()
+    in_use = {*listed_files(folder, change.manifest), *(folder.root / name for name in change.manifest.retired)}
+    in_use |= {
+        folder.manifest(change.snapshot.head.number),
+        *(index_path(folder, group.name) for group in change.manifest.groups),
+    }
+    # On this machine the sweep has done the others.
+    remote = [folder.posts, folder.tables, folder.root / "pages", folder.indexes] if url_of(folder.root) else []
+    listed = [directory / name for directory in (folder.manifests, *remote) for name in names_in(directory)]
+    confirm_turn(folder.root)
+    for path in listed:
+        if path not in in_use and re.fullmatch(r"[0-9]+\.json|[a-z-]+-[0-9a-f]{20}\.[a-z0-9.]+", path.name):
+            remove(path)
     known = {
         index_set.name
         for index_set in (*own_sets(change.manifest), *ON_DEMAND.values(), *ROLES.values(), WITHHELD, WORDINGS)
@@ -79,9 +91,10 @@ def _with_records_moved(change: Change, pages: pa.Table, stale: set[str]) -> pa.
     is_moved = pc.is_in(pages["warc"], pa.array(stale, pa.string()))
     if not (moved := pages.filter(is_moved).to_pylist()):
         return pages
-    with (path := change.folder.warc(name := new_name("pages"))).open("xb") as target:
+    (path := change.folder.warc(name := new_name("pages"))).parent.mkdir(exist_ok=True)
+    with path.open("xb") as target:
         for page in moved:
-            with change.folder.warc(page["warc"]).open("rb") as source:
+            with open_input(change.folder.warc(page["warc"])) as source:
                 source.seek(page["warc_offset"])
                 page |= {"warc": name, "warc_offset": target.tell()}
                 target.write(source.read(page["warc_length"]))

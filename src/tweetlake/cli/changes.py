@@ -127,7 +127,7 @@ def _bring_in(call: Call, run: "Callable[..., pa.Table]") -> bool:
     with progress_bar() as progress:
         result = run(progress=progress)
     if call.lake.exists() and not was_there:
-        say(f"Created a lake at {call.lake.path}.")
+        say(f"Created a lake at {call.lake.location}.")
     first_with = dict(zip(result["columns"].to_pylist()[::-1], result["source"].to_pylist()[::-1], strict=True))
     for columns, source in reversed(first_with.items()):
         if columns:

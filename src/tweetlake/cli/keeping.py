@@ -58,7 +58,7 @@ def restore(call: Call, backup: str, **options: Any) -> None:
     call.check_format()
     call.show(call.lake.restore(backup, **options))
     if not options["list"]:
-        say(f"Created a lake at {call.lake.path}.")
+        say(f"Created a lake at {call.lake.location}.")
 
 
 @command(

@@ -11,6 +11,7 @@ from tweetlake.export.streams import in_slices
 from tweetlake.index.key_functions import hosts_of
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.ranking.word_lists import word_lists
+from tweetlake.store.files import open_input
 
 # The names in HBase's family `webpage`, each with its name in Solr.
 _SOLR = {
@@ -31,7 +32,7 @@ def pages_in_legacy_form(name: str, pages: pa.Table, all_uses: int, snapshot: Sn
     mask = word_lists(snapshot.folder, snapshot.manifest).mask
 
     def html_of(warc: str, offset: int, length: int) -> str:
-        with snapshot.folder.warc(warc).open("rb") as file:
+        with open_input(snapshot.folder.warc(warc)) as file:
             file.seek(offset)
             content: bytes = next(ArchiveIterator(io.BytesIO(file.read(length)))).content_stream().read(10 << 20)
         return content.decode(errors="replace")

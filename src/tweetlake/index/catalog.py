@@ -6,7 +6,9 @@ from pathlib import Path
 
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
 from tweetlake.index.reading import IndexFile
+from tweetlake.store.files import cache_index, trim_cache, url_of
 from tweetlake.store.folder import Folder, partial_name
+from tweetlake.store.head import Head
 from tweetlake.store.manifest import IndexGroup, TableFile
 
 # Raised whenever the layout or the built-in definitions change, so that older files are rebuilt and not misread.
@@ -21,10 +23,25 @@ def index_path(folder: Folder, name: str) -> Path:
 
 def open_existing(folder: Folder, name: str, segments: tuple[str, ...]) -> IndexFile | None:
     try:
-        file = IndexFile(index_path(folder, name))
+        cache_index(path := index_path(folder, name))
+        file = IndexFile(path)
     except (OSError, ValueError):
         return None
     return file if tuple(file.segments) == segments else None
+
+
+def forget_cached(folder: Folder, head: Head) -> None:
+    """For a lake in a store: removes this machine's copies of indexes that are out of use, and may hold withdrawn
+    posts.
+    """
+    in_use = {
+        *(group.name for group in head.manifest.groups),
+        *(file.name for own in head.manifest.tables.values() for file in own),
+    }
+    for path in folder.indexes.glob("[!.]*.index") if not (folder.root / "writing").exists() else ():
+        if path.name.partition(".")[0] not in in_use:
+            path.unlink(missing_ok=True)
+    trim_cache()
 
 
 def open_group(folder: Folder, group: IndexGroup) -> IndexFile:
@@ -44,6 +61,8 @@ def open_pages(folder: Folder, file: TableFile) -> IndexFile:
 
 
 def is_writable(folder: Folder) -> bool:
+    if url_of(folder.root):
+        folder.indexes.mkdir(parents=True, exist_ok=True)
     return os.access(folder.indexes if folder.indexes.exists() else folder.root, os.W_OK)
 
 

@@ -12,9 +12,25 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from tweetlake.errors import LakeError, UsageError
+from tweetlake.errors import LakeError, NetworkError, UsageError
 from tweetlake.post import TIME
-from tweetlake.store.folder import Folder, completing, flush, sha256_of
+from tweetlake.store.files import (
+    checksum_of,
+    confirm_turn,
+    exists,
+    holds_anything,
+    names_in,
+    open_input,
+    path_named,
+    publish,
+    read_bytes,
+    remove,
+    shown,
+    size_of,
+    turn_in,
+    write_bytes,
+)
+from tweetlake.store.folder import Folder, completing, flush
 from tweetlake.store.head import is_current, read_head
 from tweetlake.store.manifest import Manifest, listed_files
 
@@ -40,9 +56,9 @@ class Backup:
         self.root, self.files = root, Folder(root / "files")
 
     def points(self) -> list[Point]:
-        if not (self.root / _MARKER).exists():
-            raise LakeError(f"There is no backup at {self.root}. Make one with `tweetlake backup`.")
-        return sorted(map(self._point, self.root.glob("points/[0-9]*.json")), key=lambda point: point.number)
+        if not exists(self.root / _MARKER):
+            raise LakeError(f"There is no backup at {shown(self.root)}. Make one with `tweetlake backup`.")
+        return sorted(map(self._point, _json_files(self.root / "points")), key=lambda point: point.number)
 
     def described(self, points: list[Point]) -> pa.Table:
         """`posts` counts every stored copy."""
@@ -59,20 +75,18 @@ class Backup:
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(_POINTS)))
 
     def add(self, lake: Folder, keep: int | None, verify: bool) -> pa.Table:
-        from filelock import FileLock
-
         head = read_head(lake)
         if self.root.resolve().is_relative_to(lake.root.resolve()):
             raise UsageError("A backup cannot lie inside its lake. Name a folder elsewhere, best on another disk.")
-        is_taken = self.root.is_file() or any(path.name != "lost+found" for path in self.root.glob("[!.]*"))
-        if is_taken and not (self.root / _MARKER).exists():
-            raise UsageError(f"{self.root} holds other files and is not a backup. Name a new or empty folder.")
-        self.root.mkdir(parents=True, exist_ok=True)
-        (self.root / _MARKER).write_text(_ABOUT)
-        with FileLock(self.root / "write.lock"):
+        is_taken = holds_anything(self.root)
+        if is_taken and not exists(self.root / _MARKER):
+            raise UsageError(f"{shown(self.root)} holds other files and is not a backup. Name a new or empty folder.")
+        if not is_taken:
+            write_bytes(self.root / _MARKER, _ABOUT.encode())
+        with turn_in(self.root):
             points = self.points()
             if head.manifest.identity and {point.manifest.identity for point in points} - {head.manifest.identity, ""}:
-                raise UsageError(f"{self.root} holds backups of another lake. Name a folder for this one.")
+                raise UsageError(f"{shown(self.root)} holds backups of another lake. Name a folder for this one.")
             while True:
                 try:
                     copied = copy_files(lake, self.files, head.manifest, verify)
@@ -82,32 +96,37 @@ class Backup:
                     if is_current(lake, head):
                         raise
                     head = read_head(lake)
+            confirm_turn(self.root)
             points.append(point := Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest))
             _write_json(
                 self.root / f"points/{point.number}.json",
                 {"created_at": point.created_at.isoformat(), "manifest": json.loads(head.manifest.to_json())},
             )
             pruned = self._prune(points, keep or len(points))
-        with suppress(OSError):
+        with suppress(OSError, NetworkError):
             _write_json(
-                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json", str(self.root)
+                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json", shown(self.root)
             )
         return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
 
     def _prune(self, points: list[Point], keep: int) -> int:
         """Points go before their files, so that none is ever listed without them."""
         for point in points[:-keep]:
-            (self.root / f"points/{point.number}.json").unlink()
-        flush(self.root / "points")
+            remove(self.root / f"points/{point.number}.json")
+        publish(self.root / "points")
         needed = {path for point in points[-keep:] for path in listed_files(self.files, point.manifest)}
-        for path in [*self.files.root.glob("*/*"), *self.root.glob("points/.partial-*")]:
+        directories = [self.files.root / name for name in names_in(self.files.root)]
+        for path in [
+            *(own / name for own in directories for name in names_in(own)),
+            *self.root.glob("points/.partial-*"),
+        ]:
             if path not in needed:
-                path.unlink()
+                remove(path)
         return len(points[:-keep])
 
     def _point(self, path: Path) -> Point:
         try:
-            content = json.loads(path.read_bytes())
+            content = json.loads(read_bytes(path))
             return Point(
                 int(path.stem),
                 datetime.fromisoformat(content["created_at"]),
@@ -119,13 +138,13 @@ class Backup:
 
 def backups_holding(lake: Folder, first_load: int) -> Iterator[str]:
     """The backups of a lake that were made after a load, with their points."""
-    for note in sorted(lake.root.glob("backups/*.json")):
-        backup = Backup(Path(json.loads(note.read_bytes())))
+    for note in _json_files(lake.root / "backups"):
+        backup = Backup(path_named(json.loads(read_bytes(note))))
         try:
             if numbers := [str(point.number) for point in backup.points() if point.manifest.last_load >= first_load]:
-                yield f"{backup.root} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
-        except (LakeError, OSError):
-            yield f"{backup.root} (not at hand)"
+                yield f"{shown(backup.root)} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+        except (LakeError, NetworkError, OSError):
+            yield f"{shown(backup.root)} (not at hand)"
 
 
 def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: bool) -> int:
@@ -134,8 +153,8 @@ def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: b
     def copy(path: Path) -> int:
         copied, listed = target.root / path.relative_to(source.root), files[path]
         # A file that the source has lost is an error even if the target has it, or a nightly run would never tell.
-        if all(own.exists() and own.stat().st_size == listed.size for own in (path, copied)) and (
-            not verify_old or sha256_of(copied) == listed.sha256
+        if all(size_of(own) == listed.size for own in (path, copied)) and (
+            not verify_old or checksum_of(copied) == listed.sha256
         ):
             return 0
         copy_checked(path, copied, listed.sha256)
@@ -146,31 +165,32 @@ def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: b
     with ThreadPoolExecutor(6) as pool:
         size = sum(pool.map(copy, files))
     for directory in [*target.root.glob("*/"), *([target.root] if files else [])]:
-        flush(directory)
+        publish(directory)
     return size
 
 
 def copy_checked(source: Path, target: Path, sha256: str) -> None:
     damaged = LakeError(
-        f"{source} is missing or damaged, so it was not copied. `tweetlake check` says what a lake's file held."
+        f"{shown(source)} is missing or damaged, so it was not copied. `tweetlake check` says what a lake's file held."
     )
-    if not source.exists():
+    if not exists(source):
         raise damaged
     target.parent.mkdir(parents=True, exist_ok=True)
     digest, buffer = hashlib.sha256(), memoryview(bytearray(1 << 20))
     with completing(target) as partial:
-        with source.open("rb") as reader, partial.open("wb") as writer:
-            while size := reader.readinto(buffer):
+        with open_input(source) as reader, partial.open("wb") as writer:
+            while size := reader.readinto(buffer):  # type: ignore[attr-defined]
                 digest.update(buffer[:size])
                 writer.write(buffer[:size])
         if digest.hexdigest() != sha256:
             raise damaged
         flush(partial)
+    publish(target)
+
+
+def _json_files(directory: Path) -> list[Path]:
+    return [directory / name for name in sorted(names_in(directory)) if name.endswith(".json") and name[0] != "."]
 
 
 def _write_json(path: Path, content: Any) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with completing(path) as partial:
-        partial.write_text(json.dumps(content))
-        flush(partial)
-    flush(path.parent)
+    write_bytes(path, json.dumps(content).encode())

@@ -19,8 +19,9 @@ from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
 from tweetlake.keeping.backups import Backup, copy_checked
 from tweetlake.query.fetch import in_threads
-from tweetlake.store.folder import Folder, sha256_of
-from tweetlake.store.head import NO_COMMIT, Head, is_current, read_head
+from tweetlake.store.files import cache_index, checksum_of, publish, remove, size_of
+from tweetlake.store.folder import Folder
+from tweetlake.store.head import NO_COMMIT, Head, delta_table, is_current, read_head
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, TableFile, listed_files
 from tweetlake.store.segments import row_groups
 from tweetlake.store.tables import ERASED, LEDGER
@@ -68,6 +69,9 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
     yield from _log_faults(folder, head)
     yield from _ledger_faults(folder, manifest, lost)
     groups = {index_path(folder, group.name): group for group in manifest.groups}
+    for path in groups:
+        with suppress(FileNotFoundError):
+            cache_index(path)
     paths = sorted(
         path
         for path in folder.indexes.rglob("*.index")
@@ -78,18 +82,21 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
     ):
         if problem:
             if repair:
-                path.unlink(missing_ok=True)
+                remove(path)
             yield Fault(path.relative_to(folder.root).as_posix(), problem, _DERIVED, repair)
     for group in manifest.groups if repair else ():
         if lost.isdisjoint(group.segments):
             open_group(folder, group)
+            publish(index_path(folder, group.name), keep_cached=True)
 
 
 def _problem(path: Path, listed: Segment | TableFile) -> str | None:
     try:
-        if (size := path.stat().st_size) != listed.size:
+        if (size := size_of(path)) is None:
+            return "is missing"
+        if size != listed.size:
             return f"has {size:,} bytes instead of {listed.size:,}"
-        return None if sha256_of(path) == listed.sha256 else "has another checksum"
+        return None if checksum_of(path) == listed.sha256 else "has another checksum"
     except FileNotFoundError:
         return "is missing"
     except OSError as error:
@@ -113,11 +120,10 @@ def _holds(folder: Folder, manifest: Manifest, listed: Segment | TableFile) -> s
 
 
 def _log_faults(folder: Folder, head: Head) -> Iterator[Fault]:
-    from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError
 
     try:
-        logged = [] if head.version == NO_COMMIT else DeltaTable(folder.posts, version=head.version).file_uris()
+        logged = [] if head.version == NO_COMMIT else delta_table(folder, head.version).file_uris()
         if {Path(uri).stem for uri in logged} == head.manifest.segments.keys():
             return
         problem = "lists other segments than the manifest"

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tweetlake.arrays import NO_INTS, Ints, join, run_starts
-from tweetlake.index.catalog import open_existing, open_group
+from tweetlake.index.catalog import forget_cached, open_existing, open_group
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.indexes import LakeIndexes
+from tweetlake.store.files import url_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
 
@@ -50,7 +51,10 @@ class Snapshot:
                     opened[group.name] = file
             # A file may be missing only because a writer has just merged it. Then there is no need to rebuild it.
             if all(group.name in opened for group in head.manifest.groups) or is_current(folder, head):
-                return cls(folder, head, opened)
+                snapshot = cls(folder, head, opened)
+                if url_of(folder.root):
+                    forget_cached(folder, head)
+                return snapshot
 
     def marked(self, file: IndexFile, kind: str) -> Marked:
         """The rows with a mark of this kind, whether or not compaction has folded it into a column."""

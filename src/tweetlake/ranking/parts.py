@@ -19,6 +19,7 @@ from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.ranking.impact import WORDED_POSTS
 from tweetlake.ranking.word_lists import StopWords
+from tweetlake.store.files import exists
 from tweetlake.store.folder import Folder, completing, flush, new_name
 from tweetlake.store.manifest import Manifest
 
@@ -112,9 +113,8 @@ def write_part(directory: Path, folder: Folder, segments: Mapping[str, int], sto
             add(contact_table(batches(CONTACT_COLUMNS)))
             writer.finish()
         flush(partial)
-        for name in segments:
-            # This fails if a withdrawal has removed it meanwhile.
-            folder.segment(name).stat()
+        if not all(exists(folder.segment(name)) for name in segments):
+            raise FileNotFoundError("a withdrawal has removed a segment meanwhile")
 
 
 def remove_outdated_parts(folder: Folder, manifest: Manifest) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tweetlake.errors import UsageError, check_choice
+from tweetlake.object_stores import is_url
 from tweetlake.sources.files import LiveSource, Source, find_sources
 from tweetlake.sources.mysql.server import is_address
 from tweetlake.sources.mysql.table_source import TableSource
@@ -18,9 +19,13 @@ def named_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[S
     for name in names:
         if is_address(name):
             sources.append(TableSource.at(str(name)))
+        elif is_url(str(name)):
+            from tweetlake.sources.objects import find_objects
+
+            sources += find_objects(str(name))
         elif "://" in str(name):
             # The name is not repeated, since it may hold a password.
-            raise UsageError("A source is a file, a folder, - or an address that starts with mysql://.")
+            raise UsageError("A source is a file, a folder, - or an address that starts with s3:// or mysql://.")
         else:
             sources += find_sources([name], lake)
     return sources

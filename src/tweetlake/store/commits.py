@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from deltalake import DeltaTable, Schema
+from deltalake import Schema
 from deltalake.exceptions import DeltaError
 from deltalake.transaction import (
     AddAction,
@@ -15,12 +15,12 @@ from deltalake.transaction import (
     Transaction,
     create_table_with_add_actions,
 )
-from filelock import FileLock, Timeout
 
 from tweetlake.errors import LakeError
 from tweetlake.post import FULL_SCHEMA, SCHEMA
-from tweetlake.store.folder import MARKER, Folder, flush, new_name
-from tweetlake.store.head import APPLICATION, NO_COMMIT, Head
+from tweetlake.store.files import confirm_turn, exists, holds_anything, publish, remove, shown, turn_in, write_bytes
+from tweetlake.store.folder import MARKER, Folder, new_name
+from tweetlake.store.head import APPLICATION, NO_COMMIT, Head, delta_location, delta_table
 from tweetlake.store.manifest import Manifest, Segment, listed_files
 
 # How long a dropped file stays for the questions and exports that were running when it was dropped.
@@ -40,35 +40,24 @@ indexes/    derived from the posts, and rebuilt when missing
 
 def check_folder(folder: Folder) -> bool:
     """Whether there is a lake already. A folder that holds other things cannot become one."""
-    is_taken = folder.root.is_file() or any(path.name != "lost+found" for path in folder.root.glob("[!.]*"))
-    if is_taken and not (folder.root / MARKER).exists():
-        raise LakeError(f"{folder.root} holds other files and is not a lake. Name a new or empty folder with --lake.")
+    if (is_taken := holds_anything(folder.root)) and not exists(folder.root / MARKER):
+        raise LakeError(
+            f"{shown(folder.root)} holds other files and is not a lake. Name a new or empty folder with --lake."
+        )
     return is_taken
 
 
 def make_folder(folder: Folder) -> None:
     if not check_folder(folder):
-        folder.root.mkdir(parents=True, exist_ok=True)
-        (folder.root / MARKER).write_text(_ABOUT)
+        write_bytes(folder.root / MARKER, _ABOUT.encode())
 
 
 @contextmanager
 def turn_to_write(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Writers take turns. The system frees the lock of one that dies."""
-    lock = FileLock(folder.root / "write.lock")
-    # Whoever waits holds this one, so a writer that has just had its turn queues behind.
-    with FileLock(folder.root / "queue.lock"):
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            on_wait()
-            lock.acquire()
-    try:
+    with turn_in(folder.root, on_wait):
         for path in (folder.posts, folder.manifests, folder.tables):
             path.mkdir(exist_ok=True)
         yield
-    finally:
-        lock.release()
 
 
 def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
@@ -83,25 +72,26 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     with folder.manifest(number).open("xb") as file:
         file.write(manifest.to_json())
     for path in (*after - before, folder.manifest(number), *{path.parent for path in after - before}, folder.manifests):
-        flush(path)
+        publish(path)
+    confirm_turn(folder.root)
     try:
         _commit_to_log(folder, head, manifest, number)
     except DeltaError as error:
         raise _failed(folder, error) from error
-    flush(folder.commit(head.version + 1))
-    flush(folder.log)
+    publish(folder.commit(head.version + 1))
+    publish(folder.log)
 
-    folder.manifest(head.number).unlink(missing_ok=True)
+    remove(folder.manifest(head.number))
     for name in head.manifest.retired.keys() - manifest.retired.keys():
         # Names come from a file, so they must not lead out of the lake.
         if Path(name).parent.as_posix() in ("posts", "tables", "pages"):
-            (folder.root / name).unlink(missing_ok=True)
+            remove(folder.root / name)
     return Head(head.version + 1, number, manifest)
 
 
 def _add_enriched_columns(folder: Folder, head: Head) -> Head:
     """Delta needs a commit of its own for this. It names the same manifest, so it changes nothing else."""
-    table = DeltaTable(folder.posts, version=head.version)
+    table = delta_table(folder, head.version)
     known = {field.name for field in table.schema().fields}
     if not (fields := [field for field in Schema.from_arrow(FULL_SCHEMA).fields if field.name not in known]):
         return head
@@ -109,7 +99,7 @@ def _add_enriched_columns(folder: Folder, head: Head) -> Head:
         table.alter.add_columns(fields, commit_properties=_naming(head.number))
     except DeltaError as error:
         raise _failed(folder, error) from error
-    flush(folder.commit(head.version + 1))
+    publish(folder.commit(head.version + 1))
     return head._replace(version=head.version + 1)
 
 
@@ -119,20 +109,27 @@ def _naming(number: int) -> CommitProperties:
 
 
 def _failed(folder: Folder, error: Exception) -> LakeError:
-    return LakeError(f"The commit to {folder.root} failed ({error}). Run the command again.")
+    return LakeError(f"The commit to {shown(folder.root)} failed ({error}). Run the command again.")
 
 
 def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) -> None:
     properties, schema = _naming(number), Schema.from_arrow(FULL_SCHEMA if manifest.enriched else SCHEMA)
     if head.version == NO_COMMIT:
+        location, options = delta_location(folder)
         create_table_with_add_actions(
-            str(folder.posts), schema, [], name="posts", configuration=_LOG_SETTINGS, commit_properties=properties
+            location,
+            schema,
+            [],
+            name="posts",
+            configuration=_LOG_SETTINGS,
+            storage_options=options,
+            commit_properties=properties,
         )
         return
     old, new = head.manifest.segments, manifest.segments
     actions: list[AddAction | RemoveAction] = [_add(folder, new[name]) for name in new if name not in old]
     actions += [_remove(folder, old[name]) for name in old if name not in new]
-    table = DeltaTable(folder.posts, version=head.version)
+    table = delta_table(folder, head.version)
     table.create_write_transaction(actions, "append", schema, commit_properties=properties)
 
 

@@ -1,12 +1,16 @@
 """Finding a lake's latest commit and the manifest that it points to."""
 
 import json
-import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tweetlake.errors import LakeError
+from tweetlake.object_stores import delta_options
+from tweetlake.store.files import exists, names_in, read_bytes, shown, url_of
 from tweetlake.store.folder import MARKER, Folder
 from tweetlake.store.manifest import Manifest
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
 
 # Each commit carries a Delta transaction with this id. Its version is the number of the manifest.
 APPLICATION = "tweetlake"
@@ -20,44 +24,59 @@ class Head(NamedTuple):
 
 
 def read_head(folder: Folder) -> Head:
-    if not (folder.root / MARKER).exists():
-        raise LakeError(f"There is no lake at {folder.root}. Name one with --lake, or start one with `tweetlake load`.")
+    if not exists(folder.root / MARKER):
+        raise LakeError(
+            f"There is no lake at {shown(folder.root)}. Name one with --lake, or start one with `tweetlake load`."
+        )
     while (version := _latest_version(folder)) != NO_COMMIT:
         try:
             number = _manifest_number(folder, version)
-            return Head(version, number, Manifest.from_json(folder.manifest(number).read_bytes()))
+            return Head(version, number, Manifest.from_json(read_bytes(folder.manifest(number))))
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             # A writer removes a manifest once it has committed the next.
             if _latest_version(folder) == version:
-                raise LakeError(f"The lake at {folder.root} is damaged ({error}). Restore it from a copy.") from error
-    if any(folder.posts.glob("*.parquet")):
-        raise LakeError(f"The lake at {folder.root} has lost its log, {folder.log}. Restore it from a copy.")
+                raise LakeError(
+                    f"The lake at {shown(folder.root)} is damaged ({error}). Restore it from a copy."
+                ) from error
+    if any(name.endswith(".parquet") for name in names_in(folder.posts)):
+        raise LakeError(
+            f"The lake at {shown(folder.root)} has lost its log, {shown(folder.log)}. Restore it from a copy."
+        )
     return Head(NO_COMMIT, 0, Manifest())
 
 
 def is_current(folder: Folder, head: Head) -> bool:
     # Plain strings: this runs before every question, and pathlib would take longer than many of them.
-    return not os.access(f"{folder.log}/{head.version + 1:020}.json", os.F_OK) and os.access(
-        f"{folder.manifests}/{head.number}.json", os.F_OK
-    )
+    return not exists(f"{folder.log}/{head.version + 1:020}.json") and exists(f"{folder.manifests}/{head.number}.json")
+
+
+def delta_location(folder: Folder) -> tuple[str, dict[str, str] | None]:
+    url = url_of(folder.posts)
+    return (url, delta_options()) if url else (str(folder.posts), None)
+
+
+def delta_table(folder: Folder, version: int) -> "DeltaTable":
+    from deltalake import DeltaTable
+
+    location, options = delta_location(folder)
+    return DeltaTable(location, version=version, storage_options=options)
 
 
 def _latest_version(folder: Folder) -> int:
-    names = os.listdir(folder.log) if folder.log.is_dir() else []  # noqa: PTH208
+    names = names_in(folder.log)
     return max((int(name[:20]) for name in names if len(name) == 25 and name.endswith(".json")), default=NO_COMMIT)
 
 
 def _manifest_number(folder: Folder, version: int) -> int:
     """Reads the last commit directly, which is much quicker than importing deltalake and replaying the log."""
-    for line in folder.commit(version).read_bytes().splitlines():
+    for line in read_bytes(folder.commit(version)).splitlines():
         if line.startswith(b'{"txn"') and (transaction := json.loads(line)["txn"])["appId"] == APPLICATION:
             return int(transaction["version"])
     # Another tool made the last commit, for instance by running VACUUM.
-    from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError
 
     try:
-        number = DeltaTable(folder.posts, version=version).transaction_version(APPLICATION)
+        number = delta_table(folder, version).transaction_version(APPLICATION)
     except DeltaError as error:
         raise ValueError(f"its log cannot be read: {error}") from error
     if number is None:

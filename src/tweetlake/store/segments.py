@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from tweetlake.arrays import Ints, offsets_of, to_arrow
 from tweetlake.errors import LakeError
 from tweetlake.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
+from tweetlake.store.files import parquet_input, shown, url_of
 from tweetlake.store.folder import Folder, new_name, sha256_of
 from tweetlake.store.manifest import Segment
 
@@ -78,7 +79,10 @@ class RowGroup(NamedTuple):
     def read(self, columns: Sequence[str]) -> pa.Table:
         try:
             with pq.ParquetFile(
-                self.path, metadata=_footer(self.path)[0], pre_buffer=False, page_checksum_verification=True
+                parquet_input(self.path),
+                metadata=_footer(self.path)[0],
+                pre_buffer=bool(url_of(self.path)),
+                page_checksum_verification=True,
             ) as file:
                 table = file.read_row_group(self.number, columns, use_threads=False)
         except (OSError, pa.ArrowInvalid) as error:
@@ -113,11 +117,11 @@ def row_groups(path: Path, rows: Ints | None = None) -> Iterator[RowGroup]:
 @lru_cache(maxsize=96)
 def _footer(path: Path) -> tuple[pq.FileMetaData, Ints]:
     try:
-        metadata = pq.read_metadata(path)
+        metadata = pq.read_metadata(parquet_input(path))
     except (OSError, pa.ArrowInvalid) as error:
         raise _unreadable(path, error) from error
     return metadata, offsets_of(np.array([metadata.row_group(n).num_rows for n in range(metadata.num_row_groups)]))
 
 
 def _unreadable(path: Path, error: Exception) -> LakeError:
-    return LakeError(f"The segment {path} is missing or damaged ({error}). Restore it from a copy of the lake.")
+    return LakeError(f"The segment {shown(path)} is missing or damaged ({error}). Restore it from a copy of the lake.")

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
 from tweetlake.post import TIME
+from tweetlake.store.files import parquet_input, shown
 from tweetlake.store.folder import Folder, new_name, sha256_of
 from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tiers import due_merges
@@ -30,10 +31,10 @@ class SideTable(NamedTuple):
         tables = [self.schema.empty_table().select(columns or self.schema.names)]
         for file in files:
             try:
-                with pq.ParquetFile(folder.table(file.name), page_checksum_verification=True) as reader:
+                with pq.ParquetFile(parquet_input(folder.table(file.name)), page_checksum_verification=True) as reader:
                     tables.append(reader.read(columns, use_threads=False))
             except (OSError, pa.ArrowInvalid) as error:
-                message = f"{folder.table(file.name)} is missing or damaged ({error}). Restore it from a copy."
+                message = f"{shown(folder.table(file.name))} is missing or damaged ({error}). Restore it from a copy."
                 raise LakeError(message) from error
         return pa.concat_tables(tables)
 
