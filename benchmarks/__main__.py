@@ -2,7 +2,20 @@
 
 import sys
 
-from benchmarks import asking, databases, enriching, following, formats, graphs, keeping, linking, loading, serving
+from benchmarks import (
+    asking,
+    databases,
+    enriching,
+    following,
+    formats,
+    graphs,
+    keeping,
+    linking,
+    loading,
+    on_spark,
+    scale,
+    serving,
+)
 
 PARTS = {
     "load": loading.load,
@@ -23,11 +36,17 @@ PARTS = {
     "dates": linking.dates,
     "backup": keeping.backup,
     "withdraw": keeping.withdraw,
+    "spark-load": on_spark.load,
+    "spark-rank": on_spark.rank,
     "index": serving.own_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,
 }
-ON_REQUEST = {"ask-parquet": lambda: asking.ask(scan_sources=False), "pagerank-10gb": graphs.huge_pagerank}
+ON_REQUEST = {
+    "ask-parquet": lambda: asking.ask(scan_sources=False),
+    "pagerank-10gb": graphs.huge_pagerank,
+    "scale": scale.scale,
+}
 
 if unknown := set(sys.argv[1:]) - {*PARTS, *ON_REQUEST}:
     sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS | ON_REQUEST)}.")

@@ -15,6 +15,8 @@ from tweetlake.changes.change import changing
 from tweetlake.demo.tweets import made_up_tweets
 from tweetlake.store.folder import Folder
 
+pytestmark = pytest.mark.xdist_group("s3")
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

@@ -97,7 +97,24 @@ def rank(
     weights: Mapping[str, float] | str | None = None,
     accounts: PathName | None = None,
     limit: int | None = None,
+    engine: Any = None,
+    master: str | None = None,
 ) -> pa.Table:
+    from tweetlake.engines.spark import spark_for
+
+    with spark_for(engine, master) as spark:
+        if spark:
+            from tweetlake.graph import spark_rank
+
+            if isinstance(origin, OfFile):
+                directed = not origin.undirected
+                links, nodes = spark_rank.edges_of_file(
+                    spark, Path(origin.edges).expanduser(), _path(origin.vertices), directed
+                )
+                links = links.where("source != target") if origin.no_loops else links
+            else:
+                directed, (links, nodes) = (found := origin.edges()).directed, spark_rank.edges_of_posts(spark, found)
+            return spark_rank.rank(spark, links, nodes, directed, by, _checked(iterations), damping, summary, limit)
     graph = origin.graph()
     if summary:
         count = len(graph.sources) if graph.directed else len(graph.edges().sources)

@@ -58,6 +58,8 @@ class Lake(Keeping):
         column: Mapping[str, str] | None = None,
         date_order: str | None = None,
         encoding: str | None = None,
+        engine: Any = None,
+        master: str | None = None,
         workers: int | None = None,
         progress: "Callable[[LoadStatus], None] | None" = None,
     ) -> pa.Table:
@@ -65,19 +67,26 @@ class Lake(Keeping):
 
         `each` names a folder instead, and makes a collection of each file or subfolder in it. For tables, `column`
         says which column holds a value, as in `{"text": "Tweet"}`. A source that is cut short or holds no posts has a
-        `problem` in its row, and gives a `LoadWarning`.
+        `problem` in its row, and gives a `LoadWarning`. `engine` is `spark`, with `master`, or a SparkSession.
         """
+        from tweetlake.engines.spark import spark_for
         from tweetlake.sources.files import find_collections
         from tweetlake.sources.options import named_sources, read_options
 
         options = read_options(column or {}, date_order, encoding)
+        plan: Mapping[str, Sequence[Source | LiveSource]]
         if each is not None and collection is None and not sources:
             plan = find_collections(each, self.path)
-            return pa.concat_tables(self._load(name, found, options, workers, progress) for name, found in plan.items())
-        if each is not None or collection is None:
+        elif each is not None or collection is None:
             raise UsageError("Give a collection and its sources, or only a folder for --each.")
-        names = [sources] if isinstance(sources, str | os.PathLike) else sources
-        return self._load(collection, named_sources(names, self.path), options, workers, progress)
+        else:
+            plan = {
+                collection: named_sources([sources] if isinstance(sources, str | os.PathLike) else sources, self.path)
+            }
+        with spark_for(engine, master) as spark:
+            return pa.concat_tables(
+                self._load(name, found, options, workers, progress, spark) for name, found in plan.items()
+            )
 
     def sync(
         self,
@@ -260,13 +269,18 @@ class Lake(Keeping):
                 set_words(change, kind, words)
         return pa.table({"word": pa.array(word_lists(self._folder, self._latest().manifest).words(kind), pa.string())})
 
-    def index_add(self, definition: PathName | Mapping[str, Any]) -> pa.Table:
+    def index_add(
+        self, definition: PathName | Mapping[str, Any], *, engine: Any = None, master: str | None = None
+    ) -> pa.Table:
         """Builds the index that a TOML file, or its settings, define. Returns its row of `index_list`."""
         from tweetlake.changes.index_definition import read_definition
         from tweetlake.changes.own_indexes import add_index
+        from tweetlake.engines.spark import spark_for
 
         given = definition if isinstance(definition, Mapping) else Path(definition).expanduser()
-        add_index(self._latest(), index := read_definition(given, self._latest()))
+        index = read_definition(given, self._latest())
+        with spark_for(engine, master) as spark:
+            add_index(self._latest(), index, spark)
         listed = self.index_list()
         return listed.slice(listed["name"].to_pylist().index(index.name), 1)
 
@@ -330,12 +344,18 @@ class Lake(Keeping):
         options: "ReadOptions",
         workers: int | None,
         progress: "Callable[[LoadStatus], None] | None",
+        spark: Any = None,
     ) -> pa.Table:
         from tweetlake.changes.load import Load
 
-        previous = self._latest() if self.exists() else None
-        load = Load(self._folder, collection, sources, options, progress or (lambda status: None), previous)
-        result = load.run(workers)
+        report = progress or (lambda status: None)
+        if spark:
+            from tweetlake.changes.spark_load import load_on_spark
+
+            result = load_on_spark(spark, self._folder, collection, sources, options, report)
+        else:
+            previous = self._latest() if self.exists() else None
+            result = Load(self._folder, collection, sources, options, report, previous).run(workers)
         self._after_load()
         return result
 

@@ -148,11 +148,13 @@ class Selection:
         """Adds columns to the posts that lack them, and returns `step, posts, skipped`.
 
         `steps` are `clean`, `entities`, `language`, `places` and `spam`, by default all. It also takes `model`,
-        `model_languages`, `remove_banned`, `again`, `workers` and `progress`.
+        `model_languages`, `remove_banned`, `again`, `workers`, `engine`, `master` and `progress`.
         """
         from tweetlake.changes.enrich import enrich
+        from tweetlake.engines.spark import spark_for
 
-        return enrich(self._every_copy(as_of, tz), steps, **options)
+        with spark_for(options.pop("engine", None), options.pop("master", None)) as spark:
+            return enrich(self._every_copy(as_of, tz), steps, spark=spark, **options)
 
     def themes(
         self,
@@ -311,6 +313,15 @@ class Selection:
             batches = (batch for table in scan(selected, names) for batch in table.to_batches())
             posts = limited(pa.RecordBatchReader.from_batches(schema_of(names), batches), limit)
         return masked(posts, selected.snapshot) if mask else posts
+
+    def to_spark(
+        self, session: Any, columns: Sequence[str] | None = None, *, as_of: int | None = None, tz: str | None = None
+    ) -> Any:
+        """The posts as a DataFrame of the SparkSession. Only the segments that hold them are read."""
+        from tweetlake.query.to_spark import to_spark
+
+        names = self.batches(columns=columns, limit=0).schema.names
+        return to_spark(self._select(as_of, tz), session, names)
 
     def export(
         self,

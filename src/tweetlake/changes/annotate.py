@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from tweetlake.arrays import Ints, offsets_of, to_arrow, with_column
 from tweetlake.changes.change import changing
-from tweetlake.changes.compact import rewrite
+from tweetlake.changes.compact import Edit, rewrite
 from tweetlake.post import ENRICHED
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.select import Selected
-from tweetlake.query.snapshot import Snapshot
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import row_groups
 
@@ -23,7 +23,7 @@ ROUND_POSTS = 520_000
 class Round(NamedTuple):
     """Some selected posts, segment after segment."""
 
-    snapshot: Snapshot
+    folder: Folder
     positions: dict[str, Ints]
     # Whether these are all the selected posts of their segments.
     is_whole: bool
@@ -33,7 +33,7 @@ class Round(NamedTuple):
         return sum(map(len, self.positions.values()))
 
     def read(self, columns: Sequence[str]) -> pa.Table:
-        folder = self.snapshot.folder
+        folder = self.folder
         groups = (group for name, rows in self.positions.items() for group in row_groups(folder.segment(name), rows))
         return pa.concat_tables(in_threads(lambda group: group.read(columns), groups))
 
@@ -41,8 +41,7 @@ class Round(NamedTuple):
         theirs = dict(positions_in(other))
         return np.concatenate([np.isin(rows, theirs.get(name, [])) for name, rows in self.positions.items()])
 
-    def write(self, values: Mapping[str, pa.Array], steps: Collection[str]) -> list[str]:
-        """Returns the segments that now hold the values. One that another writer has replaced meanwhile is left out."""
+    def edit_with(self, values: Mapping[str, pa.Array]) -> Edit:
         starts = dict(zip(self.positions, offsets_of(np.array([*map(len, self.positions.values())])), strict=False))
         typed = {name: column.cast(ENRICHED.field(name).type) for name, column in values.items()}
 
@@ -56,10 +55,14 @@ class Round(NamedTuple):
                 posts = with_column(posts, name, both.take(to_arrow(order)))
             return posts
 
-        with changing(self.snapshot.folder, self.snapshot) as change:
+        return edit
+
+    def write(self, values: Mapping[str, pa.Array], steps: Collection[str]) -> list[str]:
+        """Returns the segments that now hold the values. One that another writer has replaced meanwhile is left out."""
+        with changing(self.folder) as change:
             manifest = change.manifest
             runs = [[manifest.segments[name]] for name in self.positions if name in manifest.segments]
-            written = rewrite(change, runs, edit, widen=True)
+            written = rewrite(change, runs, self.edit_with(values), widen=True)
             manifest.enriched = sorted({*manifest.enriched, *steps})
             change.commit()
         return written
@@ -77,9 +80,9 @@ def next_round(selected: Selected, passed: Collection[str], most: int) -> Round 
     positions: dict[str, Ints] = {}
     for name, rows in positions_in(selected, passed):
         if len(rows) > most:
-            return Round(selected.snapshot, positions or {name: rows[:most]}, bool(positions))
+            return Round(selected.snapshot.folder, positions or {name: rows[:most]}, bool(positions))
         positions[name], most = rows, most - len(rows)
-    return Round(selected.snapshot, positions, True) if positions else None
+    return Round(selected.snapshot.folder, positions, True) if positions else None
 
 
 def annotate_all(

@@ -40,14 +40,16 @@ class Change:
         self.folder = snapshot.folder
         # With this, large merges do not hold a commit up.
         self.background: BackgroundMerge | None = None
+        # Where large merges run, if not in a process on this machine.
+        self.run_merge: Callable[..., None] | None = None
         self._start(snapshot)
 
-    def add(self, segment: Segment) -> IndexFile:
-        """Takes in a sealed segment, whose own index file is the one that covers it."""
-        self.manifest.segments[segment.name] = segment
-        self.manifest.groups.append(group := IndexGroup(segment.name, (segment.name,)))
-        self._files[group.name] = open_group(self.folder, group)
-        return self._files[group.name]
+    def add(self, *segments: Segment, group: str | None = None) -> IndexFile:
+        """Takes in sealed segments with the index file that covers them, which for one segment has its name."""
+        self.manifest.segments |= {segment.name: segment for segment in segments}
+        self.manifest.groups.append(added := IndexGroup(group or segments[0].name, tuple(own.name for own in segments)))
+        self._files[added.name] = open_group(self.folder, added)
+        return self._files[added.name]
 
     def index_files(self) -> list[tuple[IndexFile, Mask]]:
         """Those that cover the changed manifest, each with which of its rows are still there."""
@@ -77,7 +79,7 @@ class Change:
         for name in after - before if is_remote else ():
             publish(index_path(self.folder, name), keep_cached=True)
         head = commit(self.folder, self.snapshot.head, self.manifest)
-        for name in before - after if is_remote else ():
+        for name in {*before, *self._files} - after if is_remote else ():
             remove(index_path(self.folder, name))
         sweep(self.folder, head.manifest, self._started)
         self._start(Snapshot(self.folder, head, self._files))
@@ -135,7 +137,11 @@ class Change:
             open_group(self.folder, group._replace(segments=covered))
         sources = [index_path(self.folder, group.name) for group in members]
         segments = [name for group in members for name in group.segments]
-        run = partial(run_apart, merge) if sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS else merge
+        run = (
+            partial(self.run_merge or run_apart, merge)
+            if sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS
+            else merge
+        )
         return lambda target: run(target, sources, segments, list(BUILT_IN.values()))
 
 

@@ -1,7 +1,7 @@
 """Rewriting segments: merging small ones, and folding marks into their columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,12 @@ import pyarrow.compute as pc
 from tweetlake.arrays import Ints, gathered
 from tweetlake.changes.change import Change
 from tweetlake.changes.sealing import OpenSegment
+from tweetlake.engines.spark import Spark
+from tweetlake.index.catalog import index_path
 from tweetlake.post import FULL_SCHEMA, SCHEMA
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.snapshot import MARK_KINDS
+from tweetlake.store.files import publish
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, is_enriched, row_groups
@@ -49,13 +52,16 @@ def compact(change: Change) -> pa.Table:
     return pa.Table.from_pylist([counts])
 
 
-def merge_small_segments(change: Change, collection: str, thorough: bool) -> bool:
+def merge_small_segments(change: Change, collection: str, thorough: bool, spark: Spark | None = None) -> bool:
     """Merges what many small commits have left, by size tiers. Returns whether anything was due.
 
     Segments over a tenth full are merged only if `thorough`: an ordinary load leaves too few of them to matter.
     """
     runs = due_merges(_segments_of(change, collection, 0.5 if thorough else 1 / FAN_IN), _fullness, 1)
-    rewrite(change, runs, lambda segment, start, posts: posts)
+    if spark:
+        rewrite_apart(spark, change, [(run, _unchanged) for run in runs])
+    else:
+        rewrite(change, runs, _unchanged)
     return bool(runs)
 
 
@@ -64,15 +70,38 @@ def rewrite(change: Change, runs: Sequence[Sequence[Segment]], edit: Edit, widen
 
     With `widen`, the edit gets the enriched columns even from a segment that has none.
     """
+    return replace_runs(change, runs, in_threads(lambda run: _rewrite_run(change.folder, run, edit, widen), runs))
+
+
+def rewrite_apart(spark: Spark, change: Change, jobs: Sequence[tuple[Sequence[Segment], Edit]]) -> list[str]:
+    """As `rewrite`, but on executors, and with an edit for each run."""
+    return replace_runs(
+        change,
+        [run for run, _ in jobs],
+        spark.map(rewritten_and_published, [(change.folder, *job, False) for job in jobs]),
+    )
+
+
+def replace_runs(change: Change, runs: Iterable[Sequence[Segment]], segments: Iterable[Segment | None]) -> list[str]:
     names = []
-    for run, segment in zip(
-        runs, in_threads(lambda run: _rewrite_run(change.folder, run, edit, widen), runs), strict=True
-    ):
+    for run, segment in zip(runs, segments, strict=True):
         change.remove(old.name for old in run)
         if segment:
             change.add(segment)
             names.append(segment.name)
     return names
+
+
+def rewritten_and_published(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Segment | None:
+    folder.posts.mkdir(parents=True, exist_ok=True)
+    if segment := _rewrite_run(folder, run, edit, widen):
+        publish(folder.segment(segment.name))
+        publish(index_path(folder, segment.name))
+    return segment
+
+
+def _unchanged(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    return posts
 
 
 def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Segment | None:

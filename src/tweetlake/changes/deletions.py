@@ -24,6 +24,16 @@ def held_by(files: Iterable[IndexFile], ids: Keys) -> Keys:
     return ids.subset(np.flatnonzero(held))
 
 
+def notice_marks(change: Change, new_files: list[IndexFile], notices: pa.Table, load: int) -> pa.Table:
+    """The marks that a commit needs: for its posts by all notices, and for all posts by its own."""
+    id_sets = [file["id"].keys for file in new_files]
+    if len(notices):
+        id_sets.append(held_by(change.snapshot.files, encode(whole(notices["id"]), "id")[0]))
+    return pa.concat_tables(
+        [deletion_marks(change, id_sets), account_marks([*change.snapshot.files, *new_files], notices, load)]
+    )
+
+
 def deletion_marks(change: Change, id_sets: Iterable[Keys]) -> pa.Table:
     """A mark for each id that a notice in the changed manifest names, with the first load that saw one."""
     notices = [open_notices(change.folder, file) for file in NOTICES.files(change.manifest)]

@@ -15,7 +15,10 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import Mask, to_arrow, to_ints, to_mask, whole
 from tweetlake.changes.annotate import ROUND_POSTS, Round, next_round
+from tweetlake.changes.change import changing
+from tweetlake.changes.compact import replace_runs, rewritten_and_published
 from tweetlake.engines.lanes import Lane, available_cores, open_lanes
+from tweetlake.engines.spark import Spark
 from tweetlake.enrich import spam
 from tweetlake.enrich.languages import stated_languages
 from tweetlake.enrich.places import places
@@ -26,6 +29,8 @@ from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Matcher, Without
 from tweetlake.query.select import Selected
 from tweetlake.query.values import exactly
 from tweetlake.ranking.word_lists import word_lists
+from tweetlake.store.manifest import Segment
+from tweetlake.store.segments import SEGMENT_POSTS
 
 STEPS = ("clean", "entities", "language", "places", "spam")
 _MODULES = {"clean": ["simplemma"], "language": ["babel"], "places": ["reverse_geocode"]}
@@ -43,6 +48,7 @@ def enrich(
     again: bool = False,
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    spark: Spark | None = None,
 ) -> pa.Table:
     wanted = _checked(steps, model, model_languages)
     snapshot = select().snapshot
@@ -57,10 +63,11 @@ def enrich(
     passed: set[str] = set()
     counts, skipped, done, total = Counter[str](), Counter[str](), 0, None
     most = 500 if model and not again else ROUND_POSTS
+    most = SEGMENT_POSTS * 4 * max(spark.cores, 2) if spark else most
     with ExitStack() as stack:
         # A neural model uses all cores by itself. Workers start now, while the posts to do are found.
         has_work = select().narrowed(AnyOf([_lacking(select(), mark, again, None) for mark in marks.values()])).size
-        processes = workers or (available_cores() if has_work > _SMALL_JOB_POSTS and not model else 1)
+        processes = workers or (available_cores() if has_work > _SMALL_JOB_POSTS and not model and not spark else 1)
         lanes = open_lanes(partial(TextSteps, settings), processes if processes > 1 else 0)
         for lane in lanes:
             stack.callback(lane.close)
@@ -81,19 +88,76 @@ def enrich(
             needs = {step: posts.are_in(to_do.narrowed(matcher)) for step, matcher in lacking.items()}
             needs = {step: need for step, need in needs.items() if need.any()}
             report = partial(_report, progress, done, posts.size, total)
-            values = _values(posts, needs, marks, lanes, repeats, 64 if model else 4000, report)
-            # A slow model commits parts of a segment. With `again` nothing would tell which part is done.
-            if model and not again:
-                most = int(min(ROUND_POSTS, max(100, posts.size * _ROUND_SECONDS / (time.monotonic() - started))))
-            written = posts.write(values, needs)
+            is_repeated = posts.are_in(repeats.posts()) if repeats else None
+            if spark:
+                written, unknown = _on_executors(spark, posts, needs, marks, settings, is_repeated)
+            else:
+                values = _values(posts, needs, marks, lanes, is_repeated, 64 if model else 4000, report)
+                # A slow model commits parts of a segment. With `again` nothing would tell which part is done.
+                if model and not again:
+                    most = int(min(ROUND_POSTS, max(100, posts.size * _ROUND_SECONDS / (time.monotonic() - started))))
+                written, unknown = posts.write(values, needs), _skipped(needs, values)
+            report(1)
             passed.update(written if posts.is_whole else ())
             done += posts.size
             counts.update({step: int(need.sum()) for step, need in needs.items()})
-            if "entities" in needs:
-                skipped["entities"] += int((needs["entities"] & ~to_mask(values["people"].is_valid())).sum())
+            skipped["entities"] += unknown
     return pa.table(
         {"step": wanted, "posts": [counts[step] for step in wanted], "skipped": [skipped[step] for step in wanted]}
     )
+
+
+def _on_executors(
+    spark: Spark,
+    posts: Round,
+    needs: dict[str, Mask],
+    marks: dict[str, str],
+    settings: TextSettings,
+    is_repeated: Mask | None,
+) -> tuple[list[str], int]:
+    """The turn lasts for the whole round, since executors write the segments themselves."""
+    with changing(posts.folder) as change:
+        calls, done = [], 0
+        for name, rows in posts.positions.items():
+            own = slice(done, done := done + len(rows))
+            if name in change.manifest.segments:
+                its_needs = {step: need[own] for step, need in needs.items() if need[own].any()}
+                its_round = posts._replace(positions={name: rows})
+                calls.append(
+                    (
+                        change.manifest.segments[name],
+                        its_round,
+                        its_needs,
+                        marks,
+                        settings,
+                        None if is_repeated is None else is_repeated[own],
+                    )
+                )
+        results = spark.map(_enrich_segment, calls)
+        written = replace_runs(change, [[call[0]] for call in calls], [segment for segment, _ in results])
+        change.manifest.enriched = sorted({*change.manifest.enriched, *needs})
+        change.commit()
+    return written, sum(skipped for _, skipped in results)
+
+
+def _enrich_segment(
+    segment: Segment,
+    posts: Round,
+    needs: dict[str, Mask],
+    marks: dict[str, str],
+    settings: TextSettings,
+    is_repeated: Mask | None,
+) -> tuple[Segment | None, int]:
+    values = _values(
+        posts, needs, marks, open_lanes(partial(TextSteps, settings), 0), is_repeated, 4000, lambda share: None
+    )
+    return rewritten_and_published(posts.folder, [segment], posts.edit_with(values), widen=True), _skipped(
+        needs, values
+    )
+
+
+def _skipped(needs: dict[str, Mask], values: dict[str, pa.Array]) -> int:
+    return int((needs["entities"] & ~to_mask(values["people"].is_valid())).sum()) if "entities" in needs else 0
 
 
 def _checked(steps: Sequence[str] | str | None, model: str | None, languages: object) -> list[str]:
@@ -129,7 +193,7 @@ def _values(
     needs: dict[str, Mask],
     marks: dict[str, str],
     lanes: list[Lane],
-    repeats: spam.Repeats | None,
+    is_repeated: Mask | None,
     chunk: int,
     report: Callable[[float], None],
 ) -> dict[str, pa.Array]:
@@ -142,7 +206,7 @@ def _values(
     aside.shutdown(wait=False)
     if text_steps := [step for step in needs if step in TEXT_STEPS]:
         rows = np.flatnonzero(np.any([needs[step] for step in text_steps], axis=0))
-        languages = stated_languages(whole(given["lang"]), posts.snapshot, posts.positions)
+        languages = stated_languages(whole(given["lang"]), posts.folder, posts.positions)
         # Sorted by language, so that a worker loads each dictionary once.
         keys = (
             pc.binary_join_element_wise(languages.fill_null(""), whole(given["text"]), " ")
@@ -157,8 +221,8 @@ def _values(
         found = pa.concat_tables(_on_lanes(lanes, texts, text_steps, chunk, report)).take(to_arrow(places_of))
         values |= {name: whole(found[name]) for name in found.column_names}
     values |= located.result() if located else {}
-    if repeats and "spam" in needs:
-        values |= spam.flags(given, posts.are_in(repeats.posts()))
+    if is_repeated is not None and "spam" in needs:
+        values |= spam.flags(given, is_repeated)
     for step, need in needs.items():
         for name in () if need.all() else ADDED_BY[step]:
             values[name] = pc.if_else(pa.array(need), values[name].cast(given[name].type), whole(given[name]))

@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import whole
 from tweetlake.changes.background import BackgroundMerge
 from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments
-from tweetlake.changes.deletions import account_marks, deletion_marks, held_by
+from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.describe import check_collection_name
 from tweetlake.changes.ledger import Account, latest_entries
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
@@ -26,7 +25,6 @@ from tweetlake.changes.report import RESULT, warn_about
 from tweetlake.changes.settling import DUPLICATE, Settler
 from tweetlake.engines.lanes import Lane, available_cores, open_lanes
 from tweetlake.errors import LakeError, UsageError
-from tweetlake.index.encoding import encode
 from tweetlake.index.own import own_sets
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.files import End, LiveSource, Read, Source
@@ -72,7 +70,7 @@ class _Round:
 
     def __init__(self, change: Change, collection: str, load: int) -> None:
         self.change = change
-        self.settler = Settler(change.snapshot, collection, load)
+        self.settler = Settler(change.snapshot.files, collection, load)
         self.posts: dict[Lane, int] = {}
         self.sizes: dict[Lane, int] = {}
         self.writes: deque[Future[None]] = deque()
@@ -87,11 +85,12 @@ class Load:
         options: ReadOptions,
         report: Callable[[LoadStatus], None],
         previous: Snapshot | None,
+        first_part: int = 0,
     ) -> None:
         check_collection_name(collection)
         self._folder, self._collection, self._report = folder, collection, report
         self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
-        self._accounts = [Account(part, source, options) for part, source in enumerate(sources)]
+        self._accounts = [Account(part, source, options) for part, source in enumerate(sources, first_part)]
         sizes = [account.size for account in self._accounts]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
@@ -117,13 +116,14 @@ class Load:
         self._finish, self._match, self._background = finish, match, BackgroundMerge()
         return self.run(workers=1)
 
-    def run(self, workers: int | None) -> pa.Table:
+    def run(self, workers: int | None, bookmarks: dict[str, str] | None = None) -> pa.Table:
+        """`bookmarks` stand in for those of the lake's own ledger."""
         if workers is not None and workers < 1:
             raise UsageError("A load needs at least one worker.")
         entries = latest_entries(self._snapshot, self._collection) if self._snapshot else {}
         reader = Reader(
             self._accounts,
-            {name: bookmark for name, (_, bookmark) in entries.items()},
+            bookmarks or {name: bookmark for name, (_, bookmark) in entries.items()},
             workers or available_cores(),
             self._finish,
         )
@@ -321,12 +321,10 @@ class Load:
         rejects, notices = REJECTS.table_of(located(self._rejects)), NOTICES.table_of(located(self._notices))
         for table, found in ((REJECTS, rejects), (NOTICES, notices)):
             table.append(folder, manifest, self._erasure.blanked(found) if self._erasure else found)
-        id_sets = [file["id"].keys for file in new_files]
-        if len(notices):
-            id_sets.append(held_by(change.snapshot.files, encode(whole(notices["id"]), "id")[0]))
-        of_accounts = account_marks([*change.snapshot.files, *new_files], notices, number)
         MARKS.append(
-            folder, manifest, pa.concat_tables([current.settler.marks(), deletion_marks(change, id_sets), of_accounts])
+            folder,
+            manifest,
+            pa.concat_tables([current.settler.marks(), notice_marks(change, new_files, notices, number)]),
         )
 
     def _reset_pending(self) -> None:

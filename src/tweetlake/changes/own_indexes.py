@@ -1,6 +1,7 @@
 """Adding and dropping an index of the user's own."""
 
 from tweetlake.changes.change import changing
+from tweetlake.engines.spark import Spark
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.index.beside import open_beside, remove_files
 from tweetlake.index.own import OwnIndex
@@ -8,13 +9,13 @@ from tweetlake.query.snapshot import Snapshot
 from tweetlake.store.manifest import Manifest
 
 
-def add_index(snapshot: Snapshot, index: OwnIndex) -> None:
+def add_index(snapshot: Snapshot, index: OwnIndex, spark: Spark | None) -> None:
     """Builds first and takes a turn only then, so that loads go on meanwhile. The commit covers what they added."""
     _check_free(snapshot.manifest, index)
     index_set = index.index_set()
     try:
         for group, file in snapshot.opened.items():
-            open_beside(snapshot.folder, group, file, index_set)
+            open_beside(snapshot.folder, group, file, index_set, spark)
         with changing(snapshot.folder, snapshot) as change:
             _check_free(change.manifest, index)
             change.manifest.indexes[index.name] = index._asdict()

@@ -1,5 +1,6 @@
 """Deciding, in the order of the sources, whether each copy of a post is new, fuller or a duplicate."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import Ints, Mask
 from tweetlake.index.encoding import encode
-from tweetlake.query.snapshot import Snapshot
+from tweetlake.index.reading import IndexFile
 from tweetlake.sources.batch import MADE_UP
 from tweetlake.store.tables import MARKS, OUTCOMES, REPLACED
 
@@ -26,8 +27,8 @@ class Verdict(NamedTuple):
 class Settler:
     """Settles the posts of one commit, against the lake and against each other."""
 
-    def __init__(self, snapshot: Snapshot, collection: str, load: int) -> None:
-        self._files, self._collection, self._load = snapshot.files, collection, load
+    def __init__(self, files: Sequence[IndexFile], collection: str, load: int) -> None:
+        self._files, self._collection, self._load = files, collection, load
         self._fullness: dict[str, int] = {}
         self._replaced: list[tuple[str, int]] = []
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tweetlake.cli.options import Call, command, confirm, say
+from tweetlake.cli.options import ENGINE, Call, command, confirm, say
 from tweetlake.errors import SourceError, UsageError
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ workers_option = click.option(
     ),
     click.option("--date-order", metavar="ORDER", help="dmy or mdy, for dates such as 01/02/2012."),
     click.option("--encoding", metavar="NAME", help="For text that is not UTF-8 and has no byte order mark."),
+    *ENGINE,
     workers_option,
     asks=False,
 )

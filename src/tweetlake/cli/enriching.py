@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tweetlake.cli.changes import workers_option
-from tweetlake.cli.options import Call, command, counting_bar, say
+from tweetlake.cli.options import ENGINE, Call, command, counting_bar, say
 
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="For what is random. Default: 0."
@@ -27,6 +27,7 @@ _seed = click.option(
     ),
     click.option("--again", is_flag=True, help="Also do the posts that are done."),
     workers_option,
+    *ENGINE,
     query=True,
 )
 def enrich(call: Call, **options: Any) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tweetlake.cli.options import Call, Decorator, command, say
+from tweetlake.cli.options import ENGINE, Call, Decorator, command, say
 from tweetlake.errors import UsageError
 
 _OF_POSTS: list[Decorator] = [
@@ -74,6 +74,7 @@ def edges(call: Call, kind: str, **options: Any) -> None:
     *_OF_EITHER,
     *_RANKING,
     _iterations,
+    *ENGINE,
     click.option("--summary", is_flag=True, help="Only count vertices and edges."),
     query=True,
 )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from tweetlake.cli.options import Call, command
+from tweetlake.cli.options import ENGINE, Call, command
 
 
 @click.group()
@@ -12,8 +12,8 @@ def index() -> None:
     """Add, list, drop and scan indexes of your own."""
 
 
-@command(click.argument("file", type=click.Path()), asks=False)
-def add(call: Call, file: str) -> None:
+@command(click.argument("file", type=click.Path()), *ENGINE, asks=False)
+def add(call: Call, file: str, engine: str | None, master: str | None) -> None:
     """Build the index that the TOML in FILE defines. Later loads keep it up.
 
     \b
@@ -23,7 +23,7 @@ def add(call: Call, file: str) -> None:
       fields = ["author", "followers"]
     """
     call.check_format()
-    call.show(call.lake.index_add(file))
+    call.show(call.lake.index_add(file, engine=engine, master=master))
 
 
 @command()

@@ -23,8 +23,17 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 SHOWN_ROWS = 20
 
 lake_option = click.option(
-    "--lake", metavar="PATH", type=click.Path(), help="The lake's folder. Default: $TWEETLAKE_LAKE, else ./lake."
+    "--lake",
+    metavar="PATH",
+    type=click.Path(),
+    help="The lake's folder, or s3://bucket/prefix. Default: $TWEETLAKE_LAKE, else ./lake.",
 )
+
+
+ENGINE: list[Decorator] = [
+    click.option("--engine", metavar="NAME", help="local (the default) or spark."),
+    click.option("--master", metavar="URL", help="Spark's master, such as spark://host:7077."),
+]
 
 
 def say(message: str) -> None:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import Ints, to_ints, to_mask
 from tweetlake.post import FROM_API
-from tweetlake.query.snapshot import Snapshot
 from tweetlake.ranking.word_lists import language_of
 from tweetlake.sources.kept_fields import kept_fields
+from tweetlake.store.folder import Folder
 from tweetlake.store.segments import row_groups
 
 UNDETERMINED = "und"
@@ -22,7 +22,7 @@ _NOT_WORDS = re.compile(r"(?i)^RT\b|https?://\S+|[@$]\w+|[#\d]")
 _LEAST_CONFIDENCE = 0.2
 
 
-def stated_languages(langs: pa.Array, snapshot: Snapshot, positions: Mapping[str, Ints]) -> pa.Array:
+def stated_languages(langs: pa.Array, folder: Folder, positions: Mapping[str, Ints]) -> pa.Array:
     """Plain codes, with null where a source gives none or only the author's, as yourTwapperKeeper's stream rows do."""
     encoded = langs.dictionary_encode()
     codes = [language_of(lang) for lang in encoded.dictionary.to_pylist()]
@@ -32,7 +32,7 @@ def stated_languages(langs: pa.Array, snapshot: Snapshot, positions: Mapping[str
     ]
     is_authors = []
     for name, rows in positions.items():
-        for group in row_groups(snapshot.folder.segment(name), rows):
+        for group in row_groups(folder.segment(name), rows):
             is_row = to_ints(group.read(["fullness"])["fullness"]) < FROM_API
             if is_row.any():
                 records = group.read(["raw", "context"])

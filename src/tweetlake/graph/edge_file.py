@@ -1,5 +1,6 @@
 """A graph from a file of `follower followee` pairs."""
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -25,6 +26,9 @@ _HEAD_LINES = 12
 _SOURCE = r"(source|src|from|follower|node1|user1|u)(node|user|vertex)?(id)?"
 _TARGET = r"(target|dst|dest|destination|to|followee|followed|following|friend|node2|user2|v)(node|user|vertex)?(id)?"
 _VERTEX = r"(node|vertex|vertices|user|id)s?(id)?"
+EDGE_NAMES, VERTEX_NAMES = (_SOURCE, _TARGET), (_VERTEX, _VERTEX)
+# What a node takes while it is numbered and ranked.
+_NODE_BYTES = 100
 _ROUNDED = r"^[0-9]+([.,][0-9]+)?[eE]\+[0-9]+$"
 
 
@@ -38,15 +42,16 @@ class _Layout(NamedTuple):
 def read_graph(path: Path, vertices: Path | None, directed: bool, keeps_loops: bool) -> Graph:
     """A repeated edge counts once."""
     numbering, pairs, count = _Numbering(), np.empty(0, np.int64), 0
-    for numbers in numbering.read(path, (_SOURCE, _TARGET)):
+    for numbers in numbering.read(path, EDGE_NAMES):
         # Read as one little-endian number, two node numbers are `target << 32 | source`.
         both_ways = [numbers] if directed else [numbers, numbers[::-1].copy()]
         for added in (part.view("<i8") for part in both_ways):
             if count + len(added) > len(pairs):
+                _check_room(path, 8 * count + _NODE_BYTES * numbering.size)
                 # The system moves a large array's pages instead of copying them.
                 pairs.resize(count + len(added) + count // 16, refcheck=False)
             pairs[count : (count := count + len(added))] = added
-    for _ in numbering.read(vertices, (_VERTEX, _VERTEX)) if vertices else ():
+    for _ in numbering.read(vertices, VERTEX_NAMES) if vertices else ():
         pass
     nodes = numbering.nodes()
     del numbering
@@ -54,6 +59,37 @@ def read_graph(path: Path, vertices: Path | None, directed: bool, keeps_loops: b
     starts = pack_incoming(pairs[:count], pairs.view(np.int32), nodes.size, keeps_loops)
     pairs.resize(starts[-1] // 2 + 1, refcheck=False)
     return Graph(nodes, starts, pairs.view(np.int32)[: starts[-1]], None, directed)
+
+
+def layout_of(path: Path, names: tuple[str, str]) -> tuple[int, _Layout]:
+    """How many lines come before the data, and how those are laid out."""
+    return _layout(next(_blocks(path), b"\n"), names)[1:]
+
+
+def ids_in(block: bytes, layout: _Layout) -> pa.Array:
+    """Of some whole lines: each one's source and target, by turns."""
+    keys, spans, _, bad_start = parse_lines(np.frombuffer(block, np.uint8), *layout)
+    if bad_start >= 0:
+        raise SourceError("A line is not like the others.")
+    numbers = (numbering := _Numbering()).number(keys, block, spans)
+    return numbering.nodes().ids(numbers.astype(np.int64)).cast(pa.string())
+
+
+def check_lines(path: Path, names: tuple[str, str]) -> None:
+    """Raises the error for the first bad line, in little memory."""
+    for _ in _Numbering(forgets=True).read(path, names):
+        pass
+
+
+def _check_room(path: Path, needed: int) -> None:
+    if needed > 0.85 * (memory := _memory_bytes()):
+        raise SourceError(
+            f"The graph in {path} will not fit in this machine's {memory / 2**30:.0f} GiB. Rank it with --engine spark."
+        )
+
+
+def _memory_bytes() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def _sort_on_two_cores(values: Ints) -> None:
@@ -65,8 +101,9 @@ def _sort_on_two_cores(values: Ints) -> None:
 class _Numbering:
     """Numbers ids in the order in which they first appear."""
 
-    def __init__(self) -> None:
-        self._slots, self._size = np.full((1 << 10, 2), NO_KEY), 0
+    def __init__(self, forgets: bool = False) -> None:
+        self._forgets = forgets
+        self._slots, self.size = np.full((1 << 10, 2), NO_KEY), 0
         self._keys: list[Ints] = []
         self._texts: list[pa.Array] = []
 
@@ -85,7 +122,7 @@ class _Numbering:
                     f"Line {line + lines + 1} of {path} is not {wanted} like the lines before it: {text!r}."
                 )
             try:
-                yield self._number(keys, block, spans)
+                yield (_Numbering() if self._forgets else self).number(keys, block, spans)
             except _BadIdError as error:
                 place = line + len(block[: error.args[1] + 1].splitlines())
                 raise SourceError(f"Line {place} of {path} has an id that {error.args[0]}.") from None
@@ -106,17 +143,17 @@ class _Numbering:
 
         return Nodes(len(keys), ids, lambda nodes: pa.nulls(len(nodes), pa.string()), id_ranks)
 
-    def _number(self, keys: Ints, block: bytes, spans: Numbers) -> Numbers:
-        if (needed := self._size + len(keys)) > _MAX_NODES:
+    def number(self, keys: Ints, block: bytes, spans: Numbers) -> Numbers:
+        if (needed := self.size + len(keys)) > _MAX_NODES:
             raise SourceError(f"The graph has more than the limit of {_MAX_NODES:,} nodes.")
         if needed > len(self._slots) * 0.6:
             del self._slots
             self._slots, done = np.full((2 << (needed * 5 // 4).bit_length(), 2), NO_KEY), 0
             for known in self._keys:
                 done += len(number_keys(self._slots, done, known, np.empty(len(known), np.int32)))
-        fresh = number_keys(self._slots, self._size, keys, numbers := np.empty(len(keys), np.int32))
+        fresh = number_keys(self._slots, self.size, keys, numbers := np.empty(len(keys), np.int32))
         self._keys.append(keys[fresh])
-        self._size += len(fresh)
+        self.size += len(fresh)
         if len(wanted := spans[fresh[keys[fresh] < 0]].astype(np.int64)):
             self._texts.append(_texts_at(block, wanted))
         return numbers

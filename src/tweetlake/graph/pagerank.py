@@ -13,16 +13,20 @@ from tweetlake.kernels import kernel
 from tweetlake.query.fetch import in_threads
 
 # The ranks have converged when they move less than this in all.
-_TOLERANCE = 1e-10
-_MAX_ITERATIONS = 10_000
+TOLERANCE = 1e-10
+MAX_ITERATIONS = 10_000
 # Not the number of cores, so that sums come out the same on every machine.
 _SPANS = 16
 _SMALL_GRAPH_EDGES = 200_000
 
 
-def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
+def check_damping(damping: float, iterations: int | None) -> None:
     if not 0 <= damping <= 1 or (damping == 1 and iterations is None):
         raise UsageError(f"The damping is a share from 0 to below 1, and {damping} is not.")
+
+
+def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
+    check_damping(damping, iterations)
     if not (size := graph.nodes.size):
         return np.empty(0)
     weights = np.empty(0) if graph.weights is None else graph.weights
@@ -30,12 +34,12 @@ def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
     per_weight = np.divide(1, outflow, out=np.zeros(size), where=outflow > 0)
     ranks = np.full(size, 1 / size)
     shares, next_shares, dangling = ranks * per_weight, np.empty(size), float((outflow == 0).mean())
-    for _ in range(_MAX_ITERATIONS if iterations is None else iterations):
+    for _ in range(MAX_ITERATIONS if iterations is None else iterations):
         arguments = graph.starts, graph.sources, weights, per_weight, shares, next_shares, ranks, damping
         base = (1 - damping + damping * dangling) / size
         moved, dangling = np.sum(for_spans(graph.starts, _SPANS, _step, *arguments, base), axis=0)
         shares, next_shares = next_shares, shares
-        if iterations is None and moved < _TOLERANCE:
+        if iterations is None and moved < TOLERANCE:
             break
     return ranks
 

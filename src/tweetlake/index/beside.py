@@ -3,17 +3,23 @@
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tweetlake.index.catalog import index_path, is_writable
 from tweetlake.index.definitions import IndexSet
 from tweetlake.index.reading import IndexFile, Numbered
 from tweetlake.store.folder import Folder, partial_name
 
+if TYPE_CHECKING:
+    from tweetlake.engines.spark import Spark
+
 # Starting workers takes about as long as indexing this many posts without them.
 _SMALL_JOB_POSTS = 200_000
 
 
-def open_beside(folder: Folder, group: str, main: IndexFile, index_set: IndexSet) -> Numbered:
+def open_beside(
+    folder: Folder, group: str, main: IndexFile, index_set: IndexSet, spark: "Spark | None" = None
+) -> Numbered:
     path = index_path(folder, f"{group}.{index_set.name}")
     with suppress(OSError, ValueError):
         if (file := Numbered(path)).numbering == main.numbering and list(file.segments) == list(main.segments):
@@ -29,6 +35,14 @@ def open_beside(folder: Folder, group: str, main: IndexFile, index_set: IndexSet
         folder.indexes.mkdir(exist_ok=True)
     # A read-only lake still answers. The map keeps the file alive after its folder is gone.
     with TemporaryDirectory(prefix=partial_name(), dir=folder.indexes if writable else None) as temporary:
+        for name, content in (
+            zip(missing, spark.map(_index_bytes, [(folder, index_set, name) for name in missing]), strict=True)
+            if spark
+            else ()
+        ):
+            Path(temporary, name).write_bytes(content)
+            sources[Numbered(Path(temporary, name))] = [name]
+        missing = {} if spark else missing
         calls = [(folder, index_set, name, Path(temporary, name)) for name in missing]
         for name, built in zip(missing, map_apart(index_segment, calls, min(processes, len(calls))), strict=True):
             sources[Numbered(built)] = [name]
@@ -42,6 +56,13 @@ def open_beside(folder: Folder, group: str, main: IndexFile, index_set: IndexSet
         ):
             source.path.unlink(missing_ok=True)
     return merged
+
+
+def _index_bytes(folder: Folder, index_set: IndexSet, segment: str) -> bytes:
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as temporary:
+        return index_segment(folder, index_set, segment, Path(temporary, segment)).read_bytes()
 
 
 def holds_any(path: Path, segments: Collection[str]) -> bool:

@@ -154,6 +154,12 @@ class Numbered:
         """Where rows lie in the segments, counted through one segment after another."""
         return self.container.packed("places").take(rows)
 
+    def rows_by_segment(self) -> dict[str, Ints]:
+        """The row of each post of each segment."""
+        rows = np.empty(self.rows, np.int64)
+        rows[self.places(np.arange(self.rows))] = np.arange(self.rows)
+        return dict(zip(self.segments, np.split(rows, self.segment_starts[1:-1]), strict=True))
+
     def by_segment(self, places: Ints) -> dict[str, Ints]:
         """Divides ascending places into the positions within each segment."""
         cuts = places.searchsorted(self.segment_starts).tolist()

@@ -113,7 +113,7 @@ def _holds(folder: Folder, manifest: Manifest, listed: Segment | TableFile) -> s
     )
     about = f"{listed.posts:,} posts of {listed.collection}, from {loads}"
     if file := open_existing(folder, *next(group for group in manifest.groups if listed.name in group.segments)):
-        rows = _rows_by_segment(file)[listed.name]
+        rows = file.rows_by_segment()[listed.name]
         first, last = file["id"].keys.texts_at(np.sort(file["id"].code_of(rows))[[0, -1]]).to_pylist()
         about += f", with ids from {first} to {last}"
     return about
@@ -169,7 +169,7 @@ def _index_problem(folder: Folder, path: Path, group: IndexGroup | None, lost: s
             return None
         if tuple((file := IndexFile(path)).segments) != group.segments:
             return "covers other segments"
-        for name, rows in _rows_by_segment(file).items():
+        for name, rows in file.rows_by_segment().items():
             if name not in lost:
                 posts = _read(folder, name, ["id", "created_at"])
                 ids, codes = encode(whole(posts["id"]), "id")
@@ -181,12 +181,6 @@ def _index_problem(folder: Folder, path: Path, group: IndexGroup | None, lost: s
     except (OSError, ValueError, KeyError, IndexError, TypeError):
         return "is cut short or damaged"
     return None
-
-
-def _rows_by_segment(file: IndexFile) -> dict[str, np.ndarray]:
-    rows = np.empty(file.rows, np.int64)
-    rows[file.places(np.arange(file.rows))] = np.arange(file.rows)
-    return dict(zip(file.segments, np.split(rows, file.segment_starts[1:-1]), strict=True))
 
 
 def _read(folder: Folder, segment: str, columns: list[str]) -> pa.Table:

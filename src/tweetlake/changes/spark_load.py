@@ -1,0 +1,170 @@
+"""A load on Spark.
+
+An executor loads one source into a scratch lake of its own, with the ordinary `Load`, and hands its files over under
+names that no commit has yet. The driver settles duplicates from the id indexes alone, has the segments with any
+rewritten, and commits. The files of a task that ran twice are never named.
+"""
+
+import shutil
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.arrays import Mask, with_column
+from tweetlake.changes.change import Change, changing
+from tweetlake.changes.compact import merge_small_segments, rewrite_apart
+from tweetlake.changes.deletions import notice_marks
+from tweetlake.changes.describe import check_collection_name
+from tweetlake.changes.ledger import latest_entries
+from tweetlake.changes.load import Load, LoadStatus
+from tweetlake.changes.report import RESULT
+from tweetlake.changes.settling import DUPLICATE, Settler
+from tweetlake.engines.spark import Spark
+from tweetlake.errors import LoadWarning, UsageError
+from tweetlake.index.reading import IndexFile
+from tweetlake.sources.files import LiveSource, Source
+from tweetlake.sources.stream import ReadOptions
+from tweetlake.store.files import download, publish, url_of
+from tweetlake.store.folder import Folder
+from tweetlake.store.head import read_head
+from tweetlake.store.manifest import Manifest, Segment, listed_files
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS, WITHDRAWALS
+
+# Each source gets this many numbers for `sequence`, so that no task needs to know another's size.
+_SEQUENCES = 1 << 33
+# Other writers wait for a round, and a kill costs one.
+_TASKS_FOR_EACH_CORE = 8
+
+
+class _Task(NamedTuple):
+    folder: Folder
+    collection: str
+    part: int
+    source: Source
+    options: ReadOptions
+    bookmarks: dict[str, str]
+    # What the scratch lake starts from: the load number, `sequence`, the withdrawals and the user's indexes.
+    start: Manifest
+
+
+class _Staged(NamedTuple):
+    manifest: Manifest
+    ledger: list[dict[str, Any]]
+    row: dict[str, Any]
+    warnings: list[str]
+
+
+def load_on_spark(
+    spark: Spark,
+    folder: Folder,
+    collection: str,
+    sources: Sequence[Source | LiveSource],
+    options: ReadOptions,
+    report: Callable[[LoadStatus], None],
+) -> pa.Table:
+    check_collection_name(collection)
+    if not all(isinstance(source, Source) and source.size is not None for source in sources):
+        raise UsageError("Spark loads files and objects. Load a database or a pipe with the local engine.")
+    files = [
+        replace(source, path=source.path.absolute()) if source.path else source
+        for source in sources
+        if isinstance(source, Source)
+    ]
+    rows: list[dict[str, Any]] = []
+    number, step = None, max(spark.cores, 2) * _TASKS_FOR_EACH_CORE
+    for first in range(0, len(files), step):
+        with changing(folder) as change:
+            manifest, change.run_merge = change.manifest, spark.run if not url_of(folder.root) else None
+            number = number if number == manifest.last_load else manifest.last_load + 1
+            bookmarks = {name: mark for name, (_, mark) in latest_entries(change.snapshot, collection).items()}
+            tasks: list[tuple[_Task]] = []
+            for part, source in enumerate(files[first : first + step], first):
+                start = Manifest(number - 1, manifest.next_sequence + len(tasks) * _SEQUENCES, indexes=manifest.indexes)
+                start.tables[WITHDRAWALS.name] = WITHDRAWALS.files(manifest)
+                tasks.append((_Task(folder, collection, part, source, options, bookmarks, start),))
+            staged = spark.map(_stage, tasks)
+            if any(own.ledger for own in staged):
+                manifest.last_load, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
+                _take_in(spark, change, collection, number, staged)
+                change.commit()
+                if merge_small_segments(change, collection, False, spark):
+                    change.commit()
+        rows += [own.row for own in staged]
+        for message in (message for own in staged for message in own.warnings):
+            warnings.warn(message, LoadWarning, stacklevel=4)
+        sizes = [source.size or 0 for source in files]
+        report(LoadStatus(sum(sizes[: first + step]), sum(sizes), sum(row["records"] for row in rows)))
+    return pa.Table.from_pylist(rows, RESULT)
+
+
+def _stage(task: _Task) -> _Staged:
+    with TemporaryDirectory(prefix="tweetlake-") as name, warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always", LoadWarning)
+        with changing(scratch := Folder(Path(name))) as change:
+            for path in listed_files(task.folder, task.start):
+                download(path, scratch.tables / path.name)
+            change.manifest = task.start
+            change.commit()
+        load = Load(scratch, task.collection, [task.source], task.options, lambda status: None, None, task.part)
+        (row,) = load.run(workers=1, bookmarks=task.bookmarks).to_pylist()
+        manifest = read_head(scratch).manifest
+        ledger = LEDGER.read(scratch, LEDGER.files(manifest)).sort_by("entry").to_pylist()
+        manifest.tables = {table.name: table.files(manifest) for table in (REJECTS, NOTICES)}
+        for path in [*listed_files(scratch, manifest), *scratch.indexes.glob("[gs]*.index")]:
+            (target := task.folder.root / path.relative_to(scratch.root)).parent.mkdir(parents=True, exist_ok=True)
+            # The user's own indexes stay on the machine that uses them.
+            if not url_of(target) or path.name.count(".") <= 2:
+                publish(Path(shutil.move(path, target)))
+    return _Staged(manifest, ledger, row, [str(own.message) for own in warned if own.category is LoadWarning])
+
+
+def _take_in(spark: Spark, change: Change, collection: str, number: int, staged: list[_Staged]) -> None:
+    folder, manifest = change.folder, change.manifest
+    files: list[IndexFile] = []
+    marks, rewrites = [], []
+    about = manifest.collections.setdefault(collection, {})
+    for own in (own for own in staged if own.ledger):
+        about |= {name: value for name, value in own.manifest.collections[collection].items() if name not in about}
+        counts = np.zeros(3, np.int64)
+        for group in own.manifest.groups:
+            settler = Settler([*change.snapshot.files, *files], collection, number)
+            files.append(
+                file := change.add(*(own.manifest.segments[name] for name in group.segments), group=group.name)
+            )
+            for name, rows in file.rows_by_segment().items():
+                verdict = settler.settle(
+                    file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
+                )
+                counts += np.bincount(verdict.outcomes, minlength=3)
+                if (verdict.outcomes == DUPLICATE).any() or verdict.repeated.any():
+                    rewrites.append(
+                        ([manifest.segments[name]], partial(_settled, verdict.outcomes != DUPLICATE, verdict.repeated))
+                    )
+            marks.append(settler.marks())
+        # The scratch lake knew only of copies within this source.
+        entry = own.ledger[-1] | {name: sum(row[name] for row in own.ledger) for name in OUTCOMES}
+        for row in (entry, own.row):
+            row |= {
+                "added": int(counts[0]),
+                "replaced": int(counts[1]),
+                "duplicates": row["duplicates"] + int(counts[2]),
+            }
+        LEDGER.append(folder, manifest, pa.Table.from_pylist([entry], LEDGER.schema))
+        for name, table_files in own.manifest.tables.items():
+            if table_files:
+                manifest.tables.setdefault(name, []).extend(table_files)
+    notices = NOTICES.read(folder, [file for own in staged for file in NOTICES.files(own.manifest)], ["id", "kind"])
+    MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(change, files, notices, number)]))
+    rewrite_apart(spark, change, rewrites)
+
+
+def _settled(kept: Mask, repeated: Mask, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    own = slice(start, start + len(posts))
+    return with_column(posts, "repeated", pa.array(repeated[own])).filter(kept[own])
