@@ -90,7 +90,7 @@ class Importance:
         return np.concatenate(scores)
 
     def _counts(self, authors: Ints, accounts_file: Path | None) -> Ints:
-        """For each account, from its latest post that has a count of followers, or else from the file. -1 is unknown."""
+        """For each account, from its latest post with a count of followers, or else from the file. -1 is unknown."""
         from tweetlake.graph.loops import keep_latest
 
         parts = [(file, rows.array()) for file, rows in self._selected.parts()]
