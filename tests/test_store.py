@@ -258,7 +258,9 @@ def test_indexes_are_rebuilt(lake, damage, monkeypatch):
         access = os.access
         monkeypatch.setattr("os.access", lambda path, mode: mode != os.W_OK and access(path, mode))
     assert ids(Lake(lake.path), "#a") == ["1"]
-    assert not index.exists() if damage == "read-only" else index.read_bytes() == content
+    # The directory at the end names the file's own numbering of rows, which is new each time.
+    arrays = content[: -16 - int.from_bytes(content[-16:-8], "little")]
+    assert not index.exists() if damage == "read-only" else index.read_bytes().startswith(arrays)
 
 
 def test_counts_come_from_the_indexes_alone(lake):

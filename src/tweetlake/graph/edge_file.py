@@ -29,6 +29,8 @@ _VERTEX = r"(node|vertex|vertices|user|id)s?(id)?"
 EDGE_NAMES, VERTEX_NAMES = (_SOURCE, _TARGET), (_VERTEX, _VERTEX)
 # What a node takes while it is numbered and ranked.
 _NODE_BYTES = 100
+# pandas writes ids as `1.0` once a column has held a blank.
+_WHOLE_NUMBER = re.compile(r"\d+(\.0+)?")
 _ROUNDED = r"^[0-9]+([.,][0-9]+)?[eE]\+[0-9]+$"
 
 
@@ -220,7 +222,7 @@ def _layout(block: bytes, names: tuple[str, str]) -> tuple[bytes, int, _Layout]:
     wanted = len(set(names))
 
     def is_numeric(fields: list[str]) -> bool:
-        return len(fields) >= wanted and all(field.isdecimal() for field in fields[:wanted])
+        return len(fields) >= wanted and all(map(_WHOLE_NUMBER.fullmatch, fields[:wanted]))
 
     first_numeric = next((place for place, line in enumerate(head) if is_numeric(line[3])), len(head))
     for lines, end, separator, fields in head[:first_numeric]:
@@ -234,7 +236,7 @@ def _layout(block: bytes, names: tuple[str, str]) -> tuple[bytes, int, _Layout]:
             )
     # Over numbers, any words are a header.
     is_header = first_numeric < len(head) and all(is_numeric(line[3]) for line in head[first_numeric:][:3])
-    is_header &= not any(field.isdecimal() for line in head[:first_numeric][-1:] for field in line[3])
+    is_header &= not any(_WHOLE_NUMBER.fullmatch(field) for line in head[:first_numeric][-1:] for field in line[3])
     lines, end = head[first_numeric - 1][:2] if is_header and first_numeric else (0, 0)
     _, _, separator, fields = head[first_numeric if lines else 0] if head else (0, 0, ord(" "), [])
     return block[end:], lines, _Layout(separator, (0, wanted - 1), (max(wanted, len(fields)),) * 2)
