@@ -15,6 +15,7 @@ from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.model import Edges, Graph, Nodes
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.select import Selected
+from tweetlake.store.files import size_of
 
 PathName = str | os.PathLike[str]
 # How many nodes each kind of picture shows, unless the user says otherwise.
@@ -107,13 +108,13 @@ def rank(
             from tweetlake.graph import spark_rank
 
             if isinstance(origin, OfFile):
-                directed = not origin.undirected
-                links, nodes = spark_rank.edges_of_file(
-                    spark, Path(origin.edges).expanduser(), _path(origin.vertices), directed
-                )
+                path, directed = Path(origin.edges).expanduser(), not origin.undirected
+                spark = spark_rank.sized_for(spark, size_of(path) or 0)
+                links, nodes = spark_rank.edges_of_file(spark, path, _path(origin.vertices), directed)
                 links = links.where("source != target") if origin.no_loops else links
             else:
-                directed, (links, nodes) = (found := origin.edges()).directed, spark_rank.edges_of_posts(spark, found)
+                spark = spark_rank.sized_for(spark, (found := origin.edges()).sources.nbytes * 3)
+                directed, (links, nodes) = found.directed, spark_rank.edges_of_posts(spark, found)
             return spark_rank.rank(spark, links, nodes, directed, by, _checked(iterations), damping, summary, limit)
     graph = origin.graph()
     if summary:

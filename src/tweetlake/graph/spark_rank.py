@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.errors import PythonException
+from pyspark.sql import Observation
 from pyspark.sql import functions as sql
 
 from tweetlake.engines.spark import Spark
@@ -20,6 +21,15 @@ from tweetlake.graph.pagerank import MAX_ITERATIONS, TOLERANCE, check_damping
 from tweetlake.store.folder import new_name
 
 _EDGES = "source string, target string"
+_PARTITION_BYTES = 64 << 20
+
+
+def sized_for(spark: Spark, size_bytes: int) -> Spark:
+    """A session beside the user's, since Spark's 200 partitions cost every iteration of a smaller graph seconds."""
+    session = spark.session.newSession()
+    session.conf.set("spark.sql.shuffle.partitions", max(spark.cores, size_bytes // _PARTITION_BYTES))
+    session.conf.set("spark.sql.join.preferSortMergeJoin", False)
+    return Spark(session)
 
 
 def edges_of_file(spark: Spark, path: Path, vertices: Path | None, directed: bool) -> tuple[Any, Any]:
@@ -108,22 +118,23 @@ def _pagerank(spark: Spark, edges: Any, nodes: Any, damping: float, iterations: 
             nodes.select(sql.col("node").alias(end), sql.col("number").alias(f"{end}_number")), end
         )
     links = numbered.select(sql.col("source_number").alias("number"), "target_number", "weight")
-    links = links.repartition(max(spark.cores * 2, size // 2_000_000), "number").persist()
-    ranks = nodes.select("number", "outflow", sql.lit(1 / size).alias("rank"), sql.lit(1.0).alias("moved"))
+    links = links.repartition("number").persist()
+    ranks = nodes.select("number", "outflow", sql.lit(1 / size).alias("rank"))
+    dangling = nodes.where("outflow = 0").count() / size
     for step in range(MAX_ITERATIONS if iterations is None else iterations):
-        dangling, moved = ranks.select(
-            sql.sum(sql.when(sql.col("outflow") == 0, sql.col("rank"))), sql.sum("moved")
-        ).first()
-        if iterations is None and moved < TOLERANCE:
-            break
-        shares = links.join(ranks.hint("shuffle_hash"), "number").groupBy(sql.col("target_number").alias("number"))
+        shares = links.join(ranks, "number").groupBy(sql.col("target_number").alias("number"))
         inflow = shares.agg(sql.sum(sql.col("rank") * sql.col("weight") / sql.col("outflow")).alias("inflow"))
-        new = (1 - damping + damping * (dangling or 0)) / size + damping * sql.coalesce("inflow", sql.lit(0.0))
-        moved_by = sql.abs(new - sql.col("rank")).alias("moved")
-        ranks = kept(
-            ranks.join(inflow, "number", "left").select("number", "outflow", new.alias("rank"), moved_by),
-            f"ranks{step % 2}",
+        new = (1 - damping + damping * dangling) / size + damping * sql.coalesce("inflow", sql.lit(0.0))
+        # The sums are taken while the ranks are written, which spares a job.
+        watched = ranks.join(inflow.hint("shuffle_hash"), "number", "left").observe(
+            sums := Observation(),
+            sql.sum(sql.when(sql.col("outflow") == 0, new).otherwise(0.0)).alias("dangling"),
+            sql.sum(sql.abs(new - sql.col("rank"))).alias("moved"),
         )
+        ranks = kept(watched.select("number", "outflow", new.alias("rank")), f"ranks{step % 2}")
+        dangling = sums.get["dangling"]
+        if iterations is None and sums.get["moved"] < TOLERANCE:
+            break
     links.unpersist()
     return nodes.join(ranks.select("number", "rank"), "number")
 
