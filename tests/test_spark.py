@@ -3,14 +3,17 @@
 import gzip
 import subprocess
 import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
+import psutil
 import pytest
 from pyspark.sql import SparkSession
 
 from tests.helpers import COMMAND, deletion, file_of, lines, load, rows, tweet
 from tests.programs import require
+from tests.s3 import S3Server
 from tests.serving import eventually
 from tests.spark_cluster import ENVIRONMENT, spark_cluster
 from tweetlake import Lake, SourceError
@@ -91,22 +94,60 @@ def test_load_enrich_and_index_give_the_same(session):
     assert lake.select("id:0").to_spark(session).count() == 0
 
 
-def test_an_executor_is_killed_in_mid_load(session, cluster):
-    files, killed = sources() * 3, []
-    Lake("local").load("c", files)
+@contextmanager
+def killing_an_executor(cluster, is_in_mid_job):
+    killed = []
 
-    def kill_one():
-        # Its first files are in the lake's folder by then, and must never be named.
-        eventually(lambda: list(Path("spark").glob("posts/*.parquet")))
+    def kill():
+        eventually(is_in_mid_job)
         for process in cluster[1][0].children(recursive=True):
-            killed.append(process.kill())
+            with suppress(psutil.NoSuchProcess):
+                killed.append(process.kill())
 
-    (killer := threading.Thread(target=kill_one)).start()
-    Lake("spark").load("c", files, engine=session)
+    (killer := threading.Thread(target=kill)).start()
+    yield
     killer.join()
-    assert killed and [own.to_pylist() for own in everything(Lake("spark"))] == [
-        own.to_pylist() for own in everything(Lake("local"))
-    ]
+    assert killed
+
+
+def test_an_executor_is_killed_in_mid_job(session, cluster):
+    files, local, spark = sources() * 3, Lake("local"), Lake("spark")
+
+    def segments():
+        return set(Path("spark").glob("posts/*.parquet"))
+
+    def jobs():
+        return session.sparkContext.statusTracker().getActiveJobsIds()
+
+    # Its first files are in the lake's folder by then, and must never be named.
+    with killing_an_executor(cluster, segments):
+        spark.load("c", files, engine=session)
+    with killing_an_executor(cluster, jobs):
+        spark.select().enrich("spam", engine=session)
+    with killing_an_executor(cluster, lambda: list(Path().glob("tweetlake-ranks*/*/_SUCCESS"))):
+        ranks = spark.select().rank("retweet", iterations=9, engine=session)
+    local.load("c", files)
+    local.select().enrich("spam")
+    assert list(map(rows, everything(spark))) == list(map(rows, everything(local)))
+    assert rows(ranks) == [pytest.approx(row) for row in rows(local.select().rank("retweet", iterations=9))]
+
+
+def test_a_lake_in_an_object_store(session, tmp_path, monkeypatch):
+    files, found = sources(), []
+    (server := S3Server(tmp_path)).start()
+    try:
+        for name, value in (server.environment | {"TWEETLAKE_CACHE": str(tmp_path / "cache")}).items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.setitem(session.sparkContext.environment, name, value)
+        for lake, engine in ((Lake("local"), "local"), (Lake("s3://archive/lake"), session)):
+            lake.load("c", files, engine=engine)
+            lake.select().enrich("spam", engine=engine)
+            lake.index_add({"name": "town", "key": "raw.user.location"}, engine=engine)
+            found.append([*map(rows, everything(lake)), rows(lake.select().top("town"))])
+        assert found[0] == found[1]
+        assert lake.select("#storm").to_spark(session).count() == len(lake.select("#storm"))
+    finally:
+        server.stop()
 
 
 def test_ranks(session, lake, monkeypatch):

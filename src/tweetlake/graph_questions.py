@@ -5,21 +5,24 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, largest, to_arrow
+from tweetlake.arrays import Ints, Numbers, to_arrow
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.model import Edges, Graph, Nodes
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.select import Selected
-from tweetlake.store.files import size_of
+
+if TYPE_CHECKING:
+    from tweetlake.engines.spark import Spark
+    from tweetlake.graph.spark_rank import SparkGraph
 
 PathName = str | os.PathLike[str]
 # How many nodes each kind of picture shows, unless the user says otherwise.
-_DRAWN_NODES = {"png": 3000, "svg": 3000, "html": 5000}
+_DRAWN_NODES = {"png": 3000, "svg": 3000, "html": 5000, "json": 1000}
 _FORMATS = (*_DRAWN_NODES, "gexf", "graphml", "csv")
 
 
@@ -42,6 +45,11 @@ class OfPosts:
     def graph(self) -> Graph:
         return Graph.of(self.edges())
 
+    def on_spark(self, spark: "Spark") -> "SparkGraph":
+        from tweetlake.graph.spark_rank import SparkGraph
+
+        return SparkGraph.of_edges(spark, self.edges())
+
     def described(self) -> tuple[str, str]:
         load = self.selected.snapshot.manifest.last_load if self.selected.as_of is None else self.selected.as_of
         settings = [f", within {self.window:g} s"] * (self.kind == "coshare") + _switches(self)
@@ -62,7 +70,15 @@ class OfFile:
     def graph(self) -> Graph:
         from tweetlake.graph.edge_file import read_graph
 
-        return read_graph(Path(self.edges).expanduser(), _path(self.vertices), not self.undirected, not self.no_loops)
+        return read_graph(*self._reading())
+
+    def on_spark(self, spark: "Spark") -> "SparkGraph":
+        from tweetlake.graph.spark_rank import SparkGraph
+
+        return SparkGraph.of_file(spark, *self._reading())
+
+    def _reading(self) -> tuple[Path, Path | None, bool, bool]:
+        return Path(self.edges).expanduser(), _path(self.vertices), not self.undirected, not self.no_loops
 
     def described(self) -> tuple[str, str]:
         return f"Graph of {Path(self.edges).name}", f"From a file{''.join(_switches(self))}."
@@ -102,29 +118,17 @@ def rank(
     master: str | None = None,
 ) -> pa.Table:
     from tweetlake.engines.spark import spark_for
+    from tweetlake.graph.pagerank import in_rank_order
 
     with spark_for(engine, master) as spark:
         if spark:
-            from tweetlake.graph import spark_rank
-
-            if isinstance(origin, OfFile):
-                path, directed = Path(origin.edges).expanduser(), not origin.undirected
-                spark = spark_rank.sized_for(spark, size_of(path) or 0)
-                links, nodes = spark_rank.edges_of_file(spark, path, _path(origin.vertices), directed)
-                links = links.where("source != target") if origin.no_loops else links
-            else:
-                spark = spark_rank.sized_for(spark, (found := origin.edges()).sources.nbytes * 3)
-                directed, (links, nodes) = found.directed, spark_rank.edges_of_posts(spark, found)
-            return spark_rank.rank(spark, links, nodes, directed, by, _checked(iterations), damping, summary, limit)
+            return origin.on_spark(spark).rank(by, _checked(iterations), damping, summary, limit)
     graph = origin.graph()
     if summary:
         count = len(graph.sources) if graph.directed else len(graph.edges().sources)
         return pa.table({"vertices": [graph.nodes.size], "edges": [count]}).slice(0, limit)
     ranks = _ranks(origin, graph, by, iterations, damping, weights, accounts)
-    best = largest(ranks, len(ranks) if limit is None else limit)
-    best = best[np.argsort(graph.nodes.id_ranks(best))]
-    # Sums in another order differ in their last bits, which must not decide a tie.
-    best = best[np.argsort(-(ranks[best].view(np.int64) + 2048 >> 12), kind="stable")][:limit]
+    best = in_rank_order(ranks, graph.nodes.id_ranks, limit)
     degrees = {"in_degree": graph.in_degrees[best], "out_degree": graph.out_degrees[best]}
     return _node_table(graph.nodes, best, rank=ranks[best], **degrees)
 
@@ -190,7 +194,12 @@ def graph(
         with open_file(path / "about.txt") as file:
             file.write(f"{picture.title}\n{picture.about}\n".encode())
     else:
-        writers = {"gexf": graph_files.write_gexf, "graphml": graph_files.write_graphml, "html": graph_page.write_html}
+        writers = {
+            "gexf": graph_files.write_gexf,
+            "graphml": graph_files.write_graphml,
+            "html": graph_page.write_html,
+            "json": graph_page.write_json,
+        }
         with open_file(path) as file:
             writers[name](picture, file) if name in writers else graph_drawing.draw_graph(picture, file, name)
     return pa.table(

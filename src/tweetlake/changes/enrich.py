@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +37,22 @@ _MODULES = {"clean": ["simplemma"], "language": ["babel"], "places": ["reverse_g
 _ROUND_SECONDS = 60
 # Starting workers takes about as long as doing this many posts without them.
 _SMALL_JOB_POSTS = 20_000
+
+
+class _Job(NamedTuple):
+    posts: Round
+    # Which of the posts need each step, and the mark that it leaves.
+    needs: dict[str, Mask]
+    marks: dict[str, str]
+    is_repeated: Mask | None
+
+    def by_segment(self) -> Iterator[tuple[str, "_Job"]]:
+        done = 0
+        for name, rows in self.posts.positions.items():
+            own = slice(done, done := done + len(rows))
+            needs = {step: need[own] for step, need in self.needs.items() if need[own].any()}
+            is_repeated = None if self.is_repeated is None else self.is_repeated[own]
+            yield name, _Job(self.posts._replace(positions={name: rows}), needs, self.marks, is_repeated)
 
 
 def enrich(
@@ -88,11 +104,11 @@ def enrich(
             needs = {step: posts.are_in(to_do.narrowed(matcher)) for step, matcher in lacking.items()}
             needs = {step: need for step, need in needs.items() if need.any()}
             report = partial(_report, progress, done, posts.size, total)
-            is_repeated = posts.are_in(repeats.posts()) if repeats else None
+            job = _Job(posts, needs, marks, posts.are_in(repeats.posts()) if repeats else None)
             if spark:
-                written, unknown = _on_executors(spark, posts, needs, marks, settings, is_repeated)
+                written, unknown = _on_executors(spark, job, settings)
             else:
-                values = _values(posts, needs, marks, lanes, is_repeated, 64 if model else 4000, report)
+                values = _values(job, lanes, 64 if model else 4000, report)
                 # A slow model commits parts of a segment. With `again` nothing would tell which part is done.
                 if model and not again:
                     most = int(min(ROUND_POSTS, max(100, posts.size * _ROUND_SECONDS / (time.monotonic() - started))))
@@ -107,53 +123,22 @@ def enrich(
     )
 
 
-def _on_executors(
-    spark: Spark,
-    posts: Round,
-    needs: dict[str, Mask],
-    marks: dict[str, str],
-    settings: TextSettings,
-    is_repeated: Mask | None,
-) -> tuple[list[str], int]:
+def _on_executors(spark: Spark, job: _Job, settings: TextSettings) -> tuple[list[str], int]:
     """The turn lasts for the whole round, since executors write the segments themselves."""
-    with changing(posts.folder) as change:
-        calls, done = [], 0
-        for name, rows in posts.positions.items():
-            own = slice(done, done := done + len(rows))
-            if name in change.manifest.segments:
-                its_needs = {step: need[own] for step, need in needs.items() if need[own].any()}
-                its_round = posts._replace(positions={name: rows})
-                calls.append(
-                    (
-                        change.manifest.segments[name],
-                        its_round,
-                        its_needs,
-                        marks,
-                        settings,
-                        None if is_repeated is None else is_repeated[own],
-                    )
-                )
+    with changing(job.posts.folder) as change:
+        segments = change.manifest.segments
+        calls = [(segments[name], own, settings) for name, own in job.by_segment() if name in segments]
         results = spark.map(_enrich_segment, calls)
         written = replace_runs(change, [[call[0]] for call in calls], [segment for segment, _ in results])
-        change.manifest.enriched = sorted({*change.manifest.enriched, *needs})
+        change.manifest.enriched = sorted({*change.manifest.enriched, *job.needs})
         change.commit()
     return written, sum(skipped for _, skipped in results)
 
 
-def _enrich_segment(
-    segment: Segment,
-    posts: Round,
-    needs: dict[str, Mask],
-    marks: dict[str, str],
-    settings: TextSettings,
-    is_repeated: Mask | None,
-) -> tuple[Segment | None, int]:
-    values = _values(
-        posts, needs, marks, open_lanes(partial(TextSteps, settings), 0), is_repeated, 4000, lambda share: None
-    )
-    return rewritten_and_published(posts.folder, [segment], posts.edit_with(values), widen=True), _skipped(
-        needs, values
-    )
+def _enrich_segment(segment: Segment, job: _Job, settings: TextSettings) -> tuple[Segment | None, int]:
+    values = _values(job, open_lanes(partial(TextSteps, settings), 0), 4000, lambda share: None)
+    written = rewritten_and_published(job.posts.folder, [segment], job.posts.edit_with(values), widen=True)
+    return written, _skipped(job.needs, values)
 
 
 def _skipped(needs: dict[str, Mask], values: dict[str, pa.Array]) -> int:
@@ -188,16 +173,9 @@ def _report(progress: Callable[[int, int], None] | None, done: int, size: int, t
         progress(done + int(size * share), total)
 
 
-def _values(
-    posts: Round,
-    needs: dict[str, Mask],
-    marks: dict[str, str],
-    lanes: list[Lane],
-    is_repeated: Mask | None,
-    chunk: int,
-    report: Callable[[float], None],
-) -> dict[str, pa.Array]:
+def _values(job: _Job, lanes: list[Lane], chunk: int, report: Callable[[float], None]) -> dict[str, pa.Array]:
     """The columns of the needed steps, with a post's old values where it needs none."""
+    posts, needs, marks, is_repeated = job
     kept = [name for step, need in needs.items() if not need.all() for name in ADDED_BY[step]]
     given = posts.read(["text", "lang", "lat", "lon", "hashtags", "cashtags", STEPS_DONE, *kept]).combine_chunks()
     values: dict[str, pa.Array] = {}

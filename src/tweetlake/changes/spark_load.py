@@ -28,6 +28,7 @@ from tweetlake.changes.report import RESULT
 from tweetlake.changes.settling import DUPLICATE, Settler
 from tweetlake.engines.spark import Spark
 from tweetlake.errors import LoadWarning, UsageError
+from tweetlake.index.catalog import index_files
 from tweetlake.index.reading import IndexFile
 from tweetlake.sources.files import LiveSource, Source
 from tweetlake.sources.stream import ReadOptions
@@ -117,11 +118,11 @@ def _stage(task: _Task) -> _Staged:
         manifest = read_head(scratch).manifest
         ledger = LEDGER.read(scratch, LEDGER.files(manifest)).sort_by("entry").to_pylist()
         manifest.tables = {table.name: table.files(manifest) for table in (REJECTS, NOTICES)}
-        for path in [*listed_files(scratch, manifest), *scratch.indexes.glob("[gs]*.index")]:
+        # In a store, each machine builds the user's own indexes for itself.
+        indexes = index_files(scratch, manifest.groups, with_beside=not url_of(task.folder.root))
+        for path in [*listed_files(scratch, manifest), *indexes]:
             (target := task.folder.root / path.relative_to(scratch.root)).parent.mkdir(parents=True, exist_ok=True)
-            # The user's own indexes stay on the machine that uses them.
-            if not url_of(target) or path.name.count(".") <= 2:
-                publish(Path(shutil.move(path, target)))
+            publish(Path(shutil.move(path, target)))
     return _Staged(manifest, ledger, row, [str(own.message) for own in warned if own.category is LoadWarning])
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -53,6 +54,8 @@ def spark_for(engine: Any, master: str | None) -> Iterator[Spark | None]:
             return
     allow_pandas()
     require("spark", "pyspark")
+    # PySpark warns of pandas 3, which none of this work passes through.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession

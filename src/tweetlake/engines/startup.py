@@ -2,7 +2,9 @@
 
 import gc
 import os
+import resource
 import sys
+from contextlib import suppress
 
 
 class _WithoutPandas:
@@ -22,5 +24,9 @@ def tune_process() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # NumPy would start a thread for each core, for linear algebra that is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Each index file that is mapped keeps a descriptor, and two billion posts have over a thousand.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
     # Imports and decoding make many objects and few cycles.
     gc.set_threshold(200_000, 20, 20)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers
+from tweetlake.arrays import Ints, Numbers, largest
 from tweetlake.errors import UsageError
 from tweetlake.graph.model import Graph
 from tweetlake.kernels import kernel
@@ -42,6 +42,22 @@ def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
         if iterations is None and moved < TOLERANCE:
             break
     return ranks
+
+
+def leaders(ranks: Numbers, limit: int | None) -> Ints:
+    """The places of the highest ranks, and of all that tie with the last of them."""
+    return largest(_rounded(ranks), len(ranks) if limit is None else limit)
+
+
+def in_rank_order(ranks: Numbers, id_ranks: Callable[[Ints], Ints], limit: int | None) -> Ints:
+    best = leaders(ranks, limit)
+    best = best[np.argsort(id_ranks(best))]
+    return best[np.argsort(-_rounded(ranks[best]), kind="stable")][:limit]
+
+
+def _rounded(ranks: Numbers) -> Ints:
+    """Sums in another order differ in their last bits, which must not decide a tie."""
+    return ranks.view(np.int64) + 2048 >> 12
 
 
 def for_spans(starts: Ints, spans: int, work: Callable[..., object], *arguments: object) -> list[Any]:

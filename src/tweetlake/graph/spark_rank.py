@@ -1,8 +1,13 @@
-"""PageRank and degrees on Spark's DataFrames, for graphs beyond one machine's memory."""
+"""PageRank and degrees on Spark, for graphs beyond one machine's memory.
 
+A row of these DataFrames is a letter to a block of nodes, so the JVM moves a few large rows and NumPy does the sums.
+"""
+
+import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,163 +15,174 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.errors import PythonException
-from pyspark.sql import Observation
-from pyspark.sql import functions as sql
 
+from tweetlake.arrays import gathered, to_arrow, whole
 from tweetlake.engines.spark import Spark
 from tweetlake.errors import UsageError
+from tweetlake.graph import rank_blocks as blocks
 from tweetlake.graph.edge_file import EDGE_NAMES, VERTEX_NAMES, check_lines, ids_in, layout_of
 from tweetlake.graph.model import Edges
-from tweetlake.graph.pagerank import MAX_ITERATIONS, TOLERANCE, check_damping
+from tweetlake.graph.pagerank import MAX_ITERATIONS, TOLERANCE, check_damping, in_rank_order
+from tweetlake.graph.rank_blocks import DRIVER, Letter
+from tweetlake.index.encoding import encode
 from tweetlake.store.folder import new_name
 
-_EDGES = "source string, target string"
-_PARTITION_BYTES = 64 << 20
+_LETTERS = "block long, content binary"
+_BLOCK_EDGES, _BYTES_FOR_AN_EDGE = 4_000_000, 16
+_COMPRESSED, _COMPRESSION = (".gz", ".bz2", ".zst"), 4
+# The ranks are written out, and checked for convergence, after this many iterations.
+_STRIDE = 6
+_RESULT = pa.schema(
+    {"node": pa.string(), "name": pa.string(), "rank": pa.float64(), "in_degree": pa.int64(), "out_degree": pa.int64()}
+)
 
 
-def sized_for(spark: Spark, size_bytes: int) -> Spark:
-    """A session beside the user's, since Spark's 200 partitions cost every iteration of a smaller graph seconds."""
-    session = spark.session.newSession()
-    session.conf.set("spark.sql.shuffle.partitions", max(spark.cores, size_bytes // _PARTITION_BYTES))
-    session.conf.set("spark.sql.join.preferSortMergeJoin", False)
-    return Spark(session)
+class SparkGraph:
+    def __init__(self, spark: Spark, edges: int, directed: bool, keeps_loops: bool) -> None:
+        self._count, self._directed, self._keeps_loops = max(spark.cores, edges // _BLOCK_EDGES), directed, keeps_loops
+        # A session beside the user's, whose settings stay as they are.
+        self._session = spark.session.newSession()
+        self._session.conf.set("spark.sql.shuffle.partitions", self._count)
+        self._session.conf.set("spark.sql.adaptive.enabled", False)
+        self._session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 500_000)
+        self._letters: list[Any] = []
+        self._files: list[tuple[Path, tuple[str, str]]] = []
 
+    @classmethod
+    def of_file(
+        cls, spark: Spark, path: Path, vertices: Path | None, directed: bool, keeps_loops: bool
+    ) -> "SparkGraph":
+        layout_of(path, EDGE_NAMES)
+        size = path.stat().st_size * (_COMPRESSION if path.suffix in _COMPRESSED else 1)
+        graph = cls(spark, size // _BYTES_FOR_AN_EDGE, directed, keeps_loops)
+        graph._read(path, EDGE_NAMES, partial(blocks.scatter_edges, blocks=graph._count, directed=directed))
+        if vertices:
+            graph._read(vertices, VERTEX_NAMES, partial(_scatter_vertices, count=graph._count))
+        return graph
 
-def edges_of_file(spark: Spark, path: Path, vertices: Path | None, directed: bool) -> tuple[Any, Any]:
-    """Distinct `source, target, weight`, with an undirected edge once, and `node, name`."""
-    pairs = _read(spark, path, EDGE_NAMES)
-    if not directed:
-        pairs = pairs.select(
-            sql.least("source", "target").alias("source"), sql.greatest("source", "target").alias("target")
+    @classmethod
+    def of_edges(cls, spark: Spark, edges: Edges) -> "SparkGraph":
+        graph = cls(spark, len(edges.sources), edges.directed, True)
+        used = np.union1d(edges.sources, edges.targets)
+        ids = edges.nodes.ids(used).cast(pa.string())
+        ends = [ids.take(to_arrow(used.searchsorted(end))) for end in (edges.sources, edges.targets)]
+        table = pa.table([*ends, edges.weights], ["source", "target", "weight"])
+        names = pa.table({"node": ids, "name": edges.nodes.names(used).cast(pa.string())})
+        letters = [
+            *blocks.scatter_edges(table, graph._count, edges.directed),
+            *blocks.scatter_names(names, graph._count),
+        ]
+        graph._letters.append(graph._session.createDataFrame(_packed(letters)))
+        return graph
+
+    def rank(self, by: str, iterations: int | None, damping: float, summary: bool, limit: int | None) -> pa.Table:
+        if by not in ("pagerank", "followers"):
+            raise UsageError("On Spark, the measure is pagerank or followers.")
+        check_damping(damping, iterations)
+        with self._settled() as (graph, size, edges), self._scratch() as scratch:
+            if summary:
+                return pa.table({"vertices": [size], "edges": [edges]}).slice(0, limit)
+            flows = self._session.range(0).selectExpr("id AS block", "CAST(NULL AS binary) AS content")
+            if by == "pagerank" and size:
+                flows = self._iterated(graph, flows, size, damping, iterations, scratch)
+            best = _for_driver(_with_letters(graph, flows, partial(blocks.best_nodes, limit=limit)))
+        table = pa.concat_tables([_RESULT.empty_table(), *best])
+        ids = whole(table["node"])
+        return table.take(in_rank_order(table["rank"].to_numpy(), lambda rows: encode(ids.take(rows), "id")[1], limit))
+
+    def _iterated(self, graph: Any, flows: Any, size: int, damping: float, iterations: int | None, scratch: str) -> Any:
+        advance = partial(blocks.advance, size=size, damping=damping)
+        for step in range(1 + (MAX_ITERATIONS if iterations is None else iterations)):
+            flows = _with_letters(graph, flows, advance)
+            if step and step % _STRIDE == 0:
+                # Writing cuts the lineage, and unlike a local checkpoint it outlives a lost executor.
+                path = f"{scratch}/{step // _STRIDE % 2}"
+                flows.write.mode("overwrite").parquet(path, compression="none")
+                flows = self._session.read.schema(_LETTERS).parquet(path)
+                if iterations is None and sum(_for_driver(flows)) < TOLERANCE:
+                    break
+        return flows
+
+    @contextmanager
+    def _settled(self) -> Iterator[tuple[Any, int, int]]:
+        """The blocks, and the numbers of vertices and edges."""
+        letters = self._letters[0].union(self._letters[1]) if self._letters[1:] else self._letters[0]
+        letters = _delivered(letters, partial(blocks.link, blocks=self._count, keeps_loops=self._keeps_loops))
+        graph = _delivered(letters, partial(blocks.settle, blocks=self._count)).repartition("block").persist()
+        try:
+            size, edges, loops = np.sum([(0, 0, 0), *_for_driver(graph)], axis=0).tolist()
+            yield graph, size, edges if self._directed else (edges + loops) // 2
+        except PythonException:
+            # An executor cannot know a line's number, so the file is read here up to the bad one.
+            for path, names in self._files:
+                check_lines(path, names)
+            raise
+        finally:
+            graph.unpersist()
+
+    def _read(self, path: Path, names: tuple[str, str], scatter: Callable[[pa.Table], Iterable[Letter]]) -> None:
+        header, layout = layout_of(path, names)
+
+        def pairs(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+            skipped = header
+            for batch in batches:
+                lines = batch["value"]
+                # Only the split that starts the file holds its header.
+                if skipped and len(batch) and batch["start"][0].as_py() == 0:
+                    lines, skipped = lines.slice(skipped), max(0, skipped - len(lines))
+                text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
+                ids = ids_in(text.as_buffer().to_pybytes() + b"\n", layout)
+                yield pa.table([ids[::2], ids[1::2]], ["source", "target"])
+
+        def parse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for table in gathered(pairs(batches), _BLOCK_EDGES):
+                yield from _packed(scatter(table)).to_batches()
+
+        lines = self._session.read.text(re.sub(r"([\\*?\[\]{}])", r"\\\1", f"file:{path.absolute()}"))
+        self._letters.append(
+            lines.selectExpr("value", "_metadata.file_block_start AS start").mapInArrow(parse, _LETTERS)
         )
-    edges = pairs.distinct().withColumn("weight", sql.lit(1)).persist()
-    ends = edges if vertices is None else edges.drop("weight").union(_read(spark, vertices, VERTEX_NAMES))
-    nodes = ends.select(sql.explode(sql.array("source", "target")).alias("node")).distinct().persist()
-    try:
-        nodes.count()
-    except PythonException:
-        # An executor cannot know a line's number, so the file is read here up to the bad one.
-        for own, names in ((path, EDGE_NAMES), (vertices, VERTEX_NAMES)):
-            if own:
-                check_lines(own, names)
-        raise
-    return edges, nodes.withColumn("name", sql.lit(None).cast("string"))
+        self._files.append((path, names))
+
+    @contextmanager
+    def _scratch(self) -> Iterator[str]:
+        """Every executor must reach it: the session's checkpoint folder, else one in the working directory."""
+        context = self._session.sparkContext
+        name = f"{context.getCheckpointDir() or f'file:{Path.cwd()}'}/{new_name('tweetlake-ranks')}"
+        try:
+            yield name
+        finally:
+            path = context._jvm.org.apache.hadoop.fs.Path(name)
+            path.getFileSystem(context._jsc.hadoopConfiguration()).delete(path, True)
 
 
-def edges_of_posts(spark: Spark, found: Edges) -> tuple[Any, Any]:
-    used = np.union1d(found.sources, found.targets)
-    ids = found.nodes.ids(used).cast(pa.string())
-    ends = {
-        name: ids.take(used.searchsorted(own)) for name, own in (("source", found.sources), ("target", found.targets))
-    }
-    nodes = pa.table({"node": ids, "name": found.nodes.names(used).cast(pa.string())})
-    return spark.session.createDataFrame(pa.table(ends | {"weight": found.weights})), spark.session.createDataFrame(
-        nodes
-    )
+def _scatter_vertices(pairs: pa.Table, count: int) -> Iterator[Letter]:
+    return blocks.scatter_names(pa.table({"node": pairs["source"], "name": pa.nulls(len(pairs), pa.string())}), count)
 
 
-def rank(
-    spark: Spark,
-    edges: Any,
-    nodes: Any,
-    directed: bool,
-    by: str,
-    iterations: int | None,
-    damping: float,
-    summary: bool,
-    limit: int | None,
-) -> pa.Table:
-    if by not in ("pagerank", "followers"):
-        raise UsageError("On Spark, the measure is pagerank or followers.")
-    if summary:
-        return pa.table({"vertices": [nodes.count()], "edges": [edges.count()]})
-    if not directed:
-        edges = edges.union(edges.where("source != target").select("target", "source", "weight"))
-    outgoing = edges.groupBy(sql.col("source").alias("node")).agg(
-        sql.count("*").alias("out_degree"), sql.sum("weight").alias("outflow")
-    )
-    incoming = edges.groupBy(sql.col("target").alias("node")).agg(sql.count("*").alias("in_degree"))
-    nodes = nodes.join(outgoing, "node", "left").join(incoming, "node", "left").fillna(0)
-    with _scratch(spark) as scratch:
-        if by == "followers":
-            ranked = nodes.withColumn("rank", sql.col("in_degree").cast("double"))
-        else:
-            ranked = _pagerank(spark, edges, nodes, damping, iterations, scratch)
-        # As on one machine, last bits decide no tie, and ids that are numbers sort as such.
-        order = (
-            sql.format_string("%.11e", "rank").cast("double").desc(),
-            sql.expr("try_cast(node AS bigint)").asc_nulls_last(),
-            "node",
-        )
-        ranked = ranked.orderBy(*order).select("node", "name", "rank", "in_degree", "out_degree")
-        return (ranked if limit is None else ranked.limit(limit)).toArrow()
+def _delivered(letters: Any, read: Callable[[int, list[Any]], Iterable[Letter]]) -> Any:
+    def run(own: pa.Table) -> pa.Table:
+        return _packed(read(own["block"][0].as_py(), _unpacked(own)))
+
+    return letters.groupBy("block").applyInArrow(run, _LETTERS)
 
 
-def _pagerank(spark: Spark, edges: Any, nodes: Any, damping: float, iterations: int | None, scratch: str) -> Any:
-    def kept(frame: Any, name: str) -> Any:
-        # Writing cuts the lineage, and unlike a local checkpoint it outlives a lost executor.
-        frame.write.mode("overwrite").parquet(f"{scratch}/{name}")
-        return spark.session.read.schema(frame.schema).parquet(f"{scratch}/{name}")
+def _with_letters(graph: Any, letters: Any, read: Callable[[blocks.Block, list[Any]], Iterable[Letter]]) -> Any:
+    def run(block: pa.Table, own: pa.Table) -> pa.Table:
+        is_block = len(block) and block["block"][0].as_py() != DRIVER
+        return _packed(read(_unpacked(block)[0], _unpacked(own)) if is_block else ())
 
-    check_damping(damping, iterations)
-    nodes = kept(nodes.withColumn("number", sql.monotonically_increasing_id()), "nodes")
-    if not (size := nodes.count()):
-        return nodes.withColumn("rank", sql.lit(0.0))
-    numbered = edges
-    for end in ("source", "target"):
-        numbered = numbered.join(
-            nodes.select(sql.col("node").alias(end), sql.col("number").alias(f"{end}_number")), end
-        )
-    links = numbered.select(sql.col("source_number").alias("number"), "target_number", "weight")
-    links = links.repartition("number").persist()
-    ranks = nodes.select("number", "outflow", sql.lit(1 / size).alias("rank"))
-    dangling = nodes.where("outflow = 0").count() / size
-    for step in range(MAX_ITERATIONS if iterations is None else iterations):
-        shares = links.join(ranks, "number").groupBy(sql.col("target_number").alias("number"))
-        inflow = shares.agg(sql.sum(sql.col("rank") * sql.col("weight") / sql.col("outflow")).alias("inflow"))
-        new = (1 - damping + damping * dangling) / size + damping * sql.coalesce("inflow", sql.lit(0.0))
-        # The sums are taken while the ranks are written, which spares a job.
-        watched = ranks.join(inflow.hint("shuffle_hash"), "number", "left").observe(
-            sums := Observation(),
-            sql.sum(sql.when(sql.col("outflow") == 0, new).otherwise(0.0)).alias("dangling"),
-            sql.sum(sql.abs(new - sql.col("rank"))).alias("moved"),
-        )
-        ranks = kept(watched.select("number", "outflow", new.alias("rank")), f"ranks{step % 2}")
-        dangling = sums.get["dangling"]
-        if iterations is None and sums.get["moved"] < TOLERANCE:
-            break
-    links.unpersist()
-    return nodes.join(ranks.select("number", "rank"), "number")
+    return graph.groupBy("block").cogroup(letters.groupBy("block")).applyInArrow(run, _LETTERS)
 
 
-def _read(spark: Spark, path: Path, names: tuple[str, str]) -> Any:
-    skipped, layout = layout_of(path, names)
-
-    def parse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            # Only the split that starts the file holds its header.
-            nonlocal skipped
-            lines = batch["value"]
-            if skipped and len(batch) and batch["start"][0].as_py() == 0:
-                lines, skipped = lines.slice(skipped), max(0, skipped - len(lines))
-            ids = ids_in(
-                pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes()
-                + b"\n",
-                layout,
-            )
-            yield pa.record_batch([ids[::2], ids[1::2]], ["source", "target"])
-
-    lines = spark.session.read.text(re.sub(r"([\\*?\[\]{}])", r"\\\1", f"file:{path.absolute()}"))
-    return lines.select("value", sql.col("_metadata.file_block_start").alias("start")).mapInArrow(parse, _EDGES)
+def _for_driver(letters: Any) -> list[Any]:
+    return [pickle.loads(row.content) for row in letters.where(f"block = {DRIVER}").collect()]
 
 
-@contextmanager
-def _scratch(spark: Spark) -> Iterator[str]:
-    """Every executor must reach it: the session's checkpoint folder, else one in the working directory."""
-    context = spark.session.sparkContext
-    name = f"{context.getCheckpointDir() or f'file:{Path.cwd()}'}/{new_name('tweetlake-ranks')}"
-    try:
-        yield name
-    finally:
-        path = context._jvm.org.apache.hadoop.fs.Path(name)
-        path.getFileSystem(context._jsc.hadoopConfiguration()).delete(path, True)
+def _packed(letters: Iterable[Letter]) -> pa.Table:
+    rows = [{"block": block, "content": pickle.dumps(content)} for block, content in letters]
+    return pa.Table.from_pylist(rows, pa.schema({"block": pa.int64(), "content": pa.binary()}))
+
+
+def _unpacked(letters: pa.Table) -> list[Any]:
+    return [pickle.loads(content.as_buffer()) for content in letters["content"]]

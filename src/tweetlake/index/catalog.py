@@ -21,6 +21,12 @@ def index_path(folder: Folder, name: str) -> Path:
     return folder.indexes / f"{name}.v{INDEX_VERSION}.index"
 
 
+def index_files(folder: Folder, groups: list[IndexGroup], with_beside: bool) -> list[Path]:
+    if with_beside:
+        return [path for group in groups for path in folder.indexes.glob(f"{group.name}.*.index")]
+    return [index_path(folder, group.name) for group in groups]
+
+
 def open_existing(folder: Folder, name: str, segments: tuple[str, ...]) -> IndexFile | None:
     try:
         cache_index(path := index_path(folder, name))
