@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test bench soak tagger constraints
+.PHONY: demo test bench soak tagger libraries reference constraints
 
 demo: .venv/.demo
 	$(BIN)/tweetlake demo
@@ -23,6 +23,12 @@ soak: .venv/.test
 
 tagger: .venv/.train
 	$(BIN)/python -m training.train_tagger
+
+reference: .venv/.test
+	$(BIN)/python -m tests.reference
+
+libraries:
+	cd page_libraries && npm install --no-package-lock && node build.js
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -13,6 +13,7 @@ from benchmarks import (
     linking,
     loading,
     on_spark,
+    page,
     scale,
     serving,
 )
@@ -41,6 +42,7 @@ PARTS = {
     "index": serving.own_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,
+    "page": page.search_page,
 }
 ON_REQUEST = {
     "ask-parquet": lambda: asking.ask(scan_sources=False),

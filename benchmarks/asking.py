@@ -111,7 +111,7 @@ def _essence(table: pa.Table) -> list[tuple]:
     return [row for row in zip(*(column.to_pylist() for column in table.columns[:2]), strict=True) if row[-1]]
 
 
-def _duckdb(view: str) -> duckdb.DuckDBPyConnection:
+def duckdb_with(view: str) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect()
     connection.execute("SET TimeZone = 'UTC'; SET parquet_metadata_cache = true; SET enable_progress_bar = false")
     connection.execute(view)
@@ -136,8 +136,8 @@ def _tantivy(files: list[str]) -> Callable[[str, bool], object]:
 def ask(scan_sources: bool = True) -> None:
     path = big_lake()
     lake, files = Lake(path), DeltaTable(path / "posts").file_uris()
-    parquet = _duckdb(f"CREATE VIEW posts AS SELECT {', '.join(SHOWN)} FROM read_parquet({files})")
-    source = _duckdb(_FROM_SOURCE.format(files=list(map(str, big_sources()))))
+    parquet = duckdb_with(f"CREATE VIEW posts AS SELECT {', '.join(SHOWN)} FROM read_parquet({files})")
+    source = duckdb_with(_FROM_SOURCE.format(files=list(map(str, big_sources()))))
     search = _tantivy(files)
     heading(f"Questions on {10 * MILLION:,} posts: milliseconds, the median of warm runs; answers are compared")
     print(f"{'':<28}{'tweetlake':>10}{'Parquet':>10}{'times':>8}{'sources':>10}{'times':>9}{'tantivy':>9}")

@@ -8,7 +8,7 @@ from tests.programs import require
 
 
 @contextmanager
-def browser_page(allowed, **options):
+def browser_page(allowed, expected=(), **options):
     faults = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=require("chromium", "chromium"))
@@ -26,4 +26,4 @@ def browser_page(allowed, **options):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         yield page
         browser.close()
-    assert faults == []
+    assert [fault for fault in faults if not any(part in fault for part in expected)] == []

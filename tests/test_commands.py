@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -274,3 +275,32 @@ def test_short_commands_import_little(filled, arguments, unwanted):
 def test_each_period_has_its_name(lake, by, name):
     load(lake, [tweet(1)])
     assert lake.select().count(by).to_pylist() == [{"period": name, "count": 1}]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("sea", ["search"]),
+        ("links re", ["report", "resolve"]),
+        ("count x --b", ["--by"]),
+        ("count x --by w", ["week"]),
+        ("top hash", ["hashtag"]),
+        ("loads ", ["sandy"]),
+        ("loads --lake nowhere ", []),
+        ("search -is:retweet --sort r", ["relevance"]),
+    ],
+)
+def test_a_shell_completes(lake, typed, offered):
+    for name in ("sandy", "a b"):
+        load(lake, [tweet(1)], name)
+    words = f"tweetlake {typed}"
+    asking = {"_TWEETLAKE_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    printed = subprocess.run(COMMAND, env=os.environ | asking, capture_output=True, text=True, check=True).stdout
+    assert [line.removeprefix("plain,") for line in printed.split()] == offered
+
+
+def test_a_notebook_shows_posts_as_text(lake):
+    assert lake._repr_html_() is None
+    load(lake, [tweet(1, "<b>$A</b>")], "sandy")
+    assert ">sandy</td>" in lake._repr_html_()
+    assert "&lt;b&gt;$A&lt;/b&gt;" in lake.select("a")._repr_html_()

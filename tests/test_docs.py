@@ -8,7 +8,7 @@ import polars
 import pytest
 
 from tests.helpers import cli, deletion, ids, load, tweet
-from tweetlake.cli.main import tweetlake
+from tests.reference import commands, reference
 from tweetlake.index.definitions import PUBLIC
 from tweetlake.post import FULL_SCHEMA, SCHEMA
 
@@ -23,9 +23,9 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", ["commands.md", "queries.md", "ranking.md", "graphs.md", "enrich.md", "keeping.md"])
 def test_examples_run(page):
     cli("demo", "--lake", "lake", "--posts", "3000")
-    commands = [line for block in blocks(page, "console") for line in block.splitlines()]
-    assert commands
-    for line in commands:
+    lines = [line for block in blocks(page, "console") for line in block.splitlines()]
+    assert lines
+    for line in lines:
         cli(*shlex.split(line)[2:])
     for block in blocks(page, "python"):
         exec(block, {})
@@ -53,15 +53,9 @@ def test_other_tools_read_the_lake_as_documented(lake):
 
 
 def test_commands_options_indexes_and_columns_are_listed():
-    manual = "".join(text for name, text in PAGES.items() if name.islower())
-    groups = {name: getattr(command, "commands", {"": command}) for name, command in tweetlake.commands.items()}
-    for name, command in (
-        (f"{outer} {inner}".strip(), own) for outer in groups for inner, own in groups[outer].items()
-    ):
-        assert f"`{name}" in PAGES["commands.md"]
-        assert [
-            flag for option in command.params for flag in option.opts if flag[0] == "-" and flag not in manual
-        ] == []
+    assert PAGES["reference.md"] == reference(), "Run: make reference"
+    names = [context.command_path.removeprefix("tweetlake ") for context in commands()]
+    assert [name for name in names if f"`{name}" not in PAGES["commands.md"]] == []
     assert [name for name in PUBLIC if f"`{name}`" not in PAGES["queries.md"]] == []
     assert [name for name in FULL_SCHEMA.names if f"`{name}`" not in PAGES["storage.md"]] == []
 

@@ -58,8 +58,8 @@ def test_the_page_pans_zooms_and_searches(retweeted):
         assert page.get_by_role("status").inner_text().startswith("ada_x (user:70)")
         views = set()
         for key in ("0", "+", "ArrowLeft"):
-            page.locator("canvas").press(key)
-            views.add(page.locator("canvas").screenshot())
+            page.get_by_role("img").press(key)
+            views.add(page.get_by_role("img").screenshot())
         assert len(views) == 3 and page.locator("b").count() == 0
 
 

@@ -98,6 +98,7 @@ def test_a_sample_is_the_same_everywhere_and_gives_intervals(lake):
     cli("links", "report", "-o", "r.json")
     report = json.loads(Path("r.json").read_text())
     row = next(row for row in report["figures"] if row["figure"] == "answer_200")
-    assert (report["as_of"], row["of"]) == (1, 100) and row["low"] < 0.75 < row["high"]
+    # The sample follows the mock's port, and one interval in twenty misses the true share.
+    assert (report["as_of"], row["of"]) == (1, 100) and row["share"] == pytest.approx(0.75, abs=0.2)
     interval = pytest.importorskip("scipy.stats").binomtest(row["count"], 100).proportion_ci(method="wilson")
     assert (row["low"], row["high"]) == pytest.approx(tuple(interval))

@@ -13,7 +13,7 @@ from tweetlake.lake_keeping import Keeping, PathName
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
-from tweetlake.selection import Selection, check_limit, masked
+from tweetlake.selection import Selection, check_limit, masked_if
 from tweetlake.store.files import exists, path_named, shown
 from tweetlake.store.folder import MARKER, Folder
 
@@ -45,6 +45,15 @@ class Lake(Keeping):
 
     def __repr__(self) -> str:
         return f"Lake({self.location!r})"
+
+    def _repr_html_(self) -> str | None:
+        from tweetlake.export.notebook import html_table
+
+        if not self.exists():
+            return None
+        found = self.collections().select(["collection", "posts", "first", "last"])
+        size = f"{len(self.select()):,} posts in {len(found):,} collection{'s' * (len(found) != 1)}"
+        return html_table(f"The lake at {self.location}: {size}", found.slice(0, 20))
 
     def exists(self) -> bool:
         return exists(self.path / MARKER)
@@ -228,7 +237,20 @@ class Lake(Keeping):
 
         selected = select(self._latest(), parse(""), UTC, as_of)
         table = _cut(similar(selected, str(user_id), type, phrase, hashtag), limit)
-        return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
+        return masked_if(mask, table, selected, "text", "description")
+
+    def thread(self, post_id: str | int, *, as_of: int | None = None, **options: Any) -> pa.Table:
+        """The posts that replies tie to this one, the oldest first. It takes `columns`, `raw`, `mask` and `limit`."""
+        from tweetlake.analysis.thread import thread
+        from tweetlake.post_questions import Asked, PostOptions, batches
+
+        check_limit(options.get("limit"))
+        posts = thread(select(self._latest(), everything := parse(""), UTC, as_of), str(post_id))
+        return batches(Asked(posts, everything, UTC), PostOptions(sort="oldest", **options)).read_all()
+
+    def fields(self, *, limit: int | None = None) -> pa.Table:
+        """`field`: the indexes that this lake's queries and `top` can name."""
+        return _cut(pa.table({"field": self._latest().indexes.ready()}), limit)
 
     def rank(self, *, edges: PathName, **options: Any) -> pa.Table:
         """`Selection.rank`, for a file of pairs.

@@ -53,17 +53,22 @@ class Links:
         *,
         sample: int | None = None,
         seed: int = 0,
+        by: str | None = None,
         limit: int | None = None,
     ) -> pa.Table:
-        """`figure, by, group, value, count, of, share, low, high`. `output` names an `.html` or `.json` file for it."""
+        """`figure, by, group, value, count, of, share, low, high, title`, or with `by` only those rows.
+
+        `output` names an `.html` or `.json` file for it.
+        """
         from tweetlake.export.formats import format_for, open_file
         from tweetlake.export.report_page import report_page
-        from tweetlake.links.report import TITLES, report
+        from tweetlake.links.report import DIVISIONS, TITLES, report
 
+        check_choice("division", by or "total", DIVISIONS)
         path = None if output is None else Path(output).expanduser()
         kind = path and format_for(path, None, ("html", "json"), "")
         selected = self._select(limit)
-        figures = report(selected.snapshot, self._query, self._zone, selected.as_of, sample, seed)
+        figures = report(selected.snapshot, self._query, self._zone, selected.as_of, sample, seed, by)
         if path:
             load = selected.snapshot.manifest.last_load if selected.as_of is None else selected.as_of
             about = {

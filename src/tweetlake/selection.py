@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import UsageError
 from tweetlake.query.select import Selected, select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse, show
@@ -16,6 +16,7 @@ from tweetlake.query.zones import zone_named
 
 if TYPE_CHECKING:
     from tweetlake.link_questions import Links
+    from tweetlake.post_questions import Asked
 
 # Each method imports what it needs, since a whole command may take less time than importing it all.
 
@@ -50,6 +51,12 @@ class Selection:
     def __repr__(self) -> str:
         return f"<Selection of {len(self):,} posts: {str(self) or 'everything'}>"
 
+    def _repr_html_(self) -> str:
+        from tweetlake.export.notebook import html_table
+
+        newest = self.search(columns=["id", "created_at", "author", "text"], limit=5)
+        return html_table(f"{str(self) or 'Everything'}: {len(self):,} posts as of load {self.last_load}", newest)
+
     @property
     def last_load(self) -> int:
         """The number to give as `as_of` to select the same posts later."""
@@ -76,6 +83,7 @@ class Selection:
             raise UsageError(f"Counting per {per} needs a period: add --by day, or ask for `top {per}`.")
         if by is None:
             return counts.total(selected).slice(0, limit)
+        by = counts.fitting_period(selected) if by == "auto" else by
         table = counts.timeline(selected, by, zone) if per is None else counts.timeline_per(selected, by, per, zone)
         if gaps and per is None:
             from tweetlake.analysis.gaps import causes_by_period
@@ -97,20 +105,25 @@ class Selection:
         field: str,
         *,
         span: bool = False,
+        prefix: str = "",
+        mask: bool = False,
         limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
     ) -> pa.Table:
-        """`value, count`: the posts for each value, most first. `span` adds `first, last`."""
-        from tweetlake.analysis.top import top
+        """`value, count`: the posts for each value, most first. `span` adds `first, last`, and `prefix` narrows."""
+        from tweetlake.analysis.top import HANDLES_AND_LINKS, top
 
-        return top(self._select(as_of, tz, limit, field), field, limit, span)
+        table = top(selected := self._select(as_of, tz, limit, field), field, limit, span, prefix)
+        is_written = field not in HANDLES_AND_LINKS and table["value"].type == pa.string()
+        return masked_if(mask and is_written, table, selected, "value")
 
     def related(
         self,
         hashtag: str,
         *,
         threshold: float = 0.005,
+        mask: bool = False,
         limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
@@ -118,7 +131,8 @@ class Selection:
         """`hashtag, count, jaccard`: the tags that are used together with this one."""
         from tweetlake.analysis.related import related
 
-        return related(self._select(as_of, tz, limit), hashtag, threshold, limit)
+        selected = self._select(as_of, tz, limit)
+        return masked_if(mask, related(selected, hashtag, threshold, limit), selected, "hashtag")
 
     def topics(
         self, *, mask: bool = False, limit: int | None = None, as_of: int | None = None, tz: str | None = None
@@ -127,8 +141,15 @@ class Selection:
         from tweetlake.ranking.topics import topics
 
         selected = self._select(as_of, tz, limit)
-        table = topics(selected, limit)
-        return masked(table.to_reader(), selected.snapshot).read_all() if mask else table
+        return masked_if(mask, topics(selected, limit), selected, "word")
+
+    def grid(
+        self, cell: float = 1, *, limit: int | None = None, as_of: int | None = None, tz: str | None = None
+    ) -> pa.Table:
+        """`lat, lon, count, west, south, east, north`: the posts with a point, in cells of so many degrees."""
+        from tweetlake.analysis.grid import grid
+
+        return grid(self._select(as_of, tz, limit), cell, limit)
 
     @property
     def links(self) -> "Links":
@@ -256,63 +277,24 @@ class Selection:
         conditions = [pairs] if isinstance(pairs, str) else pairs
         return limited(scan(self._select(as_of, tz, limit), name, key, conditions, zone_named(tz or self.tz)), limit)
 
-    def search(
-        self,
-        *,
-        sort: str = "newest",
-        **options: Any,
-    ) -> pa.Table:
+    def search(self, *, sort: str = "newest", **options: Any) -> pa.Table:
         """The posts, by `newest`, `oldest`, `relevance`, `impact` or `importance`.
 
         It takes the options of `batches`.
         """
         return self.batches(sort=sort, **options).read_all()
 
-    def batches(
-        self,
-        *,
-        sort: str | None = None,
-        importance: bool = False,
-        pages: bool = False,
-        weights: Mapping[str, float] | str | None = None,
-        accounts: str | os.PathLike[str] | None = None,
-        columns: Sequence[str] | None = None,
-        raw: bool = False,
-        mask: bool = False,
-        limit: int | None = None,
-        as_of: int | None = None,
-        tz: str | None = None,
-    ) -> pa.RecordBatchReader:
+    def batches(self, *, as_of: int | None = None, tz: str | None = None, **options: Any) -> pa.RecordBatchReader:
         """The posts as a stream. Without `sort` they come in the order of loading, in bounded memory.
 
-        `raw` adds their source records, and without `sort`, `importance` adds theirs and their authors'. `weights` and
-        `accounts` set how importance is worked out. `pages` gives the posts' linked pages instead; with `sort`, as in
-        `search`, the query's words are then looked for in the pages.
+        It takes `columns`, `limit` and `mask`. `raw` adds their source records, `matches` where the query's words
+        stand, and without `sort`, `importance` adds theirs and their authors'. `weights` and `accounts` set how
+        importance is worked out. `pages` gives the posts' linked pages instead; with `sort`, as in `search`, the
+        query's words are then looked for in the pages.
         """
-        from tweetlake.analysis.search import search
-        from tweetlake.export.streams import limited
-        from tweetlake.post import FULL_SCHEMA, SHOWN, SOURCE_RECORD, added_columns
-        from tweetlake.query.fetch import scan, schema_of
+        from tweetlake import post_questions as posts
 
-        selected = self._select(as_of, tz, limit)
-        if pages:
-            found = self._pages(selected, zone_named(tz or self.tz), sort is not None, columns, limit).to_reader()
-            return masked(found, selected.snapshot) if mask else found
-        shown = SHOWN + added_columns(selected.snapshot.manifest.enriched)
-        names = columns.split(",") if isinstance(columns, str) else columns or shown
-        names = list(dict.fromkeys([*map(str.strip, names), *(SOURCE_RECORD if raw else ())]))
-        for name in names:
-            check_choice("column", name, FULL_SCHEMA.names)
-        if importance and sort is None:
-            from tweetlake.graph.importance import Importance
-
-            posts = limited(Importance(selected, weights, accounts).beside(names), limit)
-        elif sort is not None:
-            posts = search(selected, self._tree, sort, limit, names, weights=weights, accounts=accounts)
-        else:
-            batches = (batch for table in scan(selected, names) for batch in table.to_batches())
-            posts = limited(pa.RecordBatchReader.from_batches(schema_of(names), batches), limit)
-        return masked(posts, selected.snapshot) if mask else posts
+        return posts.batches(self._asked(as_of, tz, options), posts.PostOptions(**options))
 
     def to_spark(
         self, session: Any, columns: Sequence[str] | None = None, *, as_of: int | None = None, tz: str | None = None
@@ -329,73 +311,23 @@ class Selection:
         *,
         format: str | None = None,
         exact: bool = False,
-        importance: bool = False,
-        pages: bool = False,
-        weights: Mapping[str, float] | str | None = None,
-        accounts: str | os.PathLike[str] | None = None,
-        columns: Sequence[str] | None = None,
-        raw: bool = False,
-        mask: bool = False,
-        limit: int | None = None,
         as_of: int | None = None,
         tz: str | None = None,
+        **options: Any,
     ) -> pa.Table:
-        """Writes the posts to a file, or with None to standard output. Returns `file, format, posts, columns`."""
-        from tweetlake.export.formats import POST_FORMATS, format_for, write
-        from tweetlake.post import added_columns
+        """Writes the posts to a file, or with None to standard output. Returns `file, format, posts, columns`.
+
+        It takes the options of `batches`.
+        """
+        from tweetlake import post_questions as posts
 
         path = None if output is None else Path(output).expanduser()
-        name = format_for(path, format, POST_FORMATS, default="jsonl")
-        if mask and (raw or name == "raw"):
-            raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
-        names = POST_FORMATS[name] or columns
-        if pages:
-            check_choice(
-                "format for pages", name, [known for known in POST_FORMATS if known not in ("raw", "ids", "avro")]
-            )
-            names = None if name in ("hbase", "solr") else columns
-        elif name in ("hbase", "solr"):
-            names = [*(names or ()), *added_columns(self._latest().manifest.enriched)]
-        posts = self.batches(
-            columns=names,
-            raw=raw,
-            mask=mask,
-            importance=importance,
-            pages=pages,
-            weights=weights,
-            accounts=accounts,
-            limit=limit,
-            as_of=as_of,
-            tz=tz,
-        )
-        if pages and name in ("hbase", "solr"):
-            from tweetlake.export.legacy_pages import pages_in_legacy_form
-            from tweetlake.links.uses import Uses
+        return posts.export(self._asked(as_of, tz, options), path, format, exact, posts.PostOptions(**options))
 
-            posts = pages_in_legacy_form(
-                name, posts.read_all(), len(Uses(self._select(as_of, tz)).codes), self._latest()
-            )
-        elif name in ("avro", "hbase", "solr"):
-            from tweetlake.export.legacy import in_legacy_form
+    def _asked(self, as_of: int | None, tz: str | None, options: Mapping[str, Any]) -> "Asked":
+        from tweetlake.post_questions import Asked
 
-            posts = in_legacy_form(name, posts, self._latest().manifest.collections)
-        count = write(posts, path, name, exact=exact)
-        done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(posts.schema.names)}
-        return pa.Table.from_pylist([done])
-
-    def _pages(
-        self, selected: Selected, zone: tzinfo, by_words: bool, columns: Sequence[str] | None, limit: int | None
-    ) -> pa.Table:
-        from tweetlake.links.listing import list_pages, split_query
-
-        words = parse("")
-        if by_words:
-            about_posts, words = split_query(self._tree)
-            selected = select(selected.snapshot, about_posts, zone, selected.as_of)
-        found = list_pages(selected, words, limit)
-        for name in (names := columns.split(",") if isinstance(columns, str) else columns or found.column_names):
-            check_choice("column", name, found.column_names)
-        return found.select(names)
+        return Asked(self._select(as_of, tz, options.get("limit")), self._tree, zone_named(tz or self.tz))
 
     def _every_copy(self, as_of: int | None, tz: str | None) -> Callable[[], Selected]:
         """Selects afresh at each call, but never a post that was loaded after now."""
@@ -423,19 +355,12 @@ class Selection:
         return last[1]
 
 
-def masked(rows: pa.RecordBatchReader, snapshot: Snapshot) -> pa.RecordBatchReader:
-    """Masks banned words in the columns that people wrote. Handles, links and source records stay as they are."""
-    from tweetlake.ranking.word_lists import word_lists
+def masked_if(mask: bool, table: pa.Table, selected: Selected, *columns: str) -> pa.Table:
+    if not mask:
+        return table
+    from tweetlake.post_questions import masked
 
-    mask = word_lists(snapshot.folder, snapshot.manifest).mask
-    written = {"text", "hashtags", "author_name", "author_description", "author_location", "description", "word"}
-    written |= {"title", "lemmas", "people", "organizations", "locations", "themes", "cluster"}
-
-    def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
-        columns = [mask.column(batch[name]) if name in written else batch[name] for name in batch.schema.names]
-        return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
-
-    return pa.RecordBatchReader.from_batches(rows.schema, map(convert, rows))
+    return masked(table.to_reader(), selected.snapshot, columns).read_all()
 
 
 def check_limit(limit: int | None) -> None:

@@ -9,6 +9,9 @@ from tweetlake.analysis.periods import Periods, check_period, periods
 from tweetlake.arrays import NO_INTS, join, run_starts, tally, to_arrow
 from tweetlake.query.select import Selected
 
+_HOURS = {"hour": 1, "day": 24, "week": 168, "month": 730}
+_MOST_FITTING = 400
+
 
 def total(selected: Selected) -> pa.Table:
     return pa.Table.from_arrays([to_arrow(np.array([selected.size]))], ["count"])
@@ -21,6 +24,12 @@ def time_span(selected: Selected) -> tuple[int, int] | None:
         if (timed := rows.between(file.first_timed, file.rows) if file.first_timed else rows).size:
             ends += [file.times.item(timed.first(1).item()), file.times.item(timed.last(1).item())]
     return (min(ends), max(ends)) if ends else None
+
+
+def fitting_period(selected: Selected) -> str:
+    """The shortest of which a chart can show all."""
+    first, last = time_span(selected) or (0, 0)
+    return next((by for by, hours in _HOURS.items() if last - first < _MOST_FITTING * hours * 3.6e9), "year")
 
 
 def timeline(selected: Selected, by: str, zone: tzinfo) -> pa.Table:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tweetlake.analysis.accounts import collections
 from tweetlake.analysis.counts import time_span
 from tweetlake.analysis.top import top
 from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, to_ints
@@ -41,10 +42,13 @@ def gaps(selected: Selected, copies: Selected) -> pa.Table:
     whole = copies.narrowed(HasKey("collection", any_of([exactly(name) for name in names])))
     recorded = list(_recorded(selected, names))
     outages = [(gap.start or 0, gap.end or 0) for gap in recorded if gap.missed is None]
+    # The time between one collection's end and another's start is no gap in either.
+    firsts, lasts = map(to_ints, collections(whole).select(["first", "last"]).drop_null().columns)
     silences = [
         gap
         for gap in _silences(whole)
         if not any(start < (gap.end or 0) and (gap.start or 0) < end for start, end in outages)
+        and ((firsts <= (gap.start or 0)) & (lasts >= (gap.end or 0))).any()
     ]
     span = time_span(selected) if selected.size < whole.size else None
     first, last = span or (NO_TIME, INT64_MAX)
@@ -52,7 +56,7 @@ def gaps(selected: Selected, copies: Selected) -> pa.Table:
     return pa.Table.from_struct_array(pa.array(sorted(found, key=lambda gap: gap.start or 0), _SCHEMA))
 
 
-def _recorded(selected: Selected, collections: list[str]) -> Iterator[Gap]:
+def _recorded(selected: Selected, names: list[str]) -> Iterator[Gap]:
     folder = selected.snapshot.folder
     parts = [NOTICES.schema.empty_table()]
     for file in NOTICES.files(selected.snapshot.manifest):
@@ -61,7 +65,7 @@ def _recorded(selected: Selected, collections: list[str]) -> Iterator[Gap]:
             rows = NOTICES.read(folder, [file])
             parts.append(rows.filter(pc.is_in(rows["kind"], pa.array([GAP, "limit"]))))
     notices = pa.concat_tables(parts)
-    wanted = pc.is_in(notices["collection"], pa.array(collections, pa.string()))
+    wanted = pc.is_in(notices["collection"], pa.array(names, pa.string()))
     notices = notices.filter(pc.and_(wanted, pc.less_equal(notices["load"], selected.as_of or INT64_MAX)))
     notices = notices.sort_by([(name, "ascending") for name in ("load", "part", "line")])
     episode: Gap | None = None

@@ -1,7 +1,7 @@
 """BM25, with Lucene's constants and form of the inverse document frequency."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC
 
 import numpy as np
@@ -11,15 +11,15 @@ from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.matchers import HasKey, Picker
 from tweetlake.query.plan import word_pickers
-from tweetlake.query.select import Selected, select
-from tweetlake.query.syntax import AND, Group, Node, Not, Term
+from tweetlake.query.select import Selected, select, sought_terms
+from tweetlake.query.syntax import AND, Group, Node
 
 K1, B = 1.2, 0.75
 
 
 def scorer(selected: Selected, query: Node) -> Callable[[IndexFile, Ints], Numbers]:
     """Statistics come from all posts that the empty query selects, so a score does not depend on files or marks."""
-    words = dict(pair for term in _sought(query, False) for pair in word_pickers(term.value))
+    words = dict(pair for term in sought_terms(query) for pair in word_pickers(term.value))
     if not words:
         raise UsageError("Sorting by relevance needs a word, phrase or hashtag in the query.")
     corpus = select(selected.snapshot, Group(AND, ()), UTC, selected.as_of)
@@ -71,13 +71,3 @@ def _total_length(corpus: Selected) -> int:
         listed = int(file["word"].lengths(rows.listed).sum())
         length += file["word"].entries_between(rows.start, rows.stop) - listed if rows.inverted else listed
     return length
-
-
-def _sought(node: Node, negated: bool) -> Iterator[Term]:
-    if isinstance(node, Not):
-        yield from _sought(node.part, not negated)
-    elif isinstance(node, Group):
-        for part in node.parts:
-            yield from _sought(part, negated)
-    elif not negated and (node.operator is None or node.text[0] in "#＃$@＠"):
-        yield node

@@ -5,20 +5,29 @@ import pyarrow as pa
 
 from tweetlake.analysis.keyed import Tally, add_up, count_keys, keyed_rows, values_of
 from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, is_among, to_arrow
+from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.post import TIME
 from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected
 from tweetlake.store.folder import Folder
+from tweetlake.text.fold import fold
 
 # Below this many keys in all, adding them all up is quicker than narrowing them down first.
 _FEW_KEYS = 3000
+HANDLES_AND_LINKS = {"author", "mention", "to", "retweets_of", "quote_of_author", "url", "domain", "final_domain"}
 
 
-def top(selected: Selected, field: str, limit: int | None, span: bool) -> pa.Table:
+def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: str = "") -> pa.Table:
     field, kind, *_ = selected.snapshot.indexes.named(field)
     folder = selected.snapshot.folder
     tallies = [count_keys(folder, file, field, rows) for file, rows in selected.parts()]
+    if prefix:
+        if kind not in ("text", "folded"):
+            raise UsageError(f"A prefix is the start of a text, and the values of {field} are not texts.")
+        tallies = [
+            _starting_with(part, fold(prefix) if kind == "folded" or field == "word" else prefix) for part in tallies
+        ]
     if limit and sum(len(part.codes) for part in tallies) > _FEW_KEYS:
         tallies = _contenders(tallies, limit)
     keys, totals, places = add_up(tallies)
@@ -36,6 +45,12 @@ def top(selected: Selected, field: str, limit: int | None, span: bool) -> pa.Tab
             name: pa.array(times[order], TIME, mask=unknown) for name, times in (("first", first), ("last", last))
         }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _starting_with(part: Tally, prefix: str) -> Tally:
+    codes = part.keys.starting_with(prefix)
+    wanted = slice(*part.codes.searchsorted((codes.start, codes.stop)))
+    return Tally(part.keys, part.codes[wanted], part.counts[wanted])
 
 
 def _contenders(tallies: list[Tally], limit: int) -> list[Tally]:

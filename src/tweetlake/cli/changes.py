@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tweetlake.cli.completion import COLLECTION
 from tweetlake.cli.options import ENGINE, Call, command, confirm, say
 from tweetlake.errors import SourceError, UsageError
 
@@ -28,7 +29,7 @@ workers_option = click.option(
 
 
 @command(
-    click.argument("collection", required=False),
+    click.argument("collection", type=COLLECTION, required=False),
     click.argument("sources", nargs=-1, metavar="SOURCE...", type=click.Path(readable=False)),
     click.option(
         "--each", metavar="FOLDER", type=click.Path(), help="A collection for each file or subfolder of FOLDER."
@@ -95,7 +96,7 @@ def sync(call: Call, url: str, every: str | None, **options: Any) -> None:
 
 
 @command(
-    click.argument("collection"),
+    click.argument("collection", type=COLLECTION),
     click.argument("service", metavar="bluesky|mastodon|-"),
     click.option("--match", metavar="QUERY", help="Keep only the posts that match."),
     click.option("--server", metavar="URL", help="The Mastodon server, or another Jetstream."),
@@ -145,7 +146,7 @@ def _bring_in(call: Call, run: "Callable[..., pa.Table]") -> bool:
 
 
 @command(
-    click.argument("collection"),
+    click.argument("collection", type=COLLECTION),
     click.option("--keyword", help="What was collected, such as #sandy."),
     click.option("--number", type=int, help="Its number in your catalogue. The hbase and solr exports use it."),
     click.option("--category", help="A group of collections, for category: in queries."),
@@ -158,14 +159,18 @@ def describe(call: Call, collection: str, **details: Any) -> None:
     call.show(call.lake.describe(collection, **details))
 
 
-@command(click.argument("old"), click.argument("new"), asks=False)
+@command(click.argument("old", type=COLLECTION), click.argument("new"), asks=False)
 def rename(call: Call, old: str, new: str) -> None:
     """Give the collection OLD the name NEW."""
     call.check_format()
     call.show(call.lake.rename(old, new))
 
 
-@command(click.argument("collection"), click.option("--yes", is_flag=True, help="Do not ask first."), asks=False)
+@command(
+    click.argument("collection", type=COLLECTION),
+    click.option("--yes", is_flag=True, help="Do not ask first."),
+    asks=False,
+)
 def undo(call: Call, collection: str, yes: bool) -> None:
     """Take back the latest load of COLLECTION."""
     call.check_format()

@@ -23,7 +23,7 @@ _QUESTIONS = [
 @click.command()
 @click.option("--lake", metavar="PATH", type=click.Path(), help="Where to make it. Default: ./demo-lake.")
 @click.option("--posts", type=click.IntRange(min=1), default=100_000, show_default=True, help="How many to make up.")
-@click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True)
+@click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True, help="For what is random.")
 @click.pass_context
 def demo(context: click.Context, lake: str | None, posts: int, seed: int) -> None:
     """Make a lake of made-up posts, and show answers from it."""
@@ -53,3 +53,4 @@ def demo(context: click.Context, lake: str | None, posts: int, seed: int) -> Non
         question = root.command.commands[name]
         with question.make_context(name, arguments, parent=root) as inner:
             question.invoke(inner)
+    click.echo(f"\nTo look around in a browser:  tweetlake serve --lake {shlex.quote(path)}")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from tweetlake.cli.completion import KIND
 from tweetlake.cli.options import ENGINE, Call, Decorator, command, say
 from tweetlake.errors import UsageError
 
@@ -16,7 +17,7 @@ _OF_POSTS: list[Decorator] = [
     click.option("--no-loops", is_flag=True, help="Leave out edges from a node to itself."),
 ]
 _OF_EITHER: list[Decorator] = [
-    click.argument("kind", required=False),
+    click.argument("kind", type=KIND, required=False),
     *_OF_POSTS,
     click.option(
         "--edges", type=click.Path(), metavar="FILE", help="In place of KIND: a file of `follower followee` pairs."
@@ -58,7 +59,7 @@ def _show(call: Call, question: str, kind: str | None, options: dict[str, Any]) 
     call.show(table.drop_columns(["name"]) if has_no_names else table)
 
 
-@command(click.argument("kind"), *_OF_POSTS, query=True)
+@command(click.argument("kind", type=KIND), *_OF_POSTS, query=True)
 def edges(call: Call, kind: str, **options: Any) -> None:
     """List the edges that the posts which match QUERY make, the heaviest first.
 
@@ -105,7 +106,7 @@ def communities(call: Call, kind: str | None, **options: Any) -> None:
     query=True,
 )
 def graph(call: Call, kind: str | None, **options: Any) -> None:
-    """Draw a graph, or write it for Gephi: -o names a .png, .svg, .html, .gexf or .graphml file, or a folder for CSV.
+    """Draw a graph, or write it for Gephi: -o names a .png, .svg, .html, .json, .gexf or .graphml file, or a folder.
 
     \b
     Example:  tweetlake graph retweet '#sandy' -o sandy.png

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tweetlake.cli.completion import COLLECTION
 from tweetlake.cli.options import Call, command, confirm, say
 from tweetlake.errors import UsageError
 
@@ -93,7 +94,7 @@ def withdraw(call: Call, yes: bool, **options: Any) -> None:
     call.show(done.select(["posts", "carriers"]) if call.format == "table" else done)
 
 
-@command(click.argument("collection"), _reason, _yes, asks=False)
+@command(click.argument("collection", type=COLLECTION), _reason, _yes, asks=False)
 def drop(call: Call, collection: str, reason: str | None, yes: bool) -> None:
     """Erase COLLECTION for good. Other collections keep their copies of its posts."""
     call.check_format()

@@ -61,7 +61,9 @@ def list_(call: Call, **options: Any) -> None:
     call.show(table.select(_SHOWN) if call.format == "table" else table)
 
 
-@command(*_SAMPLE, query=True)
+@command(
+    *_SAMPLE, click.option("--by", metavar="DIVISION", help="Only total, year, collection or category."), query=True
+)
 def report(call: Call, **options: Any) -> None:
     """Report on the links of the posts that match QUERY: as a page with -o FILE.html, or as JSON or any table.
 
@@ -73,7 +75,8 @@ def report(call: Call, **options: Any) -> None:
         say(f"Wrote {call.output}.")
     else:
         call.check_format()
-        call.show(call.select().links.report(limit=call.limit, **options))
+        figures = call.select().links.report(limit=call.limit, **options)
+        call.show(figures.drop_columns(["title"]) if call.format == "table" else figures)
 
 
 links.add_command(_checking("resolve", "Follow the links of the posts that match QUERY to their ends."), "resolve")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tweetlake.cli.completion import Suggesting
 from tweetlake.errors import QueryError, UsageError
 
 if TYPE_CHECKING:
@@ -139,6 +140,9 @@ class _QueryCommand(click.Command):
     """Lets a query start with `-`: anything with one dash that is not exactly an option is part of the query."""
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        if context.resilient_parsing:
+            # A shell is asking what could come next.
+            return super().parse_args(context, arguments)
         options = {name: option for option in self.get_params(context) for name in option.opts if name[0] == "-"}
         flags: list[str] = []
         words: list[str] = []
@@ -159,7 +163,13 @@ class _QueryCommand(click.Command):
 
 _OUTPUT: list[Decorator] = [
     lake_option,
-    click.option("--format", "format_name", metavar="NAME", help="table, json, jsonl, csv, parquet or xlsx."),
+    click.option(
+        "--format",
+        "format_name",
+        type=Suggesting("table json jsonl csv parquet xlsx"),
+        metavar="NAME",
+        help="table, json, jsonl, csv, parquet or xlsx.",
+    ),
     click.option(
         "-o", "--output", type=click.Path(), metavar="FILE", help="Write to FILE; its suffix tells the format."
     ),

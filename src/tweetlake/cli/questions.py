@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tweetlake.cli.completion import COLLECTION, FIELD, Suggesting
 from tweetlake.cli.graphs import IMPORTANCE
 from tweetlake.cli.options import SHOWN_ROWS, Call, command, say
 
@@ -12,7 +13,7 @@ _READABLE = ["id", "created_at", "author", "text"]
 _columns = click.option("--columns", metavar="A,B,…", help="Only these columns.")
 _raw = click.option("--raw", is_flag=True, help="Add the source record, as `raw` and `context`.")
 _mask = click.option("--mask", is_flag=True, help="Star out banned words.")
-_collection = click.argument("collection", required=False)
+_collection = click.argument("collection", type=COLLECTION, required=False)
 
 
 @command()
@@ -39,6 +40,7 @@ def rejects(call: Call, collection: str | None) -> None:
 @command(
     click.option(
         "--sort",
+        type=Suggesting("newest oldest relevance impact importance"),
         default="newest",
         metavar="ORDER",
         help="newest (the default), oldest, relevance, impact or importance.",
@@ -46,6 +48,7 @@ def rejects(call: Call, collection: str | None) -> None:
     _columns,
     _raw,
     _mask,
+    click.option("--matches", is_flag=True, help="Add where the query's words start and end in the text."),
     click.option("--pages", is_flag=True, help="Look for the words in linked pages, and show those."),
     *IMPORTANCE,
     query=True,
@@ -66,8 +69,13 @@ def search(call: Call, columns: str | None, **options: Any) -> None:
 
 
 @command(
-    click.option("--by", metavar="PERIOD", help="hour, day, week, month or year."),
-    click.option("--per", metavar="FIELD", help="Within each period, count each value of FIELD."),
+    click.option(
+        "--by",
+        type=Suggesting("hour day week month year auto"),
+        metavar="PERIOD",
+        help="hour, day, week, month, year, or auto for one that fits a chart.",
+    ),
+    click.option("--per", type=FIELD, metavar="FIELD", help="Within each period, count each value of FIELD."),
     click.option("--gaps", is_flag=True, help="Add the column `gap` to a timeline, in any format."),
     query=True,
 )
@@ -77,7 +85,8 @@ def count(call: Call, by: str | None, per: str | None, gaps: bool) -> None:
     \b
     Example:  tweetlake count '#sandy' --by day -o timeline.png
     """
-    title = f"Posts by {by}, for each {per}" if per else f"Posts by {by}"
+    period = "over time" if by == "auto" else f"by {by}"
+    title = f"Posts {period}, for each {per}" if per else f"Posts {period}"
     # What people look at always shows gaps, so that an outage does not read as a quiet day.
     table = call.select(title).count(by, per, gaps=gaps or call.format in ("table", "png", "svg"), limit=call.limit)
     has_none = "gap" in table.column_names and table["gap"].null_count == len(table)
@@ -91,11 +100,13 @@ def gaps(call: Call) -> None:
 
 
 @command(
-    click.argument("field"),
+    click.argument("field", type=FIELD),
     click.option("--span", is_flag=True, help="Add the times of each value's first and last post."),
+    click.option("--prefix", default="", metavar="TEXT", help="Only the values that start with it."),
+    _mask,
     query=True,
 )
-def top(call: Call, field: str, span: bool) -> None:
+def top(call: Call, field: str, **options: Any) -> None:
     """Count the posts for each value of FIELD, most first.
 
     FIELD is hashtag, cashtag, mention, author, url, domain, lang, client, word, kind, retweet_of_id or another index.
@@ -103,22 +114,23 @@ def top(call: Call, field: str, span: bool) -> None:
     \b
     Example:  tweetlake top domain '#sandy' --limit 10
     """
-    call.show(call.select(f"Top {field} values").top(field, span=span, limit=call.limit))
+    call.show(call.select(f"Top {field} values").top(field, limit=call.limit, **options))
 
 
 @command(
     click.argument("hashtag"),
     click.option("--threshold", type=float, default=0.005, show_default=True, help="The lowest Jaccard index to list."),
+    _mask,
     query=True,
 )
-def related(call: Call, hashtag: str, threshold: float) -> None:
+def related(call: Call, hashtag: str, **options: Any) -> None:
     """List the hashtags that are used together with HASHTAG.
 
     \b
     Example:  tweetlake related sandy since:2012-10-29
     """
     selection = call.select(f"Hashtags used with #{hashtag.lstrip('#')}")
-    call.show(selection.related(hashtag, threshold=threshold, limit=call.limit))
+    call.show(selection.related(hashtag, limit=call.limit, **options))
 
 
 @command(_mask, query=True)
@@ -145,6 +157,27 @@ def similar(call: Call, user_id: str, **options: Any) -> None:
     """
     table = call.lake.similar(user_id, as_of=call.as_of, limit=call.limit, **options)
     call.show(table.drop_columns(["description"]) if call.format == "table" else table)
+
+
+@command(click.argument("post_id"), _columns, _raw, _mask)
+def thread(call: Call, post_id: str, columns: str | None, **options: Any) -> None:
+    """Show the posts that replies tie to POST_ID, the oldest first."""
+    names = columns or ([*_READABLE, "reply_to_id"] if call.format == "table" else None)
+    call.show(call.lake.thread(post_id, columns=names, as_of=call.as_of, limit=call.limit, **options))
+
+
+@command(
+    click.option("--cell", type=float, default=1, metavar="DEGREES", help="A cell's width. Default: 1."), query=True
+)
+def grid(call: Call, cell: float) -> None:
+    """Count the posts that have a point, in the cells of a grid."""
+    call.show(call.select().grid(cell, limit=call.limit))
+
+
+@command()
+def fields(call: Call) -> None:
+    """List the indexes that queries and `top` can name in this lake."""
+    call.show(call.lake.fields(limit=call.limit))
 
 
 @command(click.argument("statement"))
@@ -183,4 +216,20 @@ def export(call: Call, **options: Any) -> None:
         say(f"For ImportTsv: -Dimporttsv.columns={done['columns'][0].as_py()}")
 
 
-COMMANDS = [collections, loads, rejects, search, count, gaps, top, related, topics, similar, sql, export]
+COMMANDS = [
+    collections,
+    loads,
+    rejects,
+    search,
+    count,
+    gaps,
+    top,
+    related,
+    topics,
+    similar,
+    thread,
+    grid,
+    fields,
+    sql,
+    export,
+]

@@ -25,7 +25,7 @@ from tweetlake.cli.options import lake_named, lake_option, say
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core.")
 @lake_option
 def serve(lake: str | None, **options: Any) -> None:
-    """Answer questions over HTTP: /api/…, /q2, /q3 and /health. No request can write."""
+    """Serve the web page, and answer questions at /api/…, /q2 and /q3. No request can write."""
     from tweetlake.web.server import run_server
 
     run_server(lake_named(lake), say=say, **options)

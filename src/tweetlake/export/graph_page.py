@@ -16,13 +16,14 @@ body { margin: 0; height: 100vh; display: grid; grid-template: auto minmax(0, 1f
 header, footer { padding: .5rem 1rem; display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: center }
 h1 { font-size: 1.1rem; margin: 0 auto 0 0 }
 p { margin: 0; flex-basis: 100%; min-height: 1.4em }
-canvas { width: 100%; height: 100%; touch-action: none; cursor: grab; background: Canvas; color: CanvasText }
+main > div { height: 100%; position: relative; overflow: hidden; cursor: grab; background: Canvas; color: CanvasText }
 i { display: inline-block; width: .8em; height: .8em; border-radius: 50%; margin-right: .3em }
 """
+_SCRIPTS = ("libraries/cytoscape.js", "draw_network.js")
 _START = """
 const graph = JSON.parse(document.getElementById("graph").textContent);
 const status = document.getElementById("status");
-const network = drawNetwork(document.querySelector("canvas"), graph, (node) => {
+const network = drawNetwork(document.querySelector("main > div"), graph, (node) => {
   status.textContent = node < 0 ? "" : `${graph.label[node]} (${graph.id[node]}): place ${node + 1}, ` +
     `rank ${graph.rank[node].toPrecision(3)}, ${graph.in_degree[node]} in, ${graph.out_degree[node]} out`;
 });
@@ -44,12 +45,18 @@ def network_data(picture: Picture) -> dict[str, Any]:
         "colour": fills,
         "radius": radii(picture).round(3).tolist(),
         "legend": legend,
+        "about": picture.about,
     }
+
+
+def write_json(picture: Picture, file: BinaryIO) -> None:
+    file.write(json.dumps({"title": picture.title, **network_data(picture)}, separators=(",", ":")).encode())
 
 
 def write_html(picture: Picture, file: BinaryIO) -> None:
     graph = network_data(picture)
-    script = files("tweetlake.export").joinpath("pages/network.js").read_text("utf-8") + _START
+    library, drawing = ((files("tweetlake") / "pages" / name).read_text("utf-8") for name in _SCRIPTS)
+    script = f"{{{library}}}\n{drawing}{_START}"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     legend = "".join(
         f'<span><i style="background:{colour}"></i><bdi>{escape(text)}</bdi></span>'
@@ -64,9 +71,9 @@ def write_html(picture: Picture, file: BinaryIO) -> None:
 <title>{escape(picture.title)}</title><style>{_STYLE}</style>
 <header><h1>{escape(picture.title)}</h1><input type="search" aria-label="Find a node" placeholder="Find a node">
 <button>Show all</button><p id="status" role="status" dir="auto"></p></header>
-<canvas tabindex="0" role="img"
-  aria-label="The graph. Drag or use the arrow keys to pan, and scroll or use + and - to zoom."></canvas>
+<main><div tabindex="0" role="img"
+  aria-label="The graph. Drag or use the arrow keys to pan, and scroll or use + and - to zoom."></div></main>
 <footer>{legend}<p>{escape(picture.about)}</p></footer>
-<script type="application/json" id="graph">{data}</script><script>{script}</script></html>
+<script type="application/json" id="graph">{data}</script><script type="module">{script}</script></html>
 """
     file.write(page.encode())

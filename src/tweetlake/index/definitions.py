@@ -144,7 +144,7 @@ WORDINGS = _of_columns(
 )
 WITHHELD = _of_columns("withheld", Definition("withheld by its record", "number", ("raw",), "withheld"))
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
-ON_DEMAND |= ENRICHED_INDEXES
+ON_DEMAND |= ENRICHED_INDEXES | {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}
 # The columns whose values are compared whatever their case.
 FOLDED_COLUMNS = {
     *(index.columns[0] for index in BUILT_IN.values() if index.kind == "folded" and not index.function),

@@ -48,23 +48,37 @@ TITLES = {
     "page_to_capture": "Time between the page's date and the capture",
     "likeness": "How like their pages the posts are, by TF-IDF cosine",
 }
+DIVISIONS = ("total", "year", "collection", "category")
 _SCHEMA = pa.schema(
     dict.fromkeys(("figure", "by", "group", "value"), pa.string())
     | dict.fromkeys(("count", "of"), pa.int64())
     | dict.fromkeys(("share", "low", "high"), pa.float64())
+    | {"title": pa.string()}
 )
 # What divides posts, the groups' names, and their figures.
 _Division = tuple[str, list[str], Figures]
 
 
-def report(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, sample: int | None, seed: int) -> pa.Table:
+def report(
+    snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, sample: int | None, seed: int, only: str | None
+) -> pa.Table:
     def rows_of(division: Callable[[], _Division]) -> list[dict[str, Any]]:
         by, names, figures = division()
         return [
             dict(
                 zip(
                     _SCHEMA.names,
-                    (figure, by, names[group], value, count, of, count / of, *_interval(count, of, is_sample)),
+                    (
+                        figure,
+                        by,
+                        names[group],
+                        value,
+                        count,
+                        of,
+                        count / of,
+                        *_interval(count, of, is_sample),
+                        TITLES[figure],
+                    ),
                     strict=True,
                 )
             )
@@ -72,14 +86,16 @@ def report(snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, sam
         ]
 
     rows = [
-        row for found in in_threads(rows_of, _divisions(snapshot, query, zone, as_of, sample, seed)) for row in found
+        row
+        for found in in_threads(rows_of, _divisions(snapshot, query, zone, as_of, sample, seed, only))
+        for row in found
     ]
     order = list(TITLES)
     return pa.Table.from_pylist(sorted(rows, key=lambda row: order.index(row["figure"])), _SCHEMA)
 
 
 def _divisions(
-    snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, sample: int | None, seed: int
+    snapshot: Snapshot, query: Node, zone: tzinfo, as_of: int | None, sample: int | None, seed: int, only: str | None
 ) -> Iterator[Callable[[], _Division]]:
     def facts_of(selected: Selected) -> Facts:
         return Facts(Uses(selected), sampled)
@@ -95,13 +111,17 @@ def _divisions(
     whole = Uses(selected)
     sampled = None if sample is None else whole.urls.take(whole.sample(sample, seed))
     facts = Facts(whole, sampled)
-    yield as_one("total", "all", facts)
+    if only in (None, "total"):
+        yield as_one("total", "all", facts)
+    if only == "total":
+        return
 
     years, bounds = timeline(selected, "year", zone), periods_of(selected, "year", zone).bounds
     # Posts without a time fall before the first year, and wrap round to the group after the last.
     of_year = (bounds.searchsorted(whole.times, "right") - 1) % max(len(bounds), 1)
     names = [name or "no time" for name in years["period"].to_pylist()]
-    yield lambda: ("year", names, Figures(facts, of_year, to_ints(years["count"])))
+    if only in (None, "year"):
+        yield lambda: ("year", names, Figures(facts, of_year, to_ints(years["count"])))
 
     copies = select(snapshot, query, zone, as_of, every_copy=True)
     of_copies, sizes = (
@@ -109,11 +129,11 @@ def _divisions(
         top(copies, "collection", None, False).sort_by("value"),
     )
     collections = sizes["value"].to_pylist()
-    yield lambda: (
-        "collection",
-        collections,
-        Figures(of_copies, _collections_of(of_copies.uses, collections), to_ints(sizes["count"])),
-    )
+    if only in (None, "collection"):
+        groups = _collections_of(of_copies.uses, collections)
+        yield lambda: ("collection", collections, Figures(of_copies, groups, to_ints(sizes["count"])))
+    if only not in (None, "category"):
+        return
 
     for category in sorted(
         {snapshot.manifest.collections[name].get("category") for name in collections} - {None}, key=str

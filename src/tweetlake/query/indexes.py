@@ -9,6 +9,8 @@ from tweetlake.post import ADDED_BY
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 
+_COMMANDS = {"themes": "themes --save", "label": "label FILE", "classify": "classify"}
+
 
 class Indexes:
     """Those that every index file holds."""
@@ -40,15 +42,9 @@ class LakeIndexes(Indexes):
                 )
             attach_final_domains(self._folder, self._manifest, list(self._files.values()))
             return FINAL_DOMAIN
-        if name in ENRICHED_INDEXES:
-            step = next(
-                (step for step, columns in ADDED_BY.items() if ENRICHED_INDEXES[name].columns[0] in columns), None
-            )
-            if step and step not in self._manifest.enriched:
-                command = {"themes": "themes --save", "label": "label FILE", "classify": "classify"}.get(
-                    step, f"enrich --steps {step}"
-                )
-                raise UsageError(f"No post has a {name} yet. First run: tweetlake {command}")
+        if step := self._missing_step(name):
+            command = _COMMANDS.get(step, f"enrich --steps {step}")
+            raise UsageError(f"No post has a {name} yet. First run: tweetlake {command}")
         if name in self._own:
             from tweetlake.index.own import OwnIndex
 
@@ -56,6 +52,16 @@ class LakeIndexes(Indexes):
         if name in ON_DEMAND:
             return next(index for index in self.attach(ON_DEMAND[name]).definitions if index.name == name)
         return super().named(name)
+
+    def ready(self) -> list[str]:
+        """The names that would not be refused for want of an earlier command."""
+        links = ["final_domain"] if self._manifest.tables.get("links") else []
+        return sorted({*PUBLIC, *(name for name in ON_DEMAND if not self._missing_step(name)), *links, *self._own})
+
+    def _missing_step(self, name: str) -> str | None:
+        column = ENRICHED_INDEXES[name].columns[0] if name in ENRICHED_INDEXES else None
+        step = next((step for step, columns in ADDED_BY.items() if column in columns), None)
+        return None if step in self._manifest.enriched else step
 
     def attach(self, index_set: IndexSet) -> IndexSet:
         for group, file in self._files.items():

@@ -18,6 +18,7 @@ from tweetlake.query.zones import time_span
 from tweetlake.text.fold import fold
 
 IS_DELETED = "is:deleted"
+FLAGS = [*TRAITS, IS_DELETED, "is:spam", "is:withheld"]
 _ALIASES = {"from": "author"}
 _SIGILS = {"hashtag": "#", "cashtag": "$", "mention": "@", "author": "@", "to": "@", "retweets_of": "@"}
 _MINIMUMS = {"min_faves": "likes", "min_retweets": "retweets", "min_followers": "followers"}
@@ -99,7 +100,7 @@ class Planner:
         if name == "is:spam":
             return HasKey(self._indexes.named("spam").name, values.exactly("true"))
         if name not in TRAITS:
-            raise QueryError(f"is not known. {suggest(name, [*TRAITS, IS_DELETED, 'is:spam', 'is:withheld'])}")
+            raise QueryError(f"is not known. {suggest(name, FLAGS)}")
         return having(name)
 
     def _collection(self, value: str) -> Matcher:

@@ -16,7 +16,7 @@ from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, show
 
 # These operators ask where a copy of a post came from. The others ask what it says.
 _COLLECTIONS = {"collection", "category"}
-ORIGIN = {*_COLLECTIONS, "load"}
+ORIGIN = {*_COLLECTIONS, "load", "load_source"}
 _REPEATED = HasKey("repeated", values.exactly(1))
 _MAX_KNOWN_REPEATS = 16
 
@@ -121,6 +121,17 @@ def terms_of(node: Node) -> Iterator[Term]:
     else:
         for part in [node.part] if isinstance(node, Not) else node.parts:
             yield from terms_of(part)
+
+
+def sought_terms(node: Node, negated: bool = False) -> Iterator[Term]:
+    """The words, phrases, tags and mentions that a matching post may have in its text."""
+    if isinstance(node, Not):
+        yield from sought_terms(node.part, not negated)
+    elif isinstance(node, Group):
+        for part in node.parts:
+            yield from sought_terms(part, negated)
+    elif not negated and (node.operator is None or node.text[0] in "#＃$@＠"):
+        yield node
 
 
 def _through_is_deleted(node: Node, negated: bool) -> Node | None:

@@ -1,6 +1,6 @@
 """Splitting text into the words that searches find. Indexes and queries both split with `words`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -54,6 +54,20 @@ def words_of(text: str) -> list[str]:
         return [text.lower()]
     found: list[str] = words(pa.array([text]))[0].as_py()
     return found
+
+
+def placed_words(text: str) -> Iterator[tuple[str, int, int]]:
+    """The words of one text, each with where it starts and ends."""
+    for match in _spelled().finditer(text):
+        for word in () if match["url"] else [fold(match[0])] if match[0].isalnum() else words_of(match[0]):
+            yield word, *match.span()
+
+
+@cache
+def _spelled() -> regex.Pattern[str]:
+    letter = rf"(?!(?i:{_URL}))[[\p{{L}}\p{{N}}_]--{_UNSPACED}]"
+    marks = r"[\p{M}\u00ad]*"
+    return regex.compile(rf"(?P<url>(?i:{_URL}))|{_UNSPACED}{marks}|(?:{letter}{marks})+", regex.VERSION1)
 
 
 def _translate(texts: pa.StringArray, table: bytes) -> pa.StringArray:

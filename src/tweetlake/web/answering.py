@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 from queue import Queue
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
@@ -41,6 +42,13 @@ class Answerer:
         rows = pa.Table.from_batches(_bounded(reader := self._rows(name, given, offset, size + 1)), reader.schema)
         write_to(rows.slice(0, size), body := io.BytesIO(), "json")
         return Page(body.getvalue(), {"offset": offset + size, **pinned} if size and len(rows) > size else None)
+
+    def document(self, name: str, given: dict[str, Any], form: str) -> bytes:
+        if given.keys() & {"offset", "limit"}:
+            raise UsageError(f"The format {form} is one whole file, so it takes no `offset` or `limit`.")
+        with TemporaryDirectory(prefix="tweetlake-") as folder:
+            QUESTIONS[name].ask(self._lake, **given, output=(path := Path(folder, f"answer.{form}")))
+            return path.read_bytes()
 
     def start_download(self, name: str, given: dict[str, Any], form: str, exact: bool) -> bytes:
         if fixed := POST_FORMATS.get(form):

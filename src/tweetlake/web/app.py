@@ -12,7 +12,9 @@ from granian.rsgi import RSGIProtocolClosed, Scope
 from tweetlake.errors import QueryError, TweetlakeError, UsageError, suggest
 from tweetlake.web.access import has_token, names_loopback
 from tweetlake.web.answering import Answerer
+from tweetlake.web.explaining import explained
 from tweetlake.web.openapi import description
+from tweetlake.web.page import page_routes
 from tweetlake.web.parameters import check_cost, read_parameters
 from tweetlake.web.plain import Plain
 from tweetlake.web.pool import BusyError, Pool
@@ -37,6 +39,7 @@ class App:
         plain = Plain(settings)
         described = json.dumps(description(bool(settings.token))).encode()
         self._routes: dict[str, Callable[[Scope, Any], None]] = {
+            **page_routes(),
             "/health": lambda scope, reply: reply.write_bytes(200, _TEXT, b"ok\n"),
             "/q2": partial(self._plain, plain.q2, b"INVALID"),
             "/q3": partial(self._plain, plain.q3, b""),
@@ -84,18 +87,18 @@ class App:
 
     def _question(self, name: str, scope: Scope, reply: Any) -> None:
         given = read_parameters(scope.query_string, QUESTIONS[name].parameters)
-        check_cost(given)
+        if given.pop("explain", False):
+            reply.write_bytes(200, _JSON, json.dumps([explained(name, given)]).encode())
+            return None
+        check_cost(given, tolerates_faults=name == "selection")
         form, exact = given.pop("format", "jsonl" if name == "export" else "json"), given.pop("exact", False)
         is_download = given.pop("download", False) or form != "json" or name == "export"
         with self._pool.answerer(is_download) as call:
+            if form in QUESTIONS[name].documents:
+                reply.write_bytes(200, _attachment(name, form), call("document", name, given, form))
+                return None
             if is_download:
-                return _stream(
-                    reply,
-                    f"{name.replace('/', '-')}.{form}",
-                    form,
-                    call("start_download", name, given, form, exact),
-                    call,
-                )
+                return _stream(reply, _attachment(name, form), call("start_download", name, given, form, exact), call)
             body, following = call("page", name, given)
         links: Headers = []
         if following:
@@ -105,10 +108,13 @@ class App:
         return None
 
 
-def _stream(reply: Any, file_name: str, form: str, chunk: bytes, call: Callable[..., Any]) -> None:
-    writer = reply.writer(
-        200, [*_headers(MEDIA_TYPES[form]), ("content-disposition", f'attachment; filename="{file_name}"')]
-    )
+def _attachment(name: str, form: str) -> Headers:
+    file_name = f"{name.replace('/', '-')}.{form}"
+    return [*_headers(MEDIA_TYPES[form]), ("content-disposition", f'attachment; filename="{file_name}"')]
+
+
+def _stream(reply: Any, headers: Headers, chunk: bytes, call: Callable[..., Any]) -> None:
+    writer = reply.writer(200, headers)
     try:
         while chunk:
             writer.write_bytes(chunk)

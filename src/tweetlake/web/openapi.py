@@ -25,10 +25,10 @@ _PLAIN_ABOUT = {"/health": "Whether the server runs.", "/q2": "Similar users.", 
 def description(needs_token: bool) -> dict[str, Any]:
     paths = {path: _operation(_PLAIN_ABOUT[path], parameters, _TEXT) for path, parameters in PLAIN.items()}
     for name, question in QUESTIONS.items():
-        content: dict[str, Any] = {
-            MEDIA_TYPES[form].partition(";")[0]: {} for form in question.parameters["format"].schema["enum"]
-        }
-        content["application/json"] = {"schema": {"type": "array", "items": {"type": "object"}}}
+        forms = question.parameters["format"].schema["enum"] if "format" in question.parameters else ()
+        content: dict[str, Any] = {MEDIA_TYPES[form].partition(";")[0]: {} for form in forms}
+        rows = {"schema": {"type": "array", "items": {"type": "object"}}}
+        content["application/json"] = {} if "json" in question.documents else rows
         paths[f"/api/{name}"] = operation = _operation(question.about, question.parameters, content)
         link = {"description": 'The next page, as rel="next".', "schema": {"type": "string"}}
         operation["get"]["responses"]["200"]["headers"] = {"Link": link}

@@ -1,16 +1,17 @@
 """From a request's query string to checked values."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from typing import Any
 from urllib.parse import unquote
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import QueryError, UsageError, check_choice
 from tweetlake.query.select import terms_of
 from tweetlake.query.syntax import parse
 from tweetlake.query.values import is_regex
 from tweetlake.web.questions import MAX_QUERY_CHARACTERS, MAX_REGEX_CHARACTERS, MAX_REGEXES, MAX_TERMS, Parameter
 
-_SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}
+_SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 
 
 def read_parameters(query_string: str, known: Mapping[str, Parameter]) -> dict[str, Any]:
@@ -41,8 +42,10 @@ def read_parameters(query_string: str, known: Mapping[str, Parameter]) -> dict[s
     return given
 
 
-def check_cost(given: Mapping[str, Any]) -> None:
-    values = [term.value for term in terms_of(parse(given.get("q", "")))]
+def check_cost(given: Mapping[str, Any], tolerates_faults: bool) -> None:
+    values = []
+    with suppress(QueryError) if tolerates_faults else nullcontext():
+        values = [term.value for term in terms_of(parse(given.get("q", "")))]
     values += [given.get("key", ""), *(condition.partition("=")[2] for condition in given.get("where", ()))]
     if len(values) > MAX_TERMS + 1:
         raise UsageError(f"The query has more than the limit of {MAX_TERMS} terms.")

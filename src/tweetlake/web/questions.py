@@ -1,6 +1,7 @@
 """The questions under /api: their parameters, and the call that answers each."""
 
 from collections.abc import Callable
+from importlib import import_module
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,8 +23,14 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "ids": "text/plain; charset=utf-8",
     "raw": "application/x-ndjson",
+    "html": "text/html; charset=utf-8",
+    "gexf": "application/gexf+xml",
+    "graphml": "application/graphml+xml",
+    "png": "image/png",
+    "svg": "image/svg+xml",
 }
-_TABLE_FORMATS = list(MEDIA_TYPES)[:5]
+_TABLE_FORMATS, _POST_FORMATS = list(MEDIA_TYPES)[:5], list(MEDIA_TYPES)[:7]
+_GRAPH_FORMATS = ("json", "html", "gexf", "graphml", "png", "svg")
 
 
 class Parameter(NamedTuple):
@@ -58,6 +65,11 @@ class Question(NamedTuple):
     # Takes the lake and the parameters that were given, and gives a table or a stream.
     ask: Callable[..., Any]
     parameters: dict[str, Parameter]
+    # The formats in which the answer is no table, but a file that `ask` writes to `output`.
+    documents: tuple[str, ...] = ()
+
+
+_EXPLAIN = {"explain": switch("Gives the command and the Python line for this answer instead.")}
 
 
 def _paged(formats: list[str]) -> dict[str, Parameter]:
@@ -69,6 +81,7 @@ def _paged(formats: list[str]) -> dict[str, Parameter]:
         "format": choice("Any but json gives the whole result as a download.", *formats),
         "download": switch("Gives the whole result in json too."),
         "exact": switch("In CSV, puts no ' before text that a spreadsheet would run."),
+        **_EXPLAIN,
     }
 
 
@@ -106,7 +119,26 @@ def _of_selection(about: str, method: str, fixed: dict[str, Any] | None = None, 
 
 
 _EXPORT = _of_selection("Downloads the posts in the order of loading.", "batches", None, **_POSTS)
+_REPORT = _of_selection(
+    "The link report's figures, or its page.",
+    "links.report",
+    by=choice("Only this division.", "total", "year", "collection", "category"),
+    **_SAMPLE,
+)
+_DRAWING = {
+    **_GRAPH,
+    **_QUERY,
+    **_EXPLAIN,
+    "nodes": whole_number("Cuts the graph to so many nodes.", 1),
+    "format": choice("The kind of file.", *_GRAPH_FORMATS),
+}
 QUESTIONS = {
+    "selection": Question(
+        "For the page: a query's size, terms and fault, and the operators that it may use.",
+        lambda lake, **given: import_module("tweetlake.web.overview").overview(lake, **given),
+        _QUERY,
+    ),
+    "fields": _of_lake("The indexes that queries and `top` can name.", "fields"),
     "collections": _of_lake("The collections, with their sizes and spans.", "collections", **_AS_OF),
     "describe": Question(
         "What is known about a collection.",
@@ -121,12 +153,13 @@ QUESTIONS = {
         {"sort": "newest"},
         sort=choice("The order.", "newest", "oldest", "relevance", "impact", "importance"),
         weights=_WEIGHTS,
+        matches=switch("Adds where the query's words start and end in the text."),
         **_POSTS,
     ),
     "count": _of_selection(
         "How many posts there are, in all or by period.",
         "count",
-        by=choice("The period.", "hour", "day", "week", "month", "year"),
+        by=choice("The period.", "hour", "day", "week", "month", "year", "auto"),
         per=text("Within each period, counts each value of this field."),
         gaps=switch("Adds the column `gap` to a timeline."),
     ),
@@ -136,12 +169,15 @@ QUESTIONS = {
         "top",
         field=text("An index, such as hashtag.", required=True),
         span=switch("Adds the times of each value's first and last post."),
+        prefix=text("Only the values that start with it."),
+        **_MASK,
     ),
     "related": _of_selection(
         "The hashtags that are used together with one.",
         "related",
         hashtag=text("The tag.", required=True),
         threshold=share("The lowest Jaccard index to list."),
+        **_MASK,
     ),
     "topics": _of_selection("The topic words.", "topics", None, **_MASK),
     "themes": _of_selection(
@@ -160,6 +196,19 @@ QUESTIONS = {
         **_MASK,
         **_AS_OF,
     ),
+    "thread": _of_lake(
+        "The posts that replies tie to one, the oldest first.",
+        "thread",
+        post_id=text("The post's id.", required=True),
+        **{name: parameter for name, parameter in _POSTS.items() if name != "pages"},
+        **_AS_OF,
+    ),
+    "grid": _of_selection(
+        "The posts that have a point, in the cells of a grid.",
+        "grid",
+        cell=Parameter("A cell's width in degrees.", {"type": "number", "minimum": 1e-6, "maximum": 360}),
+    ),
+    "graph": _of_selection("A graph, laid out.", "graph")._replace(parameters=_DRAWING, documents=_GRAPH_FORMATS),
     "edges": _of_selection("A graph's edges, the heaviest first.", "edges", None, **_GRAPH),
     "rank": _of_selection(
         "A graph's nodes, the highest rank first.",
@@ -182,7 +231,9 @@ QUESTIONS = {
         seed=whole_number("For what is random."),
     ),
     "links/list": _of_selection("What is known about each link.", "links.list", None, **_SAMPLE),
-    "links/report": _of_selection("The link report's figures.", "links.report", None, **_SAMPLE),
+    "links/report": _REPORT._replace(
+        parameters=_REPORT.parameters | _paged([*_TABLE_FORMATS, "html"]), documents=("html",)
+    ),
     "wordlist": Question(
         "One of the lake's word lists.",
         lambda lake, kind, limit: lake.wordlist(kind),
@@ -197,7 +248,7 @@ QUESTIONS = {
         key=text("Only these keys: a list, a range or a /regex/."),
         where=Parameter("FIELD=VALUES, for a field, the order or id.", {"type": "array", "items": {"type": "string"}}),
     ),
-    "export": _EXPORT._replace(parameters=_EXPORT.parameters | _paged(list(MEDIA_TYPES))),
+    "export": _EXPORT._replace(parameters=_EXPORT.parameters | _paged(_POST_FORMATS)),
 }
 
 _NUMBER = -(2**63), 2**63 - 1
