@@ -31,6 +31,16 @@ def test_examples_run(page):
         exec(block, {})
 
 
+def test_the_tutorial_gives_what_it_shows():
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", PAGES["tutorial.md"], re.DOTALL):
+        if language == "python":
+            exec(block, {})
+        for command, shown in re.findall(r"^\$ tweetlake (.*)\n([^$]*)", block, re.MULTILINE):
+            printed = cli(*shlex.split(command)).stdout
+            assert not shown or printed.split() == shown.split(), command
+    assert {"network.pdf", "timeline.svg", "links.html", "storm-ids"} <= {path.name for path in Path().iterdir()}
+
+
 def test_every_term_in_the_table_is_understood(lake):
     load(lake, [tweet(1)], "made-up")
     cells = re.findall(r"^\| (`.*?) \|", PAGES["queries.md"], re.MULTILINE)

@@ -40,7 +40,7 @@ def test_worked_example(iterations, expected):
         b'Follows, May 2012\n\nweight,Target,Source,name\n5,0,1,"a, b"\n1,2,1,\n1,1,2,c\n',
         b"1.0 0.0 0.5\r1 2 0.1\r2 1 3\r",
         "1\t0\n1\t2\n2\t1\n".encode("utf-16"),
-        gzip.compress(b"follower followee\n1 0\n1 2\n2 1\n"),
+        gzip.compress(b"follower followee\n1 0\n1 2\n2 1\n", mtime=0),
     ],
 )
 def test_files_however_they_were_saved(content):

@@ -203,7 +203,7 @@ def test_an_outage_is_a_gap_and_a_night_is_not(lake):
     assert len(lake.select("until:2012-10-03").gaps()) == 0
     assert lake.select().count(by="day", gaps=True)["gap"].to_pylist() == [None, None, None, "silence", None, None]
     cli("count", "--by", "hour", "-o", "chart.svg")
-    assert "Shaded periods" in Path("chart.svg").read_text()
+    assert "a gap in collecting" in Path("chart.svg").read_text()
 
 
 def test_limit_notices_add_up_within_a_connection(lake):

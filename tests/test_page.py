@@ -122,12 +122,16 @@ def test_from_a_hashtag_to_its_csv(served):
         expect(page.get_by_role("status")).to_contain_text(f"@{best} place 1")
 
         page.get_by_role("link", name="Posts", exact=True).click()
-        page.get_by_title("Open this post").first.click()
-        (newest,) = lake.select(query).search(limit=1).to_pylist()
+        settle(page)
+        page.get_by_title("Open this post").nth(9).scroll_into_view_if_needed()
+        reading_at = page.evaluate("scrollY")
+        page.get_by_title("Open this post").nth(9).click()
+        newest = lake.select(query).search(limit=10).to_pylist()[9]
         expect(panel(page, "Source record")).to_contain_text(f'"id": {newest["id"]},')
         expect(panel(page, "Where it came from")).to_contain_text(newest["source"])
 
         page.go_back()
+        page.wait_for_function("(top) => top > 0 && scrollY === top", arg=reading_at)
         panel(page, "Posts").get_by_text("Download").click()
         with page.expect_download() as download:
             page.get_by_role("link", name="CSV").click()
@@ -209,8 +213,11 @@ def test_what_is_shown_to_paste_gives_the_same_answer(served, monkeypatch):
         expect(page.locator(".popup pre")).to_have_count(2)
         command, python = page.locator(".popup pre").all_text_contents()
     assert command.isprintable()
-    printed = subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=True).stdout
-    assert printed.split() == ["value", "count", "ada_x", "1", "bo_x", "1"] and not Path("x").exists()
+    subprocess.run(["bash", "-c", command], check=True)
+    assert (
+        Path("top.csv").read_text("utf-8-sig").replace('"', "").split() == ["value,count", "ada_x,1", "bo_x,1"]
+        and not Path("x").exists()
+    )
     assert eval(python.splitlines()[1], {"Lake": Lake})["value"].to_pylist() == ["ada_x", "bo_x"]
 
 

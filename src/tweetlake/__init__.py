@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tweetlake.errors import LakeError, LoadWarning, NetworkError, QueryError, SourceError, TweetlakeError, UsageError
 
 if TYPE_CHECKING:
+    from tweetlake.export.formats import save
     from tweetlake.lake import Lake
     from tweetlake.selection import Selection
 
@@ -19,11 +20,13 @@ __all__ = [
     "SourceError",
     "TweetlakeError",
     "UsageError",
+    "save",
 ]
+_MODULES = {"Lake": "lake", "Selection": "selection", "save": "export.formats"}
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `tweetlake --help` does not wait for Arrow.
-    if name in ("Lake", "Selection"):
-        return getattr(import_module(f"tweetlake.{name.lower()}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"tweetlake.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'tweetlake' has no attribute {name!r}")

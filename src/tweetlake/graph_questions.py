@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 PathName = str | os.PathLike[str]
 # How many nodes each kind of picture shows, unless the user says otherwise.
-_DRAWN_NODES = {"png": 3000, "svg": 3000, "html": 5000, "json": 1000}
+_DRAWN_NODES = {"png": 3000, "svg": 3000, "pdf": 3000, "html": 5000, "json": 1000}
 _FORMATS = (*_DRAWN_NODES, "gexf", "graphml", "csv")
 
 

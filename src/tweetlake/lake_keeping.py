@@ -70,8 +70,8 @@ class Keeping:
     ) -> pa.Table:
         """Erases the posts that match, or an account's, for good. Returns `posts, carriers, sources, backups`.
 
-        `carriers` counts the posts that stay but lose a copy, and the last two name what still holds them. `confirm`
-        first gets that result and some of the posts, and raises to stop.
+        `carriers` counts the posts that stay but lose a copy, and the last two name what still holds them, as
+        `possible_sources` may. It does not ask: `confirm` first gets that result and the posts, and raises to stop.
         """
         from tweetlake.changes import withdraw as erasing
         from tweetlake.changes.change import changing
@@ -90,25 +90,27 @@ class Keeping:
         else:
             entries = erasing.entries_for_account(snapshot, str(account))
 
-        def summary(found: erasing.Found) -> pa.Table:
+        def summary(found: erasing.Found, snapshot: Snapshot) -> pa.Table:
             loads = [*found.erased["load"].unique().to_pylist(), *found.carriers["load"].unique().to_pylist()]
-            texts = {"sources": found.sources, "backups": [*backups_holding(self._folder, min(loads))] if loads else []}
+            backups = [*backups_holding(self._folder, min(loads))] if loads else []
+            texts = {"sources": [], "backups": backups} | erasing.sources_of(found, snapshot)
             counts = {"posts": [len(found.erased["id"].unique())], "carriers": [len(found.carriers["id"].unique())]}
             return pa.table(counts | {name: pa.array([own], pa.list_(pa.string())) for name, own in texts.items()})
 
         searched: dict[str, Any] = {}
         found = erasing.find(snapshot, erasure := Erasure(entries), searched)
         if confirm:
-            confirm(summary(found), found.erased.select(["id", "collection", "text"]))
+            confirm(summary(found, snapshot), found.erased)
         if dry_run:
-            return summary(found)
+            return summary(found, snapshot)
         with changing(self._folder, self._latest()) as change:
             found = erasing.find(change.snapshot, erasure, searched)
             # An id that is nowhere in the lake is likely mistyped, and must not bar some other post for good.
             entries = entries if found.segments or account is not None else []
             erased = ((POST, post_id) for post_id in found.erased["id"].to_pylist())
+            done = summary(found, change.snapshot)
             erasing.withdraw(change, erasing.log_of([*entries, *erased], reason), found)
-        return summary(found)
+        return done
 
     def drop(self, collection: str, *, reason: str | None = None, dry_run: bool = False) -> pa.Table:
         """Erases a collection, with its hidden posts and its part of the ledger. Returns `posts`."""

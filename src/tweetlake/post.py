@@ -10,6 +10,8 @@ import pyarrow as pa
 TIME = pa.timestamp("us", "UTC")
 
 # How full a copy of a post is: the sum of these. A copy replaces only a less full one.
+# v2 gives the end of a long post only on request, and nothing else in a copy tells that it was cut.
+WITH_NOTE = 8
 FROM_API = 4
 WHOLE_TEXT = 2
 NAMED_AUTHOR = 1

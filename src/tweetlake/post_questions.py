@@ -68,6 +68,12 @@ def export(asked: Asked, path: Path | None, format: str | None, exact: bool, opt
         columns = None if name in _LEGACY_FORMATS else options.columns
     elif name in ("hbase", "solr"):
         columns = [*(columns or ()), *added_columns(snapshot.manifest.enriched)]
+        # Their keys name the collection, so a post has a row in each that holds it.
+        asked = asked._replace(
+            selected=select(snapshot, asked.query, asked.zone, asked.selected.as_of, every_copy=True)
+        )
+    if path and path.is_file():
+        _check_not_a_source(path, snapshot)
     rows = batches(asked, replace(options, columns=columns))
     if name in _LEGACY_FORMATS and options.pages:
         from tweetlake.export.legacy_pages import pages_in_legacy_form
@@ -77,7 +83,7 @@ def export(asked: Asked, path: Path | None, format: str | None, exact: bool, opt
     elif name in _LEGACY_FORMATS:
         from tweetlake.export.legacy import in_legacy_form
 
-        rows = in_legacy_form(name, rows, snapshot.manifest.collections)
+        rows = in_legacy_form(name, rows, snapshot)
     count = write(rows, path, name, exact=exact)
     done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(rows.schema.names)}
     return pa.Table.from_pylist([done])
@@ -93,6 +99,14 @@ def masked(rows: pa.RecordBatchReader, snapshot: Snapshot, names: Collection[str
         return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
 
     return pa.RecordBatchReader.from_batches(rows.schema, map(convert, rows))
+
+
+def _check_not_a_source(path: Path, snapshot: Snapshot) -> None:
+    from tweetlake.store.tables import LEDGER
+
+    names = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), ["source"])["source"].unique().to_pylist()
+    if any(Path(name).resolve() == path.resolve() for name in names if name.endswith(path.name)):
+        raise UsageError(f"{path} is a source of this lake, and an export holds less. Name another file, or move it.")
 
 
 def _posts(asked: Asked, options: PostOptions) -> pa.RecordBatchReader:

@@ -16,6 +16,8 @@ from datetime import UTC
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+# atheris keeps the result of each comparison of arrays, so a process must end before that fills its memory.
+_ROUND = 200_000
 _USER = {"id_str": "7", "screen_name": "ada", "followers_count": 3}
 _TWEET = {
     "id_str": "1",
@@ -169,30 +171,28 @@ def run(target, inputs, seconds):
     with TemporaryDirectory() as corpus:
         for number, seed in enumerate(SEEDS[target]):
             Path(corpus, str(number)).write_bytes(seed)
-        limits = [
-            f"-runs={inputs}",
-            f"-max_total_time={seconds}",
-            "-timeout=10",
-            "-rss_limit_mb=2048",
-            "-max_len=2000",
-            "-seed=1",
-        ]
-        command = [
-            sys.executable,
-            "-m",
-            __spec__.name,
-            "--one",
-            target,
-            corpus,
-            *limits,
-            f"-artifact_prefix={corpus}/failed-",
-        ]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-        count = re.search(r"Done (\d+) runs", done.stderr)
-        failed = [path.read_bytes() for path in Path(corpus).glob("failed-*")]
-    report = f"{int(count[1]):,} inputs" if count else f"FAILED on {failed}\n{(done.stdout or done.stderr)[-1500:]}"
-    print(f"{target}: {report}", flush=True)
-    return bool(count)
+        total = 0
+        for start in range(0, int(inputs), _ROUND):
+            runs = min(_ROUND, int(inputs) - start)
+            limits = [
+                f"-runs={runs}",
+                f"-max_total_time={seconds}",
+                "-timeout=10",
+                "-rss_limit_mb=2048",
+                "-max_len=2000",
+            ]
+            options = [*limits, f"-seed={start + 1}", f"-artifact_prefix={corpus}/failed-"]
+            command = [sys.executable, "-m", __spec__.name, "--one", target, corpus, *options]
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+            if not (count := re.search(r"Done (\d+) runs", done.stderr)):
+                failed = [path.read_bytes() for path in Path(corpus).glob("failed-*")]
+                print(f"{target}: FAILED on {failed}\n{(done.stdout or done.stderr)[-1500:]}", flush=True)
+                return False
+            total += int(count[1])
+            if int(count[1]) < runs:
+                break
+    print(f"{target}: {total:,} inputs", flush=True)
+    return True
 
 
 if __name__ == "__main__":

@@ -52,7 +52,10 @@ def gaps(selected: Selected, copies: Selected) -> pa.Table:
     ]
     span = time_span(selected) if selected.size < whole.size else None
     first, last = span or (NO_TIME, INT64_MAX)
-    found = [gap for gap in recorded + silences if gap.start is None or (gap.start <= last and (gap.end or 0) >= first)]
+    # A gap without a time cannot be tied to a part of the collections.
+    found = [
+        gap for gap in recorded + silences if not span or (gap.start and gap.start <= last and (gap.end or 0) >= first)
+    ]
     return pa.Table.from_struct_array(pa.array(sorted(found, key=lambda gap: gap.start or 0), _SCHEMA))
 
 

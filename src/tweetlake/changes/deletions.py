@@ -29,8 +29,13 @@ def notice_marks(change: Change, new_files: list[IndexFile], notices: pa.Table, 
     id_sets = [file["id"].keys for file in new_files]
     if len(notices):
         id_sets.append(held_by(change.snapshot.files, encode(whole(notices["id"]), "id")[0]))
+    accounts = notices["id"].filter(pc.equal(notices["kind"], ACCOUNT_DELETED)).to_pylist()
     return pa.concat_tables(
-        [deletion_marks(change, id_sets), account_marks([*change.snapshot.files, *new_files], notices, load)]
+        [
+            deletion_marks(change, id_sets),
+            _account_marks(change.snapshot.files, accounts, load),
+            _account_marks(new_files, _noticed_authors(change, new_files), load),
+        ]
     )
 
 
@@ -49,9 +54,20 @@ def deletion_marks(change: Change, id_sets: Iterable[Keys]) -> pa.Table:
     return pa.concat_tables(marks)
 
 
-def account_marks(files: Iterable[IndexFile], notices: pa.Table, load: int) -> pa.Table:
-    """A mark for each post of the accounts that these notices say are deleted."""
-    accounts, _ = encode(whole(notices["id"].filter(pc.equal(notices["kind"], ACCOUNT_DELETED))), "id")
+def _noticed_authors(change: Change, files: list[IndexFile]) -> list[str]:
+    """A notice that has a Bluesky account as its subject says that the account is deleted."""
+    authors = [
+        keys.subset(np.array(codes))
+        for file in files
+        if (codes := (keys := file["author_id"].keys).starting_with("did:"))
+    ]
+    notices = [open_notices(change.folder, file) for file in NOTICES.files(change.manifest)] if authors else []
+    return [did for own in authors for did in held_by(notices, own).as_text().to_pylist()]
+
+
+def _account_marks(files: Iterable[IndexFile], deleted: list[str], load: int) -> pa.Table:
+    """A mark for each post of these accounts."""
+    accounts, _ = encode(pa.array(deleted, pa.string()), "id")
     ids: list[str] = []
     for file in files if len(accounts) else ():
         codes = file["author_id"].keys.find(accounts)

@@ -26,7 +26,7 @@ _WORDING_CHARACTERS = 100
 # Shorter ids turn up in any record by chance, as counts and offsets.
 _TELLING_ID = 6
 # These hold only ids, and the lake goes on obeying them.
-_OBEYED_NOTICES = pa.array(["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"])
+OBEYED_NOTICES = pa.array(["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"])
 MATCHED_COLUMNS = [
     *("id", "text", "author_id", "author", "retweet_of_id", "quote_of_id"),
     *(f"{role}_{column}" for role in ("retweet_of", "quote_of", "reply_to") for column in ("author_id", "author")),
@@ -122,7 +122,7 @@ class Erasure:
         for text in texts:
             found = found | to_mask(pc.match_substring(rows["record"], text))
         if "kind" in rows.column_names:
-            found = found & ~to_mask(pc.is_in(rows["kind"], _OBEYED_NOTICES))
+            found = found & ~to_mask(pc.is_in(rows["kind"], OBEYED_NOTICES))
         for name, blank in (("record", b""), ("reason", WITHDRAWN)):
             if name in rows.column_names and found.any():
                 rows = with_column(rows, name, pc.if_else(found, blank, rows[name]))

@@ -67,6 +67,15 @@ def saved_cursor(saved: str | None) -> str | None:
     return msgspec.json.decode(saved, type=Bookmark).cursor if saved else None
 
 
+def agreed(details: list[dict[str, Any]]) -> dict[str, Any]:
+    """What every source says about its collection. One file of a heap must not name the whole."""
+    return {
+        name: value
+        for name, value in (details[0] if details else {}).items()
+        if value is not None and all(other.get(name) == value for other in details)
+    }
+
+
 class Account:
     def __init__(self, part: int, source: Source | LiveSource, options: ReadOptions) -> None:
         self.part, self.source, self.options = part, source, options
@@ -90,7 +99,6 @@ class Account:
         self._formats: Counter[str] = Counter()
         self._foreign = 0
         self._first_reason: str | None = None
-        self._was_recorded = False
 
     def events(self, saved: str | None) -> Iterator[Read | End]:
         """What there is to read after the bookmark."""
@@ -152,8 +160,8 @@ class Account:
 
     @property
     def is_refused(self) -> bool:
-        """A source of some other kind leaves no trace in the lake."""
-        found_nothing = not (self.progress.posts or self.progress.notices or self._was_recorded)
+        """Whether the source is of some other kind."""
+        found_nothing = not (self.progress.posts or self.progress.notices)
         return self.finished and found_nothing and self._foreign == self.progress.rejected
 
     @property
@@ -163,7 +171,7 @@ class Account:
     def ledger_row(self, collection: str, load: int, entry: int) -> tuple[Any, ...]:
         """The row for the next commit, with what has been counted since the last."""
         fresh = [self.counts[name] - self._committed[name] for name in OUTCOMES]
-        self._committed, self._was_recorded, self.load = dict(self.counts), True, load
+        self._committed, self.load = dict(self.counts), load
         total = self.progress if self.finished else None
         bookmark = Bookmark(
             self.fingerprint, self._resume, total, self.format, self.problem, load, self.options, self._cursor
@@ -173,7 +181,8 @@ class Account:
             if self.finished
             else (None if self.is_endless else _UNFINISHED, None)
         )
-        saved = msgspec.json.encode(bookmark).decode()
+        # A later version may know its format, so it must not be skipped.
+        saved = None if self.is_refused else msgspec.json.encode(bookmark).decode()
         origin = collection, load, self.part, self.source.name
         return (*origin, self.format, *fresh, problem, sha256, datetime.now(UTC), entry, saved)
 

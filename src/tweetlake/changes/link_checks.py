@@ -17,6 +17,7 @@ from tweetlake.arrays import NO_TIME, to_mask, whole
 from tweetlake.changes.link_results import Results
 from tweetlake.errors import UsageError
 from tweetlake.links import wayback
+from tweetlake.links.addresses import looks_private
 from tweetlake.links.following import Followed, Follower, Limits
 from tweetlake.links.keeping import PAGE_BYTES, Extractors, warc_record
 from tweetlake.links.network import NetworkWatch
@@ -142,7 +143,11 @@ async def _for_each(links: Iterable[Link], work: Callable[[Link], Awaitable[None
             tasks.create_task(worker())
 
 
-async def _capture(service: wayback.Wayback, link: Link) -> Link:
+async def _capture(service: wayback.Wayback, link: Link, options: Options) -> Link:
+    is_private = link["state"] == "refused" or looks_private(link["url"])
+    if is_private and not options.allow_private and not looks_private(options.wayback):
+        problem = "it may be private, so it was not sent to the Wayback Machine"
+        return {"url": link["url"], "archived": "unknown", "problem": problem}
     return await service.capture(
         link["url"], link["chain"], None if link["near"] is None else from_microseconds(link["near"], UTC)
     )
@@ -158,7 +163,7 @@ async def _resolve(links: pa.Table, options: Options, results: Results) -> None:
 
 async def _archive(links: pa.Table, options: Options, results: Results) -> None:
     async def find(link: Link) -> None:
-        results.add(CAPTURES, await _capture(service, link))
+        results.add(CAPTURES, await _capture(service, link, options))
         results.done()
 
     # The user has named this host, so it may be a private one.
@@ -187,7 +192,7 @@ async def _pages(links: pa.Table, options: Options, results: Results) -> None:
 
     async def from_capture(link: Link) -> None:
         if link["archived"] in (None, "unknown"):
-            results.add(CAPTURES, found := await _capture(service, link))
+            results.add(CAPTURES, found := await _capture(service, link, options))
             link |= found
         problem = "it is not live, and has no known capture"
         try:

@@ -17,7 +17,7 @@ from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments
 from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.describe import check_collection_name
-from tweetlake.changes.ledger import Account, latest_entries
+from tweetlake.changes.ledger import Account, agreed, latest_entries
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
 from tweetlake.changes.matching import Match
 from tweetlake.changes.reading import Block, Reader
@@ -85,12 +85,14 @@ class Load:
         options: ReadOptions,
         report: Callable[[LoadStatus], None],
         previous: Snapshot | None,
-        first_part: int = 0,
+        part: int | None = None,
     ) -> None:
+        """`part` numbers the source, where this is only one task of a load."""
         check_collection_name(collection)
         self._folder, self._collection, self._report = folder, collection, report
         self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
-        self._accounts = [Account(part, source, options) for part, source in enumerate(sources, first_part)]
+        self._accounts = [Account(own, source, options) for own, source in enumerate(sources, part or 0)]
+        self._is_part = part is not None
         sizes = [account.size for account in self._accounts]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
@@ -283,8 +285,9 @@ class Load:
             raise LakeError(f"Load {number} was undone while it ran, so it has stopped. Run it again to start afresh.")
 
     def _commit(self, last: bool = False) -> None:
-        accounts = [account for account in self._touched.values() if not account.is_refused]
-        if accounts:
+        accounts = list(self._touched.values())
+        # A load of nothing but sources of some other kind leaves no trace.
+        if accounts and (self._number is not None or self._is_part or not all(own.is_refused for own in accounts)):
             current, number = self._open_round()
             self._record(current, number, accounts)
             current.change.commit()
@@ -303,20 +306,15 @@ class Load:
         new_files = [change.add(segment) for seal in seals if (segment := seal.result())]
         manifest = change.manifest
         about = manifest.collections.setdefault(self._collection, {})
-        for account in accounts:
-            if account.finished:
-                about |= {
-                    name: value for name, value in account.about.items() if value is not None and name not in about
-                }
+        if all(account.finished for account in self._accounts):
+            about |= agreed([account.about for account in self._accounts if not account.is_refused]) | about
         first_entry = manifest.next_sequence
         manifest.next_sequence += len(accounts)
         rows = [account.ledger_row(self._collection, number, first_entry + n) for n, account in enumerate(accounts)]
         LEDGER.append(folder, manifest, LEDGER.table_of(rows))
 
         def located(pending: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-            return [
-                (self._collection, number, account.part, *rest) for account, *rest in pending if not account.is_refused
-            ]
+            return [(self._collection, number, account.part, *rest) for account, *rest in pending]
 
         rejects, notices = REJECTS.table_of(located(self._rejects)), NOTICES.table_of(located(self._notices))
         for table, found in ((REJECTS, rejects), (NOTICES, notices)):

@@ -31,7 +31,7 @@ def warn_about(accounts: Sequence[Account]) -> None:
         messages[_MAX_WARNINGS:] = [
             f"{len(messages) - _MAX_WARNINGS:,} more warnings are left out; the column `problem` has the serious ones."
         ]
-    if rejected := sum(account.counts["rejected"] for account in accounts if not account.is_refused):
+    if rejected := sum(account.counts["rejected"] for account in accounts if account.load is not None):
         were = "record was" if rejected == 1 else "records were"
         messages.append(f"{rejected:,} {were} rejected. `tweetlake rejects` shows each, with the reason.")
     has_notices = any(account.progress.notices for account in accounts)

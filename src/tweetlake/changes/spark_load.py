@@ -22,7 +22,7 @@ from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments, rewrite_apart
 from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.describe import check_collection_name
-from tweetlake.changes.ledger import latest_entries
+from tweetlake.changes.ledger import agreed, latest_entries
 from tweetlake.changes.load import Load, LoadStatus
 from tweetlake.changes.report import RESULT
 from tweetlake.changes.settling import DUPLICATE, Settler
@@ -61,6 +61,11 @@ class _Staged(NamedTuple):
     row: dict[str, Any]
     warnings: list[str]
 
+    @property
+    def has_news(self) -> bool:
+        """A source that was skipped has no entry, and one of some other kind no bookmark."""
+        return bool(self.ledger and self.ledger[-1]["bookmark"])
+
 
 def load_on_spark(
     spark: Spark,
@@ -91,13 +96,13 @@ def load_on_spark(
                 start.tables[WITHDRAWALS.name] = WITHDRAWALS.files(manifest)
                 tasks.append((_Task(folder, collection, part, source, options, bookmarks, start),))
             staged = spark.map(_stage, tasks)
-            if any(own.ledger for own in staged):
+            if is_kept := any(own.has_news for own in staged) or number == manifest.last_load:
                 manifest.last_load, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
                 _take_in(spark, change, collection, number, staged)
                 change.commit()
                 if merge_small_segments(change, collection, False, spark):
                     change.commit()
-        rows += [own.row for own in staged]
+        rows += [own.row | ({"load": None} if own.ledger and not is_kept else {}) for own in staged]
         for message in (message for own in staged for message in own.warnings):
             warnings.warn(message, LoadWarning, stacklevel=4)
         sizes = [source.size or 0 for source in files]
@@ -131,8 +136,8 @@ def _take_in(spark: Spark, change: Change, collection: str, number: int, staged:
     files: list[IndexFile] = []
     marks, rewrites = [], []
     about = manifest.collections.setdefault(collection, {})
+    about |= agreed([own.manifest.collections[collection] for own in staged if own.has_news]) | about
     for own in (own for own in staged if own.ledger):
-        about |= {name: value for name, value in own.manifest.collections[collection].items() if name not in about}
         counts = np.zeros(3, np.int64)
         for group in own.manifest.groups:
             settler = Settler([*change.snapshot.files, *files], collection, number)

@@ -5,12 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tweetlake.arrays import with_column
 from tweetlake.changes.change import Change
 from tweetlake.changes.compact import rewrite
 from tweetlake.changes.erasure import (
@@ -18,6 +20,7 @@ from tweetlake.changes.erasure import (
     COLLECTION,
     HANDLE,
     MATCHED_COLUMNS,
+    OBEYED_NOTICES,
     POST,
     WORDING,
     Erasure,
@@ -33,28 +36,39 @@ from tweetlake.query.fetch import in_threads, scan, schema_of
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
+from tweetlake.sources.bluesky import ACCOUNT_DELETED
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import row_groups
-from tweetlake.store.tables import ERASED, LABELS, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
+from tweetlake.store.tables import ERASED, LABELS, LEDGER, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
 
 # An unreadable record may have lost its id, so it is also searched for the start of each text, of up to this many.
 _MOST_TEXTS, _TEXT_START = 2000, 40
 _IS_ID = re.compile(r"[0-9]+|(did:|at://|https?://)\S+")
+_ORIGIN = ["id", "collection", "load", "source"]
 Entries = list[tuple[str, str]]
 
 
 class Found(NamedTuple):
     """Where a lake holds what is to be erased."""
 
-    # Each copy's `id, collection, load, source, text`.
+    # Each copy's `id, collection, load, source, text, author_id, retweet_of_author`.
     erased: pa.Table
-    # The `id, load, source` of the posts that stay, but carry a copy.
+    # The `id, collection, load, source` of the posts that stay, but carry a copy.
     carriers: pa.Table
     segments: list[Segment]
 
-    @property
-    def sources(self) -> list[str]:
-        return sorted({*pc.unique(self.erased["source"]).to_pylist(), *pc.unique(self.carriers["source"]).to_pylist()})
+
+def sources_of(found: Found, snapshot: Snapshot) -> dict[str, list[str]]:
+    """The files that the copies came from, and others that may hold them: a duplicate leaves only a count."""
+    ledger = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), ["source", "collection", "duplicates"])
+    files, copies = set(ledger["source"].to_pylist()), pa.concat_tables([found.erased.select(_ORIGIN), found.carriers])
+    # A member of an archive is named after it.
+    sure = {
+        next((file for file in (name, *map(str, PurePosixPath(name).parents)) if file in files), name)
+        for name in copies["source"].unique().to_pylist()
+    }
+    doubling = ledger.filter((pc.field("duplicates") > 0) & pc.field("collection").isin(copies["collection"].unique()))
+    return {"sources": sorted(sure), "possible_sources": sorted(set(doubling["source"].to_pylist()) - sure)}
 
 
 def entries_for_posts(selected: Selected, query: Node) -> Entries:
@@ -96,8 +110,8 @@ def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = 
     known = {} if known is None else known
     columns = [*MATCHED_COLUMNS, "collection", "load", "source"]
     nothing = Found(
-        schema_of(["id", "collection", "load", "source", "text"]).empty_table(),
-        schema_of(["id", "load", "source"]).empty_table(),
+        schema_of([*_ORIGIN, "text", "author_id", "retweet_of_author"]).empty_table(),
+        schema_of(_ORIGIN).empty_table(),
         [],
     )
 
@@ -155,12 +169,21 @@ def drop(change: Change, collection: str, reason: str | None) -> None:
     manifest = change.manifest
     check_choice("collection", collection, manifest.collections)
     change.remove([name for name, segment in manifest.segments.items() if segment.collection == collection])
+
+    def without(rows: pa.Table) -> pa.Table:
+        return rows.filter(pc.not_equal(rows["collection"], collection).fill_null(True))
+
+    def disowned(rows: pa.Table) -> pa.Table:
+        """Deletions and the like hold for the whole lake, whichever collection brought them."""
+        is_obeyed = pc.is_in(rows["kind"], pa.concat_arrays([OBEYED_NOTICES, pa.array([ACCOUNT_DELETED])]))
+        stays = pc.and_(is_obeyed, pc.equal(rows["collection"], collection).fill_null(False))
+        for name in ("collection", "source"):
+            rows = with_column(rows, name, pc.if_else(stays, None, rows[name]))
+        return rows
+
+    NOTICES.edit(change.folder, manifest, disowned)
     for table in SIDE_TABLES:
-        table.edit(
-            change.folder,
-            manifest,
-            lambda rows: rows.filter(pc.not_equal(rows["collection"], collection).fill_null(True)),
-        )
+        table.edit(change.folder, manifest, without)
     del manifest.collections[collection]
     WITHDRAWALS.append(change.folder, manifest, log_of([(COLLECTION, collection)], reason))
     _finish(change)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from tweetlake.changes.load import LoadStatus
 
+_SHOWN_MAPPINGS = 4
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core."
@@ -131,9 +132,10 @@ def _bring_in(call: Call, run: "Callable[..., pa.Table]") -> bool:
     if call.lake.exists() and not was_there:
         say(f"Created a lake at {call.lake.location}.")
     first_with = dict(zip(result["columns"].to_pylist()[::-1], result["source"].to_pylist()[::-1], strict=True))
-    for columns, source in reversed(first_with.items()):
-        if columns:
-            say(f"Columns of {source}: {columns}")
+    for columns, source in list(filter(all, reversed(first_with.items())))[:_SHOWN_MAPPINGS]:
+        say(f"Columns of {source}: {columns}")
+    if len(first_with.keys() - {None}) > _SHOWN_MAPPINGS:
+        say("--format csv gives the columns of the other tables.")
     totals = {name: sum(result[name].to_pylist()) for name in result.column_names[3:10]}
     if skipped := totals.pop("skipped"):
         say(f"Skipped {skipped:,} records that an earlier load has read.")

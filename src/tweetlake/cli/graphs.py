@@ -106,7 +106,7 @@ def communities(call: Call, kind: str | None, **options: Any) -> None:
     query=True,
 )
 def graph(call: Call, kind: str | None, **options: Any) -> None:
-    """Draw a graph, or write it for Gephi: -o names a .png, .svg, .html, .json, .gexf or .graphml file, or a folder.
+    """Draw a graph, or write it for Gephi: -o names a .png, .svg, .pdf, .html, .gexf or .graphml file, or a folder.
 
     \b
     Example:  tweetlake graph retweet '#sandy' -o sandy.png

@@ -1,5 +1,6 @@
 """The commands that keep a lake whole, and those that erase."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 _yes = click.option("--yes", is_flag=True, help="Do not ask first.")
 _reason = click.option("--reason", help="For the log of withdrawals. It is kept, so put no content in it.")
 _SHOWN = 10
+_HOLDERS = {
+    "sources": "These sources still hold them",
+    "possible_sources": "These had duplicates, so they may too",
+    "backups": "These backups still hold them",
+}
 
 
 @command(
@@ -79,16 +85,24 @@ def withdraw(call: Call, yes: bool, **options: Any) -> None:
     def ask(summary: "pa.Table", posts: "pa.Table") -> None:
         (found,) = summary.to_pylist()
         say(f"{call.query or 'Account ' + options['account']}:")
-        for post in posts.slice(0, _SHOWN).to_pylist():
+        own_first = posts.sort_by([("retweet_of_author", "ascending", "at_start")])
+        for post in own_first.slice(0, _SHOWN).to_pylist():
             say(f"  {post['id']}  {post['collection']}  {' '.join(post['text'].split())[:80]}")
         if found["posts"] or found["carriers"] or options["account"]:
-            confirm(f"Erase {found['posts']:,} posts for good, and their copies inside {found['carriers']:,} others?")
+            others = f"{found['carriers']:,} other{'s' * (found['carriers'] != 1)}"
+            confirm(f"Erase {found['posts']:,} posts for good, and their copies inside {others}?")
 
     call.check_format()
+    if re.fullmatch(r"(?i)(from|author|author_id):\S+", call.query):
+        accounts = " or ".join(call.lake.select(call.query).top("author_id", limit=3)["value"].to_pylist()) or "ID"
+        say(
+            f"A query takes only the posts that it matches. "
+            f"For all of an account, also inside others: --account {accounts}"
+        )
     done = call.lake.withdraw(call.query, tz=call.tz, confirm=None if yes else ask, **options)
-    for kind in ("sources", "backups"):
+    for kind, words in _HOLDERS.items():
         if names := done[kind][0].as_py():
-            say(f"These {kind} still hold them: {', '.join(names[:100])}{' and more' * (len(names) > 100)}.")
+            say(f"{words}: {', '.join(names[:100])}{' and more' * (len(names) > 100)}.")
     if done["backups"][0].as_py():
         say("After the next backup, no restore brings them back. With --keep 1, it also erases them there.")
     call.show(done.select(["posts", "carriers"]) if call.format == "table" else done)

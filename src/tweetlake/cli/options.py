@@ -122,7 +122,7 @@ class Call:
 
     def show(self, rows: "pa.Table | pa.RecordBatchReader", total: int | None = None) -> None:
         """`total` is the length of the whole result, if `rows` is only its start."""
-        from tweetlake.export.formats import write
+        from tweetlake.export.formats import CHART_FORMATS, write
         from tweetlake.export.streams import start_of
 
         if self.is_preview:
@@ -130,7 +130,7 @@ class Call:
             total = total or length
         to_terminal = self.output is None and sys.stdout.isatty()
         width = (os.get_terminal_size(sys.stdout.fileno()).columns or 80) if to_terminal else None
-        caption = self._caption() if self.format in ("png", "svg") else ""
+        caption = self._caption() if self.format in CHART_FORMATS else ""
         write(rows, self.output, self.format, exact=self.exact, caption=caption, width=width)
         if self.is_preview and total and total > SHOWN_ROWS:
             click.echo(f"The first {SHOWN_ROWS} of {total:,} rows. For more, add --limit N or choose a --format.")
@@ -168,7 +168,7 @@ _OUTPUT: list[Decorator] = [
         "format_name",
         type=Suggesting("table json jsonl csv parquet xlsx"),
         metavar="NAME",
-        help="table, json, jsonl, csv, parquet or xlsx.",
+        help="table, json, jsonl, csv, parquet or xlsx; for counts also png, svg or pdf.",
     ),
     click.option(
         "-o", "--output", type=click.Path(), metavar="FILE", help="Write to FILE; its suffix tells the format."

@@ -88,7 +88,9 @@ def count(call: Call, by: str | None, per: str | None, gaps: bool) -> None:
     period = "over time" if by == "auto" else f"by {by}"
     title = f"Posts {period}, for each {per}" if per else f"Posts {period}"
     # What people look at always shows gaps, so that an outage does not read as a quiet day.
-    table = call.select(title).count(by, per, gaps=gaps or call.format in ("table", "png", "svg"), limit=call.limit)
+    table = call.select(title).count(
+        by, per, gaps=gaps or call.format in ("table", "png", "svg", "pdf"), limit=call.limit
+    )
     has_none = "gap" in table.column_names and table["gap"].null_count == len(table)
     call.show(table.drop_columns(["gap"]) if has_none and not gaps else table)
 

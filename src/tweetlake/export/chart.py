@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import cycle
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.errors import TweetlakeError, UsageError
+from tweetlake.errors import UsageError, require
 from tweetlake.export.cells import harmless
 from tweetlake.export.formats import Settings
 
@@ -21,6 +22,8 @@ _COLOUR = "#2b6cb0"
 _STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
+    # Journals refuse the default kind of font.
+    "pdf.fonttype": 42,
     "svg.hashsalt": "tweetlake",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -39,16 +42,23 @@ def write_svg(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) 
     _draw(reader.read_all(), file, "svg", settings.caption)
 
 
+def write_pdf(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
+    _draw(reader.read_all(), file, "pdf", settings.caption)
+
+
+def save_figure(figure: Any, file: BinaryIO, kind: str, description: str) -> None:
+    """Without a date, so that the same answer gives the same file."""
+    about, date = ("Subject", "CreationDate") if kind == "pdf" else ("Description", "Date")
+    figure.savefig(file, format=kind, metadata={about: description, date: None})
+
+
 @contextmanager
 def drawing() -> Iterator[Any]:
     """Sets the style, and gives what makes a figure."""
-    try:
-        from matplotlib import rc_context
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise TweetlakeError(
-            "Drawing needs matplotlib. Install the extra `charts`, or `pip install matplotlib`."
-        ) from None
+    require("charts", "matplotlib")
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield Figure
@@ -61,13 +71,13 @@ def _draw(table: pa.Table, file: BinaryIO, kind: str, caption: str) -> None:
     with drawing() as figure_of:
         is_timeline = names[0] == "period"
         height = 4.5 if is_timeline else 1.5 + 0.24 * min(len(table), _MOST_BARS)
-        figure = figure_of(figsize=(9, height), dpi=150, layout="constrained")
+        figure = figure_of(figsize=(9, height), dpi=300, layout="constrained")
         axes = figure.subplots()
         note = _timeline(axes, table.filter(table["period"].is_valid())) if is_timeline else _ranking(axes, table)
         title, _, details = harmless(caption, keep="\n").partition("\n")
         axes.set_title(textwrap.shorten(title, 100, placeholder="…"), loc="left", fontweight="bold")
         figure.supxlabel(" ".join(filter(None, [details, note])), x=0.01, ha="left", fontsize=8, color="#555555")
-        figure.savefig(file, format=kind, metadata={"Description": f"{title}. {details}", "Date": None})
+        save_figure(figure, file, kind, f"{title}. {details}")
 
 
 def _timeline(axes: Any, table: pa.Table) -> str:
@@ -91,7 +101,7 @@ def _timeline(axes: Any, table: pa.Table) -> str:
         axes.fill_between(
             [*starts, starts[-1] + step], [*counts, counts[-1]], step="post", color=_COLOUR, linewidth=0.3
         )
-        note = _shade_gaps(axes, table, np.append(starts, starts[-1] + step)) if "gap" in table.column_names else ""
+        note = _mark_gaps(axes, table, np.append(starts, starts[-1] + step)) if "gap" in table.column_names else ""
     else:
         note = _lines(axes, table, starts[encoded.indices.to_numpy()], step)
     axes.set_ylim(bottom=0)
@@ -99,11 +109,11 @@ def _timeline(axes: Any, table: pa.Table) -> str:
     return note
 
 
-def _shade_gaps(axes: Any, table: pa.Table, bounds: Any) -> str:
+def _mark_gaps(axes: Any, table: pa.Table, bounds: Any) -> str:
     edges = np.flatnonzero(np.diff(table["gap"].is_valid().to_numpy(), prepend=False, append=False))
     for start, end in zip(bounds[edges[::2]], bounds[edges[1::2]], strict=True):
-        axes.axvspan(start, end, color="#dd6b20", alpha=0.22, linewidth=0, zorder=0)
-    return "Shaded periods have gaps in collecting: see `tweetlake gaps`."
+        axes.axvspan(start, end, ymin=0.98, color="#dd6b20", linewidth=0)
+    return "Orange marks periods with a gap in collecting."
 
 
 def _lines(axes: Any, table: pa.Table, starts: Any, step: Any) -> str:
@@ -115,10 +125,11 @@ def _lines(axes: Any, table: pa.Table, starts: Any, step: Any) -> str:
     times = np.unique(np.concatenate([known, known[gaps] + step, known[gaps + 1] - step]))
     values = np.array(table["value"].to_pylist(), object)
     lines, labels = [], []
-    for value in totals["value"].to_pylist()[:_MOST_LINES]:
+    # Dashes let a line show through one that is the same, and tell lines apart without colour.
+    for value, dashes in zip(totals["value"].to_pylist()[:_MOST_LINES], cycle(["-", "--", "-.", ":"])):
         counts = np.zeros(len(times))
         np.add.at(counts, times.searchsorted(starts[values == value]), table["count"].to_numpy()[values == value])
-        lines += axes.plot(times, counts, linewidth=1.1, marker="o" if len(times) == 1 else None)
+        lines += axes.plot(times, counts, linewidth=1.3, linestyle=dashes, marker="o" if len(times) == 1 else None)
         labels.append(_label(value))
     axes.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return f"The {_MOST_LINES} commonest of {len(totals):,} values." if len(totals) > _MOST_LINES else ""

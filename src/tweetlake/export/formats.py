@@ -1,6 +1,7 @@
 """Choosing a format, and writing a table in it to a file or to standard output."""
 
 import io
+import os
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ from tweetlake.errors import TweetlakeError, UsageError, check_choice
 from tweetlake.export.cells import harmless
 from tweetlake.store.folder import completing, flush
 
-TABLE_FORMATS = ("table", "json", "jsonl", "csv", "parquet", "xlsx", "png", "svg")
+CHART_FORMATS = ("png", "svg", "pdf")
+TABLE_FORMATS = ("table", "json", "jsonl", "csv", "parquet", "xlsx", *CHART_FORMATS)
 LEGACY_COLUMNS = [
     *("id", "collection", "created_at", "text", "lang", "client", "author", "author_id", "reply_to_author_id"),
     *("retweet_of_id", "retweet_of_author", "hashtags", "mentions", "urls", "lat", "lon", "raw", "context"),
@@ -36,9 +38,9 @@ _MODULES = {
     "parquet": "parquet",
     "xlsx": "xlsx",
     **dict.fromkeys(("raw", "ids"), "records"),
-    **dict.fromkeys(("png", "svg"), "chart"),
+    **dict.fromkeys(CHART_FORMATS, "chart"),
 }
-_BINARY = ("parquet", "xlsx", "avro", "png")
+_BINARY = ("parquet", "xlsx", "avro", "png", "pdf")
 _SUFFIXES = {"ndjson": "jsonl", "txt": "table"}
 
 
@@ -61,6 +63,12 @@ def format_for(path: Path | None, name: str | None, known: Collection[str], defa
     if (name := "ids" if suffix == "txt" and "ids" in known else _SUFFIXES.get(suffix, suffix)) not in known:
         raise UsageError(f"The name {path.name} does not tell the format. Add --format with one of {', '.join(known)}.")
     return name
+
+
+def save(table: pa.Table, file: str | os.PathLike[str], *, title: str = "", exact: bool = False) -> None:
+    """Writes an answer as `-o FILE` does. A chart has the first line of `title` above it, and the rest below."""
+    path = Path(file).expanduser()
+    write(table, path, format_for(path, None, TABLE_FORMATS, ""), caption=title, exact=exact)
 
 
 def write(rows: pa.Table | pa.RecordBatchReader, path: Path | None, name: str, **settings: Any) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tweetlake.arrays import Numbers
 from tweetlake.export.cells import harmless
-from tweetlake.export.chart import drawing
+from tweetlake.export.chart import drawing, save_figure
 from tweetlake.export.graph_style import colours, labels, radii, short
 from tweetlake.graph.picture import Picture
 
@@ -55,7 +55,7 @@ def draw_graph(picture: Picture, file: BinaryIO, kind: str) -> None:
         title, about = harmless(picture.title), harmless(f"{picture.about} Size shows rank. {note}")
         figure.text(0.02, 0.98, textwrap.shorten(title, 90, placeholder="…"), fontweight="bold", fontsize=13, va="top")
         figure.text(0.02, 0.015, textwrap.fill(about, 165, max_lines=4), fontsize=8, color="#555555", va="bottom")
-        figure.savefig(file, format=kind, metadata={"Description": f"{title}. {about}", "Date": None})
+        save_figure(figure, file, kind, f"{title}. {about}")
 
 
 def _draw_edges(axes: Any, picture: Picture, points: Numbers, fills: list[str]) -> str:
@@ -89,6 +89,8 @@ def _draw_labels(axes: Any, picture: Picture, points: Numbers, sizes: Numbers, f
 
     `point` is one in layout units.
     """
+    from matplotlib.patches import Circle
+
     names, taken = labels(picture), np.empty((0, 4))
     for node in list(dict.fromkeys([*map(fills.index, dict.fromkeys(fills)), *range(len(names))]))[: 2 * _LABELS]:
         text = harmless(short(names[node]))
@@ -104,4 +106,6 @@ def _draw_labels(axes: Any, picture: Picture, points: Numbers, sizes: Numbers, f
                 taken = np.vstack([taken, [*centre, *half]])
                 box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "boxstyle": "round,pad=0.12"}
                 axes.text(*centre, text, fontsize=_LABEL_POINTS, ha="center", va="center", zorder=4, bbox=box)
+                # A ring says which node is meant.
+                axes.add_patch(Circle(points[node], sizes[node], fill=False, linewidth=0.6, zorder=5))
                 break

@@ -29,7 +29,7 @@ const network = drawNetwork(document.querySelector("main > div"), graph, (node) 
 });
 document.querySelector("input").addEventListener("input", ({ target }) => {
   const count = network.search(target.value);
-  if (target.value && count !== 1) status.textContent = `${count} nodes match.`;
+  if (count !== null) status.textContent = `${count} nodes match.`;
 });
 document.querySelector("button").addEventListener("click", network.fit);
 """

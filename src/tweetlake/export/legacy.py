@@ -1,15 +1,15 @@
 """Posts under the names that Virginia Tech's Hadoop archive uses: its Avro records, HBase rows and Solr documents."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.export.streams import in_slices
+from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.kept_fields import KEPT_FIELDS, kept_fields
+from tweetlake.store.link_tables import LINKS, known_about
 
-Collections = Mapping[str, Mapping[str, Any]]
 Columns = dict[str, pa.Array]
 # The names in HBase and in Solr of the columns that a lake has only once they are computed.
 _COMPUTED = {
@@ -33,14 +33,19 @@ _COMPUTED = {
 }
 
 
-def in_legacy_form(name: str, posts: pa.RecordBatchReader, collections: Collections) -> pa.RecordBatchReader:
+def in_legacy_form(name: str, posts: pa.RecordBatchReader, snapshot: Snapshot) -> pa.RecordBatchReader:
     form: Callable[[Columns], Columns] = {"avro": _avro, "hbase": _hbase, "solr": _solr}[name]
     labels = {
-        name: str(name if about.get("number") is None else about["number"]) for name, about in collections.items()
+        name: str(name if about.get("number") is None else about["number"])
+        for name, about in snapshot.manifest.collections.items()
     }
 
+    links = known_about(LINKS, snapshot.folder, snapshot.manifest, None, ["url", "final_url"]).drop_null()
+    finals = dict(zip(*links.to_pydict().values(), strict=True)) if name == "hbase" else {}
+
     def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return pa.RecordBatch.from_pydict(form(_derived(batch, labels)))
+        post = _derived(batch, labels)
+        return pa.RecordBatch.from_pydict(form(post | {"long_urls": _resolved(post["urls"], finals)}))
 
     schema = convert(pa.RecordBatch.from_pylist([], posts.schema)).schema
     return pa.RecordBatchReader.from_batches(schema, map(convert, in_slices(posts)))
@@ -63,6 +68,11 @@ def _derived(batch: pa.RecordBatch, labels: Mapping[str, str]) -> Columns:
         "tags": _prefixed(post["hashtags"], "#"),
         "handles": _prefixed(post["mentions"], "@"),
     }
+
+
+def _resolved(urls: pa.Array, links: Mapping[str, str]) -> pa.Array:
+    finals = pa.array([links.get(url, url) for url in urls.values.to_pylist()], pa.string()) if links else urls.values
+    return pa.ListArray.from_arrays(urls.offsets, finals)
 
 
 def _prefixed(lists: pa.Array, prefix: str) -> pa.Array:
@@ -103,6 +113,7 @@ def _hbase(post: Columns) -> Columns:
         "rt": pc.or_(post["retweet_of_id"].is_valid(), post["retweet_of_author"].is_valid()).cast(pa.int8()),
         "hashtags": post["tags"],
         "mentions": post["handles"],
+        "long-url": post["long_urls"],
     }
     return {
         "HBASE_ROW_KEY": post["key"],

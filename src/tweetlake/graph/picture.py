@@ -9,6 +9,8 @@ from tweetlake.arrays import Ints, Numbers, to_arrow
 from tweetlake.graph.layout import layout
 from tweetlake.graph.model import Edges, Graph
 
+_SPOKES = 20
+
 
 class Picture(NamedTuple):
     # `id, name, rank, in_degree, out_degree, community, x, y`, and in a social graph `kind`. The highest rank comes
@@ -64,6 +66,10 @@ def _most_important(edges: Edges, by_rank: Ints, most: int) -> Ints:
     )
     others = by_rank[len(leaders) :]
     # Beyond a few ties rank decides, or the densest cluster would crowd out all the others.
-    return np.concatenate(
-        [leaders, others[np.argsort(-ties[others].clip(max=2), kind="stable")[: most - len(leaders)]]]
-    )
+    merits = ties.clip(max=2)
+    # A hub whose spokes are tied to nobody else would stand alone, so some of them come first.
+    spokes = np.flatnonzero(np.isin(edges.targets, by_rank[: most // 100]))
+    spokes = spokes[np.argsort(edges.targets[spokes], kind="stable")]
+    places = np.arange(len(spokes)) - edges.targets[spokes].searchsorted(edges.targets[spokes])
+    merits[edges.sources[spokes[places < _SPOKES]]] = 3
+    return np.concatenate([leaders, others[np.argsort(-merits[others], kind="stable")[: most - len(leaders)]]])

@@ -87,6 +87,8 @@ class Backup:
             points = self.points()
             if head.manifest.identity and {point.manifest.identity for point in points} - {head.manifest.identity, ""}:
                 raise UsageError(f"{shown(self.root)} holds backups of another lake. Name a folder for this one.")
+            # Pruning makes the points that stay the only copy.
+            verify = verify or (keep is not None and len(points) >= keep)
             while True:
                 try:
                     copied = copy_files(lake, self.files, head.manifest, verify)

@@ -27,6 +27,7 @@ from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, parse, show
 from tweetlake.query.zones import from_microseconds
 from tweetlake.sources.batch import MADE_UP
 from tweetlake.store.folder import partial_name, sha256_of
+from tweetlake.store.tables import ERASED
 
 # Any other operator's value may be a handle, a name or an address.
 _SHOWN_OPERATORS = {
@@ -117,6 +118,7 @@ def _datasheet(kept: Selected, query: Node, zone: tzinfo, left_out: dict[str, in
     sources = sources.filter(
         pc.is_in(sources["load"], top(kept, "load", None, False)["value"].cast(pa.int64()).combine_chunks())
     )
+    erased = ERASED.read(snapshot.folder, ERASED.files(snapshot.manifest)).filter(pc.field("load") <= pinned)
     found_gaps = gaps(kept, select(snapshot, parse(""), UTC, kept.as_of, every_copy=True))
     # An outage's cause may quote a server.
     found_gaps = found_gaps.set_column(
@@ -131,6 +133,7 @@ def _datasheet(kept: Selected, query: Node, zone: tzinfo, left_out: dict[str, in
         "first": first,
         "last": last,
         "left_out": left_out,
+        "withdrawn_from_the_lake": sum(erased["posts"].to_pylist()),
         "platforms": dict(zip(*top(kept, "platform", None, False).to_pydict().values(), strict=True)),
         "sources": _plain(
             sources.select(
@@ -184,11 +187,18 @@ They were selected by tweetlake as of load {sheet["as_of"]}, with dates in {shee
 
 {table(left_out)}
 
+Withdrawals have erased {sheet["withdrawn_from_the_lake"]:,} posts of the lake's loads up to this one. Whether the query
+would have selected them is no longer known.
+
 ## Sources
+
+Every source of the loads that brought these posts. The counts are of whole sources.
 
 {table(sheet["sources"])}
 
 ## Gaps
+
+Those of the whole collections that hold these posts. `missed` counts posts of any kind, whatever the query.
 
 {table(sheet["gaps"])}
 

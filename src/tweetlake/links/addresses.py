@@ -15,6 +15,7 @@ _WARNINGS = {
 }
 _HOME = re.compile(r"(?i)/?((index|default|home)(\.\w+)?|(de|en|es|fr|it|ja|nl|pt|ru|uk|us|zh)(-[a-z]{2})?)?/?")
 _SHORT_CODE = re.compile(r"/\w*/?")
+_LOCAL_ENDINGS = (".local", ".localhost", ".internal", ".lan", ".home.arpa")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -36,6 +37,15 @@ def is_public(address: str) -> bool:
     if isinstance(ip, ipaddress.IPv6Address):
         ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip)
     return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
+
+
+def looks_private(url: str) -> bool:
+    """Whether it holds a password, or names a host that only its own network knows."""
+    host = domain_of(url := with_scheme(url)) or ""
+    try:
+        return not is_public(host)
+    except ValueError:
+        return "." not in host or host.endswith(_LOCAL_ENDINGS) or urlsplit(url).password is not None
 
 
 def domain_of(url: str) -> str | None:

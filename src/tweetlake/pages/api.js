@@ -7,7 +7,7 @@ export function apiAddress([name, parameters], more = {}) {
   return `/api/${name}${withChanges(new URLSearchParams(), { ...pinned, ...parameters, ...more })}`;
 }
 
-async function fetchAnswer(address, signal) {
+export async function fetchAnswer(address, signal) {
   const reply = await fetch(address, { signal }).catch(() => {
     throw new Error("The server does not answer. Is `tweetlake serve` still running?");
   });

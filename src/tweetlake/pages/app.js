@@ -1,10 +1,10 @@
 // The frame of the page, and which view an address shows.
-import { changed, fresh, go, isMasked, setting, useAddress } from "./address.js";
+import { changed, fresh, go, isMasked, setting, settings, useAddress, withQuery } from "./address.js";
 import { useAnswer } from "./api.js";
 import { html } from "./html.js";
 import { render, useEffect, useErrorBoundary } from "./libraries/preact.js";
 import { Answer, Choice } from "./parts.js";
-import { postsOf, withQuery } from "./query.js";
+import { postsOf } from "./query.js";
 import { QueryBox } from "./query_box.js";
 import { Account } from "./views/account.js";
 import { Home } from "./views/home.js";
@@ -41,7 +41,7 @@ function App() {
         <${Settings} load=${selection?.load} />
       </nav>
     </header>
-    <main id="main" tabindex="-1">
+    <main id="main" tabindex="-1" data-address=${location.search}>
       <${Answer} answer=${answer}>${() => html`<${View} key=${view} view=${view} selection=${selection} />`}<//>
     </main>`;
 }
@@ -49,7 +49,7 @@ function App() {
 function View({ view, selection }) {
   const [error] = useErrorBoundary((error) => console.error(error));
   if (error) return html`<p class="error" role="alert">This view failed: ${error.message}</p>`;
-  if (selection.error) return html`<h1>No answer</h1><p class="quiet">Mend the query above, or <a href="/">start again</a>.</p>`;
+  if (selection.error) return html`<h1>No answer</h1><p class="quiet">The message above says why. Mend that, or <a href="/">start again</a>.</p>`;
   if (Object.hasOwn(OF_LAKE, view)) return html`<${OF_LAKE[view]} selection=${selection} />`;
   if (!Object.hasOwn(OF_SELECTION, view)) return html`<h1>There is no such view</h1><a href=${postsOf(selection.q)}>Show the posts</a>`;
   const without = (n) => withQuery(selection.terms.toSpliced(n, 1).join(" "));
@@ -57,10 +57,11 @@ function View({ view, selection }) {
     <div class="selection">
       <h1><a href=${postsOf(selection.q)}>${counted(selection.posts, "post")}</a></h1>
       ${selection.terms.map((term, n) => html`<a class="chip" href=${without(n)} aria-label="Remove ${term}"><bdi>${term}</bdi> ×</a>`)}
+      ${setting("tz") && html`<a class="chip" href=${changed({ tz: undefined })}>${setting("tz")} ×</a>`}
       ${setting("as_of") && html`<a class="chip" href=${changed({ as_of: undefined })}>as of load ${selection.load} ×</a>`}
     </div>
     <nav class="tabs" aria-label="Views">${Object.entries(TABS).map(([name, title]) => html`
-      <a href=${fresh({ q: selection.q, view: name || undefined })} aria-current=${name === view ? "page" : undefined}>${title}</a>`)}
+      <a href=${fresh({ q: selection.q, view: name || undefined, compare: settings("compare") })} aria-current=${name === view ? "page" : undefined}>${title}</a>`)}
     </nav>
     ${selection.posts ? html`<${OF_SELECTION[view]} selection=${selection} />` : html`<p class="panel quiet">No post matches. Remove a term, or end a word with * to find its other forms.</p>`}`;
 }
@@ -77,5 +78,11 @@ function Settings({ load }) {
 
 addEventListener("pointerdown", ({ target }) => {
   for (const popup of document.querySelectorAll("details[name=popup][open]")) popup.open = popup.contains(target);
+});
+addEventListener("keydown", ({ key }) => {
+  const popup = document.querySelector("details[name=popup][open]");
+  if (key !== "Escape" || !popup) return;
+  popup.open = false;
+  popup.querySelector("summary").focus();
 });
 render(html`<${App} />`, document.body);

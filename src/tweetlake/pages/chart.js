@@ -53,7 +53,7 @@ export function Chart({ periods, by, series, gaps = [], height = 170, isSmall = 
   useEffect(() => void (gaps.some(Boolean) && latest.current.repaint()), [gaps.join()]);
 
   const values = series.length > 1 ? series.map(({ label, counts }) => `${label} ${number(counts[at])}`).join(", ") : counted(series[0].counts[at], "post");
-  const hint = `By ${by}. Drag to choose a range.${gaps.some(Boolean) ? " Orange marks gaps in collecting." : ""}`;
+  const hint = `By ${by}. ${matchMedia("(hover: none)").matches ? "Tap a period, or use Dates" : "Drag to choose a range"}.${gaps.some(Boolean) ? " Orange marks gaps in collecting." : ""}`;
   return html`
     <div class="chart" ref=${box} role="img" style=${{ height: `${height}px` }}
       aria-label="Posts from ${periodLabel(periods[0])} to ${periodLabel(periods.at(-1))}"></div>

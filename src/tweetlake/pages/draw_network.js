@@ -59,10 +59,11 @@ export function drawNetwork(container, graph, onChoose) {
   function search(text) {
     const wanted = text.trim().toLowerCase().replace(/^[@#]/, "");
     const found = [...graph.label.keys()].filter((n) => graph.label[n].toLowerCase().includes(wanted) || graph.id[n] === wanted);
-    if (wanted && found.length) view.center(node(found[0]));
-    choose(wanted && found.length === 1 ? found[0] : -1);
-    if (wanted && found.length !== 1) light(view.collection(found.map((n) => node(n)[0])));
-    return found.length;
+    const best = found.length === 1 ? found[0] : found.find((n) => graph.label[n].toLowerCase() === wanted) ?? -1;
+    if (wanted && found.length) view.center(node(best < 0 ? found[0] : best));
+    choose(wanted ? best : -1);
+    if (wanted && best < 0) light(view.collection(found.map((n) => node(n)[0])));
+    return wanted && best < 0 ? found.length : null;
   }
 
   function showCommunity(colour) {

@@ -54,8 +54,7 @@ export function Take({ question: [name, given], same, formats = FORMATS, masks }
   const question = [name, masks ? { ...given, mask: setting("mask") } : given];
   const format = Object.keys(formats)[0], [asked, parameters] = same ?? question;
   const how = useAnswer(isOpen && [asked, { ...parameters, format: same ? undefined : format, explain: true }]);
-  const close = (event) => event.key === "Escape" && event.currentTarget.removeAttribute("open");
-  return html`<details class="take" name="popup" onToggle=${(event) => setOpen(event.target.open)} onKeyDown=${close}>
+  return html`<details class="take" name="popup" onToggle=${(event) => setOpen(event.target.open)}>
     <summary>Download</summary>
     ${isOpen && html`<div class="popup">
       <p class="files">${Object.entries(formats).map(([format, text]) => text && html`<a class="button" href=${apiAddress(question, { format })} download>${text}</a>`)}</p>

@@ -5,7 +5,7 @@ import { accountAddress, postAddress, postsOf, term } from "./query.js";
 import { counted, time } from "./words.js";
 
 export const CARD_COLUMNS = "id,created_at,text,author,author_id,author_name,collection,likes,retweets,urls,hashtags,cashtags,mentions,retweet_of_id,reply_to_id,quote_of_id";
-const TOKEN = /(^RT(?= @)|https?:\/\/[!-~]*[\w/=]|@\w+(?:[@.-]\w+)*|[#$][\p{L}\p{N}\p{M}_]+)/u;
+const TOKEN = /(^RT(?= @)|https?:\/\/(?:[!-~]*?\([!-(*-~]*\)(?![!-~]*[\w/=])|[!-~]*[\w/=])|@\w+(?:[@.-]\w+)*|[#$][\p{L}\p{N}\p{M}_]+)/u;
 const NAMED = { "#": ["hashtag", "hashtags"], $: ["cashtag", "cashtags"], "@": ["mention", "mentions"] };
 const REFERENCES = { retweet_of_id: "Retweet", reply_to_id: "Reply", quote_of_id: "Quote" };
 
@@ -23,9 +23,10 @@ export function Post({ post, isCurrent }) {
       <a href=${postAddress(post.id)} class="when" title="Open this post">${time(post.created_at)}</a>
     </p>
     <p class="text" dir="auto">${linked(post)}</p>
+    ${!post.text && html`<p class="quiet">${post.retweet_of_id ? "A repost. Its record has no text." : "No text."}</p>`}
     ${post.urls?.filter((url) => !post.text?.includes(url)).map((url) => html`<p class="url"><${Outside} url=${url} /></p>`)}
     <p class="facts">
-      ${Object.entries(REFERENCES).map(([column, text]) => post[column] && html`<a class="badge" href=${postAddress(post[column])}>${text}</a>`)}
+      ${Object.entries(REFERENCES).map(([column, text]) => post[column] && html`<a class="badge" href=${postAddress(column === "reply_to_id" ? post.id : post[column])}>${text}</a>`)}
       <a href=${postsOf(term("collection", post.collection))}><bdi>${post.collection}</bdi></a>
       ${counts.length > 0 && html`<span title="As the platform counted them">${counts.join(" · ")}</span>`}
       ${post.impact !== undefined && html`<span>Impact ${post.impact.toLocaleString("en")}</span>`}

@@ -1,5 +1,5 @@
 // Writing queries. A term selects just the posts that were counted for its value.
-import { changed, fresh } from "./address.js";
+import { fresh } from "./address.js";
 
 const SIGILS = { hashtag: "#", cashtag: "$", mention: "@", author: "from:" };
 // Their plain terms would also take subdomains, or longer names.
@@ -19,7 +19,6 @@ export function term(field, value) {
 export const joined = (selection, ...terms) => [...new Set([...selection.terms, ...terms])].join(" ");
 export const postsOf = (q) => fresh({ q });
 export const narrowed = (selection, ...terms) => postsOf(joined(selection, ...terms));
-export const withQuery = (q) => changed({ q, page: undefined });
 
 // An end that is undefined stays as the query has it, and one that is empty goes.
 export function during(selection, ends) {

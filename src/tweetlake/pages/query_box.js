@@ -1,5 +1,5 @@
 // The query box: it suggests operators and values, and points at a fault.
-import { changed, fresh, go, setting } from "./address.js";
+import { fresh, go, setting, withQuery } from "./address.js";
 import { useAnswer } from "./api.js";
 import { html } from "./html.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "./libraries/preact.js";
@@ -67,7 +67,7 @@ export function QueryBox({ selection }) {
     event.preventDefault();
     close();
     const q = input.current.value.trim();
-    go(setting("q") === undefined ? fresh({ q }) : changed({ q, page: undefined, at: undefined }));
+    go(setting("q") === undefined ? fresh({ q }) : withQuery(q));
   }
 
   return html`<form role="search" class="query" onSubmit=${submit}>

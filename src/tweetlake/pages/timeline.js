@@ -1,10 +1,10 @@
 // A selection's timeline, and the ways to choose a time range from it.
-import { go, setting } from "./address.js";
+import { go, setting, withQuery } from "./address.js";
 import { useAnswer } from "./api.js";
 import { Chart } from "./chart.js";
 import { html } from "./html.js";
 import { Answer, Choice, Panel, Take } from "./parts.js";
-import { during, withQuery } from "./query.js";
+import { during } from "./query.js";
 import { counted } from "./words.js";
 
 export const MOST_PERIODS = 10_000;
@@ -51,6 +51,7 @@ function Dates({ selection, leadTo }) {
     event.preventDefault();
     const ends = [...new FormData(event.target)].filter(([name, value]) => value !== given(name));
     go(leadTo(during(selection, Object.fromEntries(ends))));
+    document.querySelector("main").focus({ preventScroll: true });
   };
   return html`<details name="popup"><summary>Dates</summary><form class="popup narrow" onSubmit=${submit}>
     <label>From <input type="date" name="since" defaultValue=${given("since")} /></label>

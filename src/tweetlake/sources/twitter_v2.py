@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from typing import Generic, TypeVar
 
 import msgspec
 
-from tweetlake.post import Post
+from tweetlake.post import FROM_API, WITH_NOTE, Post
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_values import (
     Count,
@@ -29,6 +30,7 @@ from tweetlake.sources.tweet_text import (
 )
 from tweetlake.text.entities import retweeted_author
 
+_NOTE = re.compile(rb'"note_(?:tweet|post)": ?\{')
 NAME = "twitter-v2"
 # Each post keeps a copy of what it refers to. Real pages stay a hundred times below this.
 _MAX_CONTEXT_BYTES = 256 << 20
@@ -202,7 +204,7 @@ def claims(members: Members) -> bool:
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
     if "data" not in members:
-        batch.add(_post(decode_as(_Tweet, record), record, _NO_INCLUDES), NAME)
+        _add(_post(decode_as(_Tweet, record), record, _NO_INCLUDES), batch)
         return
     data = members["data"]
     items = decode_as(list[msgspec.Raw], data) if starts_with(data, b"[") else [data]
@@ -221,10 +223,16 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
         if context_bytes > _MAX_CONTEXT_BYTES:
             raise UnreadableError(f"the page's posts refer to more than the limit of {_MAX_CONTEXT_BYTES >> 20} MiB")
     for post in posts:
-        batch.add(post, NAME)
+        _add(post, batch)
     for tweet, item in zip(tweets, items, strict=True):
         if not _is_tweet(tweet):
             batch.reject("not a post: it has no text", bytes(item), foreign=True)
+
+
+def _add(post: Post, batch: Batch) -> None:
+    # A note is only given for a long post, so most records need no search for one.
+    has_note = len(post.text) > 140 and _NOTE.search(post.raw + (post.context or b"") * bool(post.retweet_of_id))
+    batch.add(post, NAME, FROM_API + WITH_NOTE * bool(has_note))
 
 
 def _is_tweet(tweet: _Tweet) -> bool:

@@ -21,9 +21,11 @@ def explained(name: str, given: Mapping[str, Any]) -> dict[str, str]:
     if "limit" in options:
         options["limit"] += given.get("offset", 0)
     output = f"{name.replace('/', '-')}.{given.get('format', 'json')}" if name in ("export", "graph") else None
+    # A terminal shows only the start of a long table.
+    saved = output or f"{name.replace('/', '-')}.csv"
 
     words = [*arguments, *filter(None, [given.get("q")])]
-    flags = [flag for own, value in options.items() for flag in _flags(own, value)] + (["-o", output] if output else [])
+    flags = [flag for own, value in options.items() for flag in _flags(own, value)] + ["-o", saved]
     if output and given.get("format") in ("raw", "ids"):
         options["format"] = given["format"]
         flags += ["--format", given["format"]]

@@ -30,9 +30,8 @@ export function Account() {
         ${post.author_id && html`<${Similar} id=${post.author_id} />`}
         <${Contacts} title="Mentions" terms=${[own, "-is:retweet"]} field="mention" />
         <${Contacts} title="Retweets" terms=${[own]} field="retweets_of" />
-        ${post.author && html`
-          <${Contacts} title="Mentioned by" terms=${[term("mention", post.author), "-is:retweet"]} field="author" />
-          <${Contacts} title="Retweeted by" terms=${[term("retweets_of", post.author)]} field="author" />`}
+        ${post.author && html`<${Contacts} title="Mentioned by" terms=${[term("mention", post.author), "-is:retweet"]} field="author" />`}
+        <${Contacts} title="Retweeted by" terms=${[post.author ? term("retweets_of", post.author) : term("retweet_of_author_id", post.author_id)]} field=${post.author ? "author" : "author_id"} />
       </div>
     </div>`}
   <//>`;
@@ -45,8 +44,8 @@ function Contacts({ title, terms, field }) {
 }
 
 function Similar({ id }) {
-  const bar = (row) => ({ label: row.author ? `@${row.author}` : row.author_id, size: row.score, text: row.score.toFixed(2), href: accountAddress(row.author_id) });
+  const bar = (row) => ({ label: row.author ? `@${row.author}` : row.author_id, size: row.score, text: `score ${row.score.toFixed(2)}`, href: accountAddress(row.author_id) });
   return html`<${Asked} title="Similar users" question=${["similar", { user_id: id, ...maskSetting() }]} size=${6} empty="No contact is alike.">
-    ${(rows) => html`<${Bars} bars=${rows.map(bar)} />`}
+    ${(rows) => html`<${Bars} bars=${rows.filter((row) => row.author_id !== id).map(bar)} />`}
   <//>`;
 }

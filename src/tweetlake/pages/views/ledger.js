@@ -43,7 +43,7 @@ export function Ledger() {
       ${collection && html`<a class="chip" href=${changed({ collection: undefined })} aria-label="Remove ${collection}"><bdi>${collection}</bdi> ×</a>`}
     </div>
     <${Asked} title="Loads" question=${["loads", { collection }]} paged="loads" size=${25} empty="Nothing has been loaded.">
-      ${(rows) => html`<p class="quiet">Records = added + replaced + duplicates + notices + rejected.</p><${Table} columns=${loads} numeric=${OUTCOMES} rows=${rows} />`}
+      ${(rows) => html`<p class="quiet">Records = added + replaced + duplicates + notices + rejected. These are the counts of the day: a post that was later replaced, deleted or withdrawn no longer shows.</p><${Table} columns=${loads} numeric=${OUTCOMES} rows=${rows} />`}
     <//>
     <div id="rejects"><${Asked} title="Rejects" question=${["rejects", { collection }]} paged="rejects" size=${10} empty="Every record could be read.">
       ${(rows) => html`<${Table} columns=${rejects} numeric=${["Line"]} rows=${rows} />`}

@@ -28,6 +28,7 @@ export function Links({ selection }) {
 function Report({ selection, rows }) {
   const groups = Map.groupBy(rows, (row) => row.group);
   return html`
+    <p class="quiet">A URL counts once in a post, so a post with two links to a site counts twice for it.</p>
     ${!rows.some((row) => row.figure === "state") && html`<p class="quiet">No link has been checked yet. <code>tweetlake links resolve</code> finds where they lead.</p>`}
     ${rows.length === MOST_ROWS && html`<p class="error">The report is cut here. The download has all of it.</p>`}
     ${[...groups].map(([group, own], n) => {

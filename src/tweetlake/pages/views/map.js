@@ -39,11 +39,11 @@ function Drawing({ selection, quarters, cells, onMove }) {
     let map;
     Promise.all([import("../libraries/leaflet.js"), fetch("/page/libraries/countries.json").then((reply) => reply.json())]).then(([{ L, feature }, world]) => {
       if (!box.current) return;
-      map = L.map(box.current, { preferCanvas: true, attributionControl: false, minZoom: 0.5, zoomSnap: 0.25, maxZoom: 16, zoomAnimation: false, maxBounds: [[-85, -200], [85, 200]] });
+      map = L.map(box.current, { preferCanvas: true, attributionControl: false, minZoom: 0, zoomSnap: 0.25, maxZoom: 16, zoomAnimation: false, maxBounds: [[-85, -200], [85, 200]] });
       map.on("moveend", () => onMove(viewOf(map)));
       const [lat, lon, zoom] = (setting("at") ?? "").split(",").map(Number);
       if ([lat, lon, zoom].every(Number.isFinite)) map.setView([lat, lon], zoom);
-      else map.fitBounds(quarters.flatMap((own) => [[own.south, own.west], [own.north, own.east]]), { maxZoom: 7, padding: [30, 30] });
+      else map.fitBounds(quarters.flatMap((own) => [[own.south, own.west], [own.north, own.east]]), { maxZoom: 7, padding: [15, 15] });
       map.on("moveend", () => go(changed({ at: [map.getCenter().lat.toFixed(4), map.getCenter().lng.toFixed(4), map.getZoom()].join() }), { replace: true }));
       const style = { color: "#888", weight: 0.6, fillColor: "#888", fillOpacity: 0.16 };
       L.geoJSON(countries(feature(world, world.objects.countries)), { style, interactive: false }).addTo(map);

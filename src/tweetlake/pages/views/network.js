@@ -32,7 +32,7 @@ export function Network({ selection }) {
 
 function Drawing({ selection, kind, graph }) {
   const box = useRef(), network = useRef();
-  const [chosen, setChosen] = useState(-1), [isDrawn, setDrawn] = useState(false);
+  const [chosen, setChosen] = useState(-1), [isDrawn, setDrawn] = useState(false), [found, setFound] = useState(null);
   useEffect(() => {
     import("../libraries/cytoscape.js").then(() => {
       network.current = box.current && drawNetwork(box.current, graph, setChosen);
@@ -42,23 +42,24 @@ function Drawing({ selection, kind, graph }) {
   }, [graph]);
 
   // An account whose id is unknown goes by its handle.
-  const idOf = (n) => (graph.id[n] === graph.label[n].toLowerCase() && !/^\d+$/.test(graph.id[n]) ? null : graph.id[n]);
+  const idOf = (n) => (/^\d+$|:/.test(graph.id[n]) ? graph.id[n] : null);
   const name = (n) => (kind === "hashtag" ? `#${graph.label[n].replace(/^#/, "")}` : `@${graph.label[n]}`);
   function postsOf(n) {
     const [byId, byName] = BEHIND[kind];
     return narrowed(selection, byId && graph.label[n] === graph.id[n] && idOf(n) ? term(byId, graph.id[n]) : term(byName, name(n).slice(1)));
   }
-  const bar = (n) => ({ label: name(n), size: graph.rank[n], text: counted(graph.in_degree[n], "tie"), href: postsOf(n) });
+  const ties = (n) => `${kind === "hashtag" || kind === "coshare" ? "with" : "by"} ${counted(graph.in_degree[n], kind === "hashtag" ? "tag" : "user")}`;
+  const bar = (n) => ({ label: name(n), size: graph.rank[n], text: ties(n), href: postsOf(n) });
   return html`<div class="network">
     <div>
       <p class="tools">
-        <input type="search" aria-label="Find a node" placeholder="Find a node" onInput=${({ target }) => network.current?.search(target.value)} />
+        <input type="search" aria-label="Find a node" placeholder="Find a node" onInput=${({ target }) => setFound(network.current?.search(target.value) ?? null)} />
         <button onClick=${() => network.current?.zoom(1.5)} aria-label="Zoom in">+</button>
         <button onClick=${() => network.current?.zoom(1 / 1.5)} aria-label="Zoom out">−</button>
         <button onClick=${() => network.current?.fit()}>Show all</button>
-        <span role="status" class="tools">${chosen >= 0 && html`
+        <span role="status" class="tools">${chosen < 0 && found !== null && `${counted(found, "node")} found`}${chosen >= 0 && html`
           <b><bdi>${name(chosen)}</bdi></b> place ${chosen + 1}
-          ${link(postsOf(chosen), `${counted(graph.in_degree[chosen], "tie")}: the posts`)}
+          ${link(postsOf(chosen), `${ties(chosen)}: the posts`)}
           ${kind !== "hashtag" && link(accountAddress(idOf(chosen), graph.label[chosen]), "Account")}`}
         </span>
       </p>
@@ -69,7 +70,7 @@ function Drawing({ selection, kind, graph }) {
     <div>
       <h3>Top ${kind === "hashtag" ? "hashtags" : "accounts"} by PageRank</h3>
       <${Bars} bars=${[...graph.id.keys()].slice(0, 12).map(bar)} />
-      <h3>Communities</h3>
+      <h3>Communities, with their nodes in view</h3>
       <p class="legend">${Object.entries(graph.legend).map(([colour, text]) => html`
         <button class="chip" onClick=${() => network.current?.showCommunity(colour)}><i style=${{ background: colour }}></i><bdi>${text}</bdi></button>`)}
       </p>

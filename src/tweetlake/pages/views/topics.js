@@ -11,7 +11,7 @@ export function Topics({ selection }) {
   const tools = word && [html`<a class="chip" href=${changed({ word: undefined })} aria-label="Remove ${word}"><bdi>${word}</bdi> ×</a>`, link(postsOf(q), "All its posts")];
   return html`<div class="beside">
     <${Asked} title="Topic words" question=${["topics", { q: selection.q }]} shown="word" size=${30} empty="These posts have no words.">
-      ${(rows) => html`<p class="quiet">Words that set posts apart, weighted by the posts' impact.</p><${Bars} bars=${rows.map(bar)} />`}
+      ${(rows) => html`<p class="quiet">Words that set posts apart. The numbers are scores, weighted by the posts' impact.</p><${Bars} bars=${rows.map(bar)} />`}
     <//>
     <${Asked} title="Posts of most impact" question=${["search", { q, sort: "impact", ...maskSetting() }]} more=${{ columns: CARD_COLUMNS, matches: true }} size=${10} tools=${tools}>
       ${(rows) => html`<${Posts} rows=${rows} />`}

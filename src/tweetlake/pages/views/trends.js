@@ -1,9 +1,10 @@
-import { changed, go, setting, settings } from "../address.js";
-import { useAnswer, useAnswers } from "../api.js";
+import { changed, go, setting, settings, withQuery } from "../address.js";
+import { apiAddress, fetchAnswer, useAnswer, useAnswers } from "../api.js";
 import { Chart, COLOURS, periodLabel } from "../chart.js";
 import { html } from "../html.js";
+import { useState } from "../libraries/preact.js";
 import { Answer, Asked, Bars, link, Panel, Take } from "../parts.js";
-import { joined, narrowed, postsOf, term, withQuery } from "../query.js";
+import { joined, narrowed, postsOf, term } from "../query.js";
 import { dated, lengthOf, MOST_PERIODS, PeriodChoice, queryBetween, timelineOf } from "../timeline.js";
 import { counted, number } from "../words.js";
 
@@ -13,16 +14,21 @@ export function Trends({ selection }) {
   const usual = tags.rows?.filter((row) => row.label === row.value).map((row) => term("hashtag", row.value));
   const compared = setting("compare") === undefined ? usual : settings("compare").filter(Boolean).slice(0, COLOURS.length);
   const hashtag = setting("related") ?? [...selection.terms, ...(compared ?? [])].find((own) => /^#[^*,]+$/.test(own))?.slice(1);
-  function add(event) {
+  const [fault, setFault] = useState(null);
+  async function add(event) {
     event.preventDefault();
-    go(changed({ compare: [...new Set([...(compared ?? []), event.target.elements.added.value.trim()])].slice(-COLOURS.length) }));
+    const q = event.target.elements.added.value.trim();
+    const { error } = await fetchAnswer(apiAddress(["selection", { q }])).then(({ rows }) => rows[0], ({ message }) => ({ error: message }));
+    setFault(error);
+    if (error) return;
+    go(changed({ compare: [...new Set([...(compared ?? []), q])].slice(-COLOURS.length) }));
     event.target.reset();
   }
   const tools = html`<form onSubmit=${add}><input name="added" required aria-label="A tag or query to compare" placeholder="#tag or any query" /> <button>Compare</button></form><${PeriodChoice} />`;
   return html`
     <${Panel} title="Compared within these posts" tools=${tools}>
-      <${Answer} answer=${compared ? whole : tags}>${(rows) => html`<${Comparison} selection=${selection} compared=${compared} periods=${dated(rows).map((row) => row.period)} />`}<//>
-      ${whole.hasMore && html`<p class="error">Only the first ${counted(MOST_PERIODS, "period")} are shown. Choose a longer one.</p>`}
+      ${fault && html`<p class="error" role="alert">${fault}</p>`}
+      <${Answer} answer=${compared ? whole : tags}>${(rows) => whole.hasMore ? html`<p class="error">These posts span more than ${counted(MOST_PERIODS, "period")}. Choose a longer one.</p>` : html`<${Comparison} selection=${selection} compared=${compared} periods=${dated(rows).map((row) => row.period)} />`}<//>
     <//>
     ${hashtag && html`<${Related} selection=${selection} hashtag=${hashtag} />`}`;
 }

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
 from tweetlake.sources.tables.cells import label
-from tweetlake.text.times import parse_time
+from tweetlake.text.times import parse_time, snowflake_time
 
 DATE_ORDERS = ("dmy", "mdy")
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
@@ -50,6 +50,16 @@ def read_time(value: Any, order: str | None, zone: str | None = None) -> datetim
         return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=_zone(zone)).astimezone(UTC))
     except OverflowError as error:
         raise ValueError(value) from error
+
+
+def corrected_by_id(time: datetime, post_id: str | None) -> datetime:
+    """A time that is whole quarters of an hour from the one in the tweet's id was written in a local zone."""
+    if not (implied := snowflake_time(post_id)) or not (time.hour or time.minute):
+        return time
+    quarters, seconds = divmod((implied - time).total_seconds() + 1, 900)
+    # A table may have left out the seconds.
+    is_same_clock = seconds < (3 if time.second else 61)
+    return time + timedelta(minutes=15 * quarters) if is_same_clock and abs(quarters) <= 14 * 4 else time
 
 
 def _zone(name: str | None) -> tzinfo:

@@ -92,17 +92,19 @@ TWARC_CSV = Layout(
     "author_username public_metrics_like_count",
     {"lon_lat": "geo_coordinates_coordinates", "inlined": "type"},
 )
+_TCAT = Layout(
+    "dmi-tcat",
+    "from_user_name from_user_realname",
+    {"author": "from_user_name", "author_location": "location", "urls": "urls_expanded | urls"},
+)
 OTHER = Layout("table")
 _KNOWN = [
     TWEETLAKE,
     YTK,
     TWARC_CSV,
-    Layout(
-        "dmi-tcat",
-        "from_user_name from_user_realname",
-        {"author": "from_user_name", "author_location": "location", "urls": "urls_expanded | urls"},
-        escaped=False,
-    ),
+    # Its tables keep the escapes. Its exports decode them, and lack this column.
+    _TCAT._replace(signs=f"{_TCAT.signs} retweet_id"),
+    _TCAT._replace(escaped=False),
     Layout("tags", "id_str from_user status_url", {"lat_lon": "geo_coordinates"}),
     Layout(
         "sfm",

@@ -28,8 +28,9 @@ TITLE_ROWS = 30
 # How many rows are searched for a date that shows whether the day or the month comes first.
 _DATE_ROWS = 200_000
 _PIECE_ROWS = 2048
-# A column `id` that counts up from 0 or 1 for this many rows holds no real ids.
+# A column `id` that counts up from near 0 for this many rows, gaps or not, holds no real ids.
 _NUMBERED_ROWS = 100
+_ROW_NUMBER = re.compile(r"[0-9]{1,8}")
 _YTK_TABLE = re.compile(r"(?<![A-Za-z0-9])z_([0-9]{1,9})(?![0-9])")
 
 
@@ -161,22 +162,20 @@ def _without_row_numbers(
 ) -> tuple[ReadOptions, Iterator[Record]]:
     """Every file that numbers its rows has the same "ids", and its posts would be dropped as duplicates."""
     first = list(islice(records, _NUMBERED_ROWS))
-    if len(first) == _NUMBERED_ROWS and _numbers_its_rows(columns, first, options):
+    ids = _small_ids(columns, first, options)
+    if len(ids) == _NUMBERED_ROWS and ids == sorted(set(ids)) and ids[0] < _NUMBERED_ROWS and ids[-1] < 3 * len(ids):
         options = options._replace(columns=(*options.columns, ("id", "")))
     return options, chain(first, records)
 
 
-def _numbers_its_rows(columns: Columns, records: Sequence[Record], options: ReadOptions) -> bool:
+def _small_ids(columns: Columns, records: Sequence[Record], options: ReadOptions) -> list[int]:
+    """The values of a column `id` that no known tool wrote and the user did not name, if all could be row numbers."""
     place = columns.places.get("id")
-    if (
-        place is None
-        or columns.layout is not OTHER
-        or plain_name(columns.header[place]) != "id"
-        or "id" in dict(options.columns)
-    ):
-        return False
+    is_guess = place is not None and columns.layout is OTHER and "id" not in dict(options.columns)
+    if place is None or not is_guess or plain_name(columns.header[place]) != "id":
+        return []
     found = [cells.as_written(row[place]) for _, _, row in records if not isinstance(row, str) and len(row) > place]
-    return len(found) > 1 and any(found == [str(first + n) for n in range(len(found))] for first in (0, 1))
+    return list(map(int, found)) if all(map(_ROW_NUMBER.fullmatch, found)) else []
 
 
 def _implied_time(columns: Columns, row: Sequence[Any]) -> Any:
@@ -201,7 +200,8 @@ def add_records(
     whole = [row for _, _, row in records if not isinstance(row, str) and len(row) >= width]
     reader = RowReader(columns, options.date_order, whole, guarded)
     batch.findings.columns, batch.findings.about = str(columns), about
-    if _numbers_its_rows(columns, records, options):
+    ids = _small_ids(columns, records[:_NUMBERED_ROWS], options)
+    if len(ids) > 1 and ids == sorted(set(ids)):
         batch.findings.doubt_on_duplicates = (
             "has duplicates, but its column id may only number its rows. If so, add --column id="
         )

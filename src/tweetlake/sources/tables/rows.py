@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tweetlake.post import DECODED, Post
+from tweetlake.post import DECODED, FULL_SCHEMA, Post
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_values import list_at, text_at
 from tweetlake.sources.tables import cells
 from tweetlake.sources.tables.columns import Columns
-from tweetlake.sources.tables.dates import read_time
+from tweetlake.sources.tables.dates import corrected_by_id, read_time
 from tweetlake.sources.tables.layouts import TWARC_CSV, TWEETLAKE, YTK
 from tweetlake.sources.tweet_text import client_name, mark_retweet_by_text, set_point, unescape
 from tweetlake.text.entities import find_entities, spelled_as_in
@@ -34,6 +34,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "truncated": cells.flag,
 }
 _STATUS_LINK = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(\w+)/status(?:es)?/([0-9]+)")
+# How the API ended a text that it had cut to 140 characters.
+_CUT = re.compile(r"… https://t\.co/\w+$")
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
 _REFERENCES = {
     "retweeted": "retweet_of",
@@ -52,6 +54,8 @@ class RowReader:
         self._columns, self._layout, self._places = columns, columns.layout, columns.places
         self._date_order, self._guarded = date_order, guarded
         self._is_own = self._layout is TWEETLAKE
+        # An export of only some columns cannot be told from another table, but its guards must still go.
+        self._is_cut_export = set(columns.header) <= set(FULL_SCHEMA.names)
         readers = _READERS | (self._exact_readers() if self._is_own else {})
         for name in self._places.keys() & _IDS if sample else ():
             texts = [row[self._places["text"]] for row in sample] if name == "id" else []
@@ -108,7 +112,7 @@ class RowReader:
         try:
             zone = cells.label(row[self._helpers["zone"]]) if "zone" in self._helpers else None
             time = read_time(value, self._date_order, zone)
-            post.created_at = time and time.isoformat()
+            post.created_at = time and corrected_by_id(time, post.id).isoformat()
         except ValueError:
             self._note_unreadable(place, row, batch)
 
@@ -116,6 +120,8 @@ class RowReader:
         text = post.text if post.text.isascii() else cells.repaired(post.text)
         if self._layout is TWARC_CSV:
             text = _undo_twarc_escapes(text)
+        if self._is_cut_export:
+            text = self._exact_text(text) or ""
         post.text = unescape(text) if self._layout.escaped else text
         lat, lon, post.lat, post.lon = post.lat, post.lon, None, None
         if lat is not None and lon is not None:
@@ -127,6 +133,7 @@ class RowReader:
             if not post.author and post.author_id and not post.author_id.isdigit() and len(post.author_id) <= 15:
                 post.author, post.author_id = post.author_id, None
             _add_entities(post, has_urls="urls" in self._places or "entities" in self._places)
+            post.truncated |= 100 < len(post.text) <= 140 and "… " in post.text and bool(_CUT.search(post.text))
             known_author = post.retweet_of_author
             mark_retweet_by_text(post)
             post.retweet_of_author = known_author or post.retweet_of_author
