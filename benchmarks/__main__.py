@@ -6,6 +6,7 @@ from benchmarks import (
     asking,
     databases,
     enriching,
+    features,
     following,
     formats,
     graphs,
@@ -48,6 +49,8 @@ ON_REQUEST = {
     "ask-parquet": lambda: asking.ask(scan_sources=False),
     "pagerank-10gb": graphs.huge_pagerank,
     "scale": scale.scale,
+    "features-small": features.small,
+    "features-large": features.large,
 }
 
 if unknown := set(sys.argv[1:]) - {*PARTS, *ON_REQUEST}:

@@ -1,7 +1,7 @@
 """Small array operations that NumPy lacks, or does slowly on sorted integers."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -123,3 +123,13 @@ def text_buffers(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, Numbers]:
         return np.zeros(1, np.int64), np.zeros(0, np.uint8)
     bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
     return bounds, np.frombuffer(data or b"", np.uint8)[: bounds[-1]]
+
+
+def from_parts(parts: Sequence[Callable[[Ints], pa.Array]], part_of: Ints, within: Ints) -> pa.Array:
+    """For each item, the text that its part gives for its number within that part. Null where the part is -1."""
+    texts, places, done = [pa.nulls(1, pa.large_string())], np.zeros(len(part_of), np.int64), 1
+    for number, part in enumerate(parts):
+        if len(wanted := np.flatnonzero(part_of == number)):
+            texts.append(part(within[wanted]).cast(pa.large_string()))
+            places[wanted] = np.arange(done, done := done + len(wanted))
+    return pa.concat_arrays(texts).take(to_arrow(places))

@@ -1,47 +1,29 @@
-"""A lake: loading posts into it, and asking about them."""
+"""A lake: describing it, and asking about its posts."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from tweetlake.errors import TweetlakeError, UsageError, check_choice
-from tweetlake.lake_keeping import Keeping, PathName
+from tweetlake.lake_base import PathName
+from tweetlake.lake_keeping import Keeping
+from tweetlake.lake_loading import Loading
 from tweetlake.query.select import select
-from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.selection import Selection, check_limit, masked_if
-from tweetlake.store.files import exists, path_named, shown
-from tweetlake.store.folder import MARKER, Folder
-
-if TYPE_CHECKING:
-    import threading
-
-    from tweetlake.changes.load import LoadStatus
-    from tweetlake.sources.files import LiveSource, Source
-    from tweetlake.sources.stream import ReadOptions
-
 
 # Each method imports what it needs, since a whole command may take less time than importing it all.
 
 
-class Lake(Keeping):
+class Lake(Loading, Keeping):
     """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it.
 
     With `conceal_deleted`, no question shows a deleted post: neither by `is:deleted` nor as of an earlier load.
     """
-
-    def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
-        name = os.fspath(path or os.environ.get("TWEETLAKE_LAKE") or "lake")
-        # For a lake in an object store, `path` is its folder in the cache.
-        self.path = path_named(name)
-        self.location = shown(self.path)
-        self._folder = Folder(self.path)
-        self._snapshot: Snapshot | None = None
-        self._conceals_deleted = conceal_deleted
 
     def __repr__(self) -> str:
         return f"Lake({self.location!r})"
@@ -54,102 +36,6 @@ class Lake(Keeping):
         found = self.collections().select(["collection", "posts", "first", "last"])
         size = f"{len(self.select()):,} posts in {len(found):,} collection{'s' * (len(found) != 1)}"
         return html_table(f"The lake at {self.location}: {size}", found.slice(0, 20))
-
-    def exists(self) -> bool:
-        return exists(self.path / MARKER)
-
-    def load(
-        self,
-        collection: str | None = None,
-        sources: PathName | Iterable[PathName] = (),
-        *,
-        each: PathName | None = None,
-        column: Mapping[str, str] | None = None,
-        date_order: str | None = None,
-        encoding: str | None = None,
-        engine: Any = None,
-        master: str | None = None,
-        workers: int | None = None,
-        progress: "Callable[[LoadStatus], None] | None" = None,
-    ) -> pa.Table:
-        """Loads files, folders, `-` or `mysql://…?table=`. Returns a row for each source, with every record counted.
-
-        `each` names a folder instead, and makes a collection of each file or subfolder in it. For tables, `column`
-        says which column holds a value, as in `{"text": "Tweet"}`. A source that is cut short or holds no posts has a
-        `problem` in its row, and gives a `LoadWarning`. `engine` is `spark`, with `master`, or a SparkSession.
-        """
-        from tweetlake.engines.spark import spark_for
-        from tweetlake.sources.files import find_collections
-        from tweetlake.sources.options import named_sources, read_options
-
-        options = read_options(column or {}, date_order, encoding)
-        plan: Mapping[str, Sequence[Source | LiveSource]]
-        if each is not None and collection is None and not sources:
-            plan = find_collections(each, self.path)
-        elif each is not None or collection is None:
-            raise UsageError("Give a collection and its sources, or only a folder for --each.")
-        else:
-            plan = {
-                collection: named_sources([sources] if isinstance(sources, str | os.PathLike) else sources, self.path)
-            }
-        with spark_for(engine, master) as spark:
-            return pa.concat_tables(
-                self._load(name, found, options, workers, progress, spark) for name, found in plan.items()
-            )
-
-    def sync(
-        self,
-        url: str,
-        *,
-        move_to: str | None = None,
-        workers: int | None = None,
-        progress: "Callable[[LoadStatus], None] | None" = None,
-    ) -> pa.Table:
-        """Brings in what is new in a database's yourTwapperKeeper archives and DMI-TCAT bins, each as a collection.
-
-        With `move_to`, another database, rows are then copied there and deleted from the first. Returns a row as
-        `load` does for each table that had something new, with `moved`.
-        """
-        from tweetlake.changes.sync import sync
-        from tweetlake.sources.stream import ReadOptions
-
-        snapshot = self._latest() if self.exists() else None
-        return sync(
-            url, move_to, snapshot, lambda name, table: self._load(name, [table], ReadOptions(), workers, progress)
-        )
-
-    def follow(
-        self,
-        collection: str,
-        service: str,
-        *,
-        server: str | None = None,
-        tag: str | None = None,
-        match: str | None = None,
-        stop: "threading.Event | None" = None,
-        progress: "Callable[[LoadStatus], None] | None" = None,
-    ) -> pa.Table:
-        """Keeps the posts that match from `bluesky`, `mastodon` or `-` (JSON lines), until `stop` is set."""
-        import threading
-
-        from tweetlake.changes.follow import REMEMBERED_STATUSES, live_source, status_aliases
-        from tweetlake.changes.load import Load
-        from tweetlake.sources.stream import ReadOptions
-
-        source = live_source(service, server, tag, stop := stop or threading.Event())
-        load = Load(
-            self._folder, collection, [source], ReadOptions(), progress or (lambda status: None), self._snapshot
-        )
-        aliases: dict[str, str] = {}
-        if service == "mastodon" and self.exists():
-            recent = self.select("platform:mastodon").batches(
-                sort="newest", columns=["id", "source", "raw"], limit=REMEMBERED_STATUSES
-            )
-            for batch in recent:
-                aliases = status_aliases(batch.to_pylist(), source.name) | aliases
-        result = load.follow(stop, match, aliases)
-        self._after_load()
-        return result
 
     def describe(
         self,
@@ -338,16 +224,6 @@ class Lake(Keeping):
         if subprocess.run(command, env=os.environ | token, check=False).returncode:
             raise TweetlakeError("The server stopped with an error, which it gave on standard error.")
 
-    def undo(self, collection: str, *, load: int | None = None, dry_run: bool = False) -> pa.Table:
-        """Takes back the collection's latest load, but only if its number is `load`, when given. `load, posts`."""
-        from tweetlake.changes.change import changing
-        from tweetlake.changes.undo import latest_load, undo
-
-        if dry_run:
-            return latest_load(self._latest(), collection)
-        with changing(self._folder, self._latest()) as change:
-            return undo(change, collection, load)
-
     def compact(self) -> pa.Table:
         """Merges small segments and index files, and folds marks into columns. No answer changes."""
         from tweetlake.changes.change import changing
@@ -358,46 +234,6 @@ class Lake(Keeping):
             done = compact(change)
             tidy(change)
             return done
-
-    def _load(
-        self,
-        collection: str,
-        sources: "Sequence[Source | LiveSource]",
-        options: "ReadOptions",
-        workers: int | None,
-        progress: "Callable[[LoadStatus], None] | None",
-        spark: Any = None,
-    ) -> pa.Table:
-        from tweetlake.changes.load import Load
-
-        report = progress or (lambda status: None)
-        if spark:
-            from tweetlake.changes.spark_load import load_on_spark
-
-            result = load_on_spark(spark, self._folder, collection, sources, options, report)
-        else:
-            previous = self._latest() if self.exists() else None
-            result = Load(self._folder, collection, sources, options, report, previous).run(workers)
-        self._after_load()
-        return result
-
-    def _after_load(self) -> None:
-        """What the lake already knows about posts holds for those that come later, and the other way round."""
-        if not self.exists():
-            return
-        if self._latest().manifest.tables.get("notices"):
-            from tweetlake.changes.locations import hide_scrubbed_locations
-
-            hide_scrubbed_locations(self._latest())
-        if "label" in self._latest().manifest.enriched:
-            from tweetlake.changes.labels import label_new_copies
-
-            label_new_copies(self._latest)
-
-    def _latest(self) -> Snapshot:
-        snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)
-        snapshot.conceals_deleted = self._conceals_deleted
-        return snapshot
 
 
 def _of_edge_file(question: str, edges: PathName, options: dict[str, Any]) -> pa.Table:

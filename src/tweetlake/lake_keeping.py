@@ -1,28 +1,20 @@
 """The methods of a lake that keep it whole, and that erase."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
 
 from tweetlake.errors import UsageError, check_choice
+from tweetlake.lake_base import LakeBase, PathName
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.query.zones import zone_named
 from tweetlake.store.files import path_named
-from tweetlake.store.folder import Folder
-
-PathName = str | os.PathLike[str]
 
 
-class Keeping:
-    _folder: Folder
-
-    def _latest(self) -> Snapshot:
-        raise NotImplementedError
-
+class Keeping(LakeBase):
     def check(self, *, repair: bool = False, from_: PathName | None = None) -> pa.Table:
         """`file, problem, holds, repaired`: no rows if all is well.
 

@@ -8,17 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_INTS, NO_TIME, Ints, distinct, join, tally, to_arrow
-from tweetlake.graph.model import Nodes, from_parts
+from tweetlake.arrays import LOW_HALF, NO_TIME, Ints, distinct, from_parts, join, tally, to_ints
+from tweetlake.graph.model import Nodes
 from tweetlake.index.definitions import ROLES
-from tweetlake.index.encoding import encode, unite
+from tweetlake.index.encoding import encode, fold_all, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import in_threads
-from tweetlake.query.matchers import HasKey
+from tweetlake.query.rows import Rows
 from tweetlake.query.select import Selected, select
 from tweetlake.query.syntax import parse
-from tweetlake.query.values import among
 
 # For each role, the index that finds a handle whatever its case.
 _BY_HANDLE = {
@@ -52,10 +51,8 @@ def sightings(selected: Selected, role: str) -> list[Sightings]:
             return Sightings(file, rows, ids.keys, ids.code_of(rows), handles.keys, handles.code_of(rows))
         places, codes = file[names[0]].codes_of(rows)
         pairs, codes = used_keys(file[names[0]].keys, codes)
-        halves = pc.split_pattern(pairs.texts, "\t", max_splits=1)
-        id_texts, handle_texts = (pc.list_element(halves, half) for half in (0, 1))
-        id_keys, id_codes = encode(pc.if_else(pc.equal(id_texts, ""), None, id_texts), "id")
-        handle_keys, handle_codes = encode(pc.if_else(pc.equal(handle_texts, ""), None, handle_texts), "text")
+        id_texts, handle_texts = _halves(pairs)
+        (id_keys, id_codes), (handle_keys, handle_codes) = encode(id_texts, "id"), encode(handle_texts, "text")
         return Sightings(file, rows[places], id_keys, id_codes[codes], handle_keys, handle_codes[codes])
 
     return list(in_threads(lambda part: in_file(part[0], part[1].array()), selected.parts()))
@@ -135,16 +132,38 @@ def _ids_or_handles(selected: Selected, handles: Keys) -> pa.Array:
     if not len(handles):
         return plain
     everything = select(selected.snapshot, parse(""), UTC, selected.as_of, every_copy=True)
-    seen: list[Sightings] = []
-    for role, index in _BY_HANDLE.items():
-        naming = everything.narrowed(HasKey(everything.snapshot.indexes.named(index).name, among(handles)))
-        seen += sightings(naming, role) if naming.size else []
-    whole = [np.flatnonzero((part.id_codes >= 0) & (part.handle_codes >= 0)) for part in seen]
-    ids, id_codes = united([(part.ids, part.id_codes[at]) for part, at in zip(seen, whole, strict=True)])
-    found, found_codes = _folded([(part.handles, part.handle_codes[at]) for part, at in zip(seen, whole, strict=True)])
-    asked = handles.find(found)[join([NO_INTS, *found_codes])]
-    pairs = distinct(np.sort((asked << 32 | join([NO_INTS, *id_codes]))[asked >= 0]))
+    for role in ROLES.values():
+        selected.snapshot.indexes.attach(role)
+    work = [(*part, role) for part in everything.parts() for role in ROLES]
+    seen = list(in_threads(lambda own: _ids_with(handles, *own), work))
+    ids, id_codes = united([(keys, codes) for _, keys, codes in seen])
+    pairs = distinct(np.sort(join([asked for asked, _, _ in seen]) << 32 | join(id_codes)))
     pairs = pairs[np.bincount(pairs >> 32, minlength=1)[pairs >> 32] == 1]
     is_known = np.zeros(len(handles), bool)
     is_known[pairs >> 32] = True
-    return pc.replace_with_mask(plain, pa.array(is_known), ids.as_text().take(to_arrow(pairs & LOW_HALF)))
+    return pc.replace_with_mask(plain, pa.array(is_known), ids.texts_at(pairs & LOW_HALF).cast(pa.string()))
+
+
+def _ids_with(handles: Keys, file: IndexFile, rows: Rows, role: str) -> tuple[Ints, Keys, Ints]:
+    """The ids that these rows give for some of the folded handles: each pair's handle, and its code among ids."""
+    index = file[_BY_HANDLE[role]]
+    found = np.flatnonzero((codes := index.keys.find(handles)) >= 0)
+    if role != "mention":
+        ids = file["author_id" if role == "author" else f"{role}_author_id"]
+        places, named = index.pairs(codes[found])
+        asked, keys, id_codes = found[places], ids.keys, np.where(rows.contains(named), ids.code_of(named), -1)
+    else:
+        naming = rows.intersect(tally(index.pairs(codes[found])[1], file.rows)[0])
+        pairs = file[ROLES[role].definitions[0].name]
+        id_texts, handle_texts = _halves(used_keys(pairs.keys, pairs.codes_of(naming.array())[1])[0])
+        keys, id_codes = encode(id_texts, "id")
+        asked = to_ints(pc.index_in(fold_all(handle_texts.fill_null("")), handles.subset(found).texts))
+        asked = np.append(found, -1)[asked]
+    pairs_of = distinct(np.sort((asked << 32 | id_codes)[(asked >= 0) & (id_codes >= 0)]))
+    return pairs_of >> 32, keys, pairs_of & LOW_HALF
+
+
+def _halves(pairs: Keys) -> list[pa.Array]:
+    """The ids and the handles of mentions."""
+    halves = pc.split_pattern(pairs.texts, "\t", max_splits=1)
+    return [pc.if_else(pc.equal(texts := pc.list_element(halves, half), ""), None, texts) for half in (0, 1)]

@@ -1,6 +1,6 @@
 """A graph's nodes and edges. Nodes are numbered from 0."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -126,13 +126,3 @@ def _only(nodes: Nodes, kept: Ints) -> Nodes:
         cuts = kept.searchsorted(offsets_of(np.array(list(nodes.kinds.values()))))
         kinds = dict(zip(nodes.kinds, np.diff(cuts).tolist(), strict=True))
     return Nodes(len(kept), lambda some: nodes.ids(kept[some]), lambda some: nodes.names(kept[some]), kinds=kinds)
-
-
-def from_parts(parts: Sequence[Texts], part_of: Ints, within: Ints) -> pa.Array:
-    """For each item, the text that its part gives for its number within that part. Null where the part is -1."""
-    texts, places, done = [pa.nulls(1, pa.large_string())], np.zeros(len(part_of), np.int64), 1
-    for number, part in enumerate(parts):
-        if len(wanted := np.flatnonzero(part_of == number)):
-            texts.append(part(within[wanted]).cast(pa.large_string()))
-            places[wanted] = np.arange(done, done := done + len(wanted))
-    return pa.concat_arrays(texts).take(to_arrow(places))

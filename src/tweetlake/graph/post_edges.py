@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, distinct, join, offsets_of, ranges, whole
+from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, distinct, from_parts, join, offsets_of, ranges, whole
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, Sightings, sightings, united
-from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts, from_parts
+from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts
 from tweetlake.index.keys import Keys
 from tweetlake.query.fetch import fetch
 from tweetlake.query.matchers import Without

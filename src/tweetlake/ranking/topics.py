@@ -1,12 +1,13 @@
 """The topic words of a selection, and the impact of its posts."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, gathered, join, largest, to_ints
+from tweetlake.arrays import LOW_HALF, Ints, Numbers, from_parts, gathered, join, largest, to_ints, whole
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import in_threads, scan
 from tweetlake.query.select import Selected
@@ -15,12 +16,14 @@ from tweetlake.ranking.parts import Cover, Part, parts_directory
 from tweetlake.ranking.word_lists import StopWords, word_lists
 from tweetlake.store.segments import row_groups
 
+# For up to so many, a quick first pass rules most words out.
+_FEW_WORDS = 10_001
 _SUMS = pa.schema({"word": pa.large_string(), "weight": pa.float64(), "posts": pa.int64()})
 
 
 def topics(selected: Selected, limit: int | None) -> pa.Table:
     from tweetlake.kernels import kernel_list
-    from tweetlake.ranking.word_loops import weigh_words, word_scores
+    from tweetlake.ranking.word_loops import leading_words, weigh_words, word_scores
     from tweetlake.ranking.word_table import WordTable, word_table, words_in
 
     stop, cover = _prepared(selected)
@@ -28,10 +31,6 @@ def topics(selected: Selected, limit: int | None) -> pa.Table:
     def sums_of(table: WordTable, rows: Ints) -> pa.Table:
         weights, posts, _, codes = weigh_words(kernel_list([table]), rows, np.ones(1, bool), len(table.codes))
         return pa.table([words_in(table, codes), weights, posts], schema=_SUMS)
-
-    def of_part(part: Part) -> pa.Table:
-        table = part.table(WordTable)
-        return sums_of(table, np.sort(table.rows[join(places[part])]).astype(np.int64))
 
     if cover.missing:
         batches = gathered(scan(selected, IMPACT_COLUMNS), WORDED_POSTS)
@@ -41,11 +40,24 @@ def topics(selected: Selected, limit: int | None) -> pa.Table:
         for file, rows in selected.parts():
             for part, _, within in cover.places(file, rows.array()):
                 places.setdefault(part, []).append(within)
-        found = in_threads(of_part, places)
+        tables = [part.table(WordTable) for part in places]
+        picked = [
+            np.sort(table.rows[join(own)]).astype(np.int64) for table, own in zip(tables, places.values(), strict=True)
+        ]
+        if tables and limit and limit <= _FEW_WORDS:
+            picks = join([rows | number << 32 for number, rows in enumerate(picked)])
+            scores, _, origins = leading_words(kernel_list(tables), picks, limit)
+            words = from_parts([partial(words_in, table) for table in tables], origins >> 32, origins & LOW_HALF)
+            return _best(words, scores, limit)
+        found = in_threads(lambda own: sums_of(*own), zip(tables, picked, strict=True))
     sums = _added_up(found)
     scores = word_scores(sums["weight"].to_numpy().copy(), to_ints(sums["posts"]).copy(), selected.size)
+    return _best(sums["word"], scores, limit)
+
+
+def _best(words: pa.Array, scores: Numbers, limit: int | None) -> pa.Table:
     best = largest(scores, len(scores) if limit is None else limit)
-    table = pa.table({"word": sums["word"].take(best).cast(pa.string()), "score": scores[best]})
+    table = pa.table({"word": words.take(best).cast(pa.string()), "score": scores[best]})
     return table.sort_by([("score", "descending"), ("word", "ascending")]).slice(0, limit)
 
 
@@ -79,10 +91,10 @@ def _prepared(selected: Selected) -> tuple[StopWords, Cover]:
 
 def _added_up(tables: Iterator[pa.Table]) -> pa.Table:
     def merged(parts: list[pa.Table]) -> pa.Table:
-        sums = (
-            pa.concat_tables(parts).group_by("word", use_threads=False).aggregate([("weight", "sum"), ("posts", "sum")])
-        )
-        return sums.rename_columns(_SUMS.names)
+        # Arrow's own grouping is several times slower on this type of text.
+        encoded = whole((joined := pa.concat_tables(parts))["word"]).dictionary_encode()
+        sums = (np.bincount(to_ints(encoded.indices), joined[name].to_numpy()) for name in ("weight", "posts"))
+        return pa.table([encoded.dictionary, *sums], _SUMS.names).cast(_SUMS)
 
     waiting = [_SUMS.empty_table()]
     for table in tables:

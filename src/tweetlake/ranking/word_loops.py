@@ -132,7 +132,7 @@ def _sketch(tables: Sequence[WordTable], picks: Ints) -> Numbers:
 
 
 @kernel
-def _leading_words(tables: Sequence[WordTable], picks: Ints, count: int) -> tuple[Numbers, Ints, Ints]:
+def leading_words(tables: Sequence[WordTable], picks: Ints, count: int) -> tuple[Numbers, Ints, Ints]:
     """The scores, hashes and origins of the best `count` words, and of those that tie with the last.
 
     Most words occur once and cannot win. A quick sum over their sketches shows which, and only the rest are weighed.
@@ -226,7 +226,7 @@ def topics_in_range(
     if picks is None:
         return None
     picks = picks[: len(picks) if words else 0]
-    scores, hashes, origins = _leading_words(tables, picks, max(words, 1))
+    scores, hashes, origins = leading_words(tables, picks, max(words, 1))
     best = _best_words(tables, scores, origins, words)
     leading = _leading_posts(tables, picks, np.array([hashes[place] for _, _, place in best]), posts)
     texts, size = [word for _, word, _ in best], 0

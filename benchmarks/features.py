@@ -1,0 +1,201 @@
+"""Every feature through every interface, on lakes that nothing was tuned to, beside reading the data once."""
+
+import csv
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import msgspec
+from deltalake import DeltaTable
+from isal import igzip
+
+from benchmarks.inputs import MILLION, WORK
+from benchmarks.measuring import TWEETLAKE, heading, median_seconds
+from tests.serving import serving
+from tweetlake import Lake
+from tweetlake.demo.tweets import made_up_tweets
+from tweetlake.web.explaining import explained
+
+_CYRILLIC = str.maketrans("abdefgiklmnoprstuvz", "абдефгиклмнопрстувз")
+_NEGATIONS = "-is:retweet -#storm -the -collection:c000"
+_TEXT, _TIES = (
+    "text, author_id, followers, likes, retweets",
+    "author, author_id, retweet_of_author, retweet_of_author_id",
+)
+# A question, its parameters, and the columns that a scan would have to read to answer it.
+QUESTIONS = [
+    ("collections", {}, "collection, created_at"),
+    ("loads", {}, "collection"),
+    *(
+        (name, {"q": query, **parameters}, f"id, {columns}" + ", text, hashtags, retweet_of_id" * bool(query))
+        for query in ("", _NEGATIONS)
+        for name, parameters, columns in (
+            ("count", {}, "collection"),
+            ("count", {"by": "day"}, "created_at"),
+            ("search", {"limit": 20}, "created_at"),
+            ("top", {"field": "hashtag", "limit": 20}, "hashtags"),
+            ("top", {"field": "author", "limit": 20}, "author"),
+            ("top", {"field": "word", "limit": 20}, "text"),
+            ("related", {"hashtag": "flood"}, "hashtags"),
+        )
+    ),
+    ("count", {"q": "collection:c007"}, "collection"),
+    ("count", {"q": '"сторм сурге"'}, "id, text"),
+    ("count", {"q": "url:bada domain:example"}, "id, urls"),
+    ("count", {"by": "day", "per": "lang"}, "id, created_at, lang"),
+    ("top", {"field": "collection", "limit": 20}, "collection"),
+    ("top", {"field": "url", "span": True, "limit": 20}, "id, urls, created_at"),
+    ("search", {"q": "the OR flood*", "sort": "relevance", "limit": 20}, "id, text"),
+    ("search", {"sort": "impact", "limit": 20}, f"id, {_TEXT}"),
+    (
+        "search",
+        {"sort": "importance", "limit": 20},
+        "id, author_id, followers, friends, statuses, favourites, listed, urls",
+    ),
+    ("gaps", {}, "id, created_at"),
+    ("grid", {}, "id, lat, lon"),
+    ("thread", {"post_id": "THREAD"}, "id, reply_to_id, conversation_id"),
+    ("topics", {"limit": 20}, f"id, {_TEXT}"),
+    ("similar", {"user_id": "1000", "limit": 20}, f"id, hashtags, text, {_TIES}"),
+    ("themes", {"q": "#storm"}, "id, text, hashtags"),
+    ("edges", {"kind": "retweet", "limit": 20}, f"id, {_TIES}"),
+    ("edges", {"kind": "hashtag", "limit": 20}, "id, hashtags"),
+    ("edges", {"kind": "coshare", "limit": 20}, "id, author_id, created_at, urls, retweet_of_id"),
+    ("rank", {"kind": "mention", "limit": 20}, "id, author, author_id, mentions, mention_ids"),
+    ("rank", {"kind": "social", "limit": 20}, f"id, urls, mentions, mention_ids, retweet_of_id, {_TIES}"),
+    ("communities", {"kind": "retweet", "limit": 20}, f"id, {_TIES}"),
+    ("graph", {"q": "#storm", "kind": "retweet"}, f"id, hashtags, {_TIES}"),
+    ("links/list", {"limit": 20}, "id, urls"),
+    ("links/report", {"limit": 20}, "id, urls, created_at, collection, retweet_of_id"),
+    ("export", {"q": "#storm", "format": "csv"}, "* EXCLUDE (raw, context)"),
+    ("export", {"format": "ids"}, "id"),
+]
+# Commands that HTTP does not have, which run on a copy of the lake.
+CHANGES = [
+    ("sql 'SELECT lang, count(*) FROM posts GROUP BY 1'", "id, lang"),
+    ("check", "*"),
+    ("backup backup", "*"),
+    ("restore backup --lake restored", "*"),
+    ("release -o release", "id, created_at"),
+    ("load c007 more.csv", "id"),
+    ("undo c007 --yes", "id"),
+    ("describe c007 --category x", "collection"),
+    ("rename c007 other", "collection"),
+    ("label labels.csv", "id"),
+    ("enrich collection:c008", "id, text"),
+    ("index add index.toml", "raw"),
+    ("withdraw --account 1000 --yes", "*"),
+    ("drop c009 --yes", "collection"),
+    ("compact", "*"),
+]
+
+
+def sources(posts: int) -> Path:
+    """Up to 1,000 collections over the same days.
+
+    A tenth are tables, a third in Cyrillic, and 2% of posts are in two.
+    """
+    if (folder := WORK / f"heap-{posts}").exists():
+        return folder
+    (partial := folder.with_suffix(".partial")).mkdir(parents=True, exist_ok=True)
+    tweets, count, encode = made_up_tweets(posts, 77), min(1000, posts // 100), msgspec.json.Encoder().encode_lines
+    while batch := list(islice(tweets, 200 * count)):
+        for number in range(count):
+            own = [*batch[number::count], *batch[(number + 1) % count :: 50 * count]]
+            if number % 10 == 3:
+                _append_rows(partial / f"c{number:03}.csv", own)
+                continue
+            if number % 3 == 1:
+                own = [tweet | {"text": tweet["text"].translate(_CYRILLIC), "lang": "ru"} for tweet in own]
+            with igzip.open(partial / f"c{number:03}.jsonl.gz", "ab") as file:
+                file.write(encode(own))
+    return partial.rename(folder)
+
+
+def _append_rows(path: Path, tweets: list[dict]) -> None:
+    header = [] if path.exists() else [["tweet_id", "created_at", "username", "text"]]
+    with path.open("a", newline="") as file:
+        rows = ([own["id_str"], own["created_at"], own["user"]["screen_name"], own["text"]] for own in tweets)
+        csv.writer(file).writerows([*header, *rows])
+
+
+def _command(arguments: str, lake: Path, folder: Path) -> tuple[float, float]:
+    """Its seconds, and the MiB of its largest process."""
+    started = time.perf_counter()
+    # A child's peak starts at its parent's, so a small process stands between.
+    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
+    watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-S", "-c", watch, TWEETLAKE, *shlex.split(arguments)]
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"TWEETLAKE_LAKE": str(lake)}, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return time.perf_counter() - started, int(done.stdout) / 1024
+
+
+def features(posts: int) -> None:
+    """`$FEATURES` is a pattern that picks some."""
+    path, scratch, wanted = WORK / f"lake-heap-{posts}", WORK / "scratch", re.compile(os.environ.get("FEATURES", ""))
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    heading(f"Every feature on {posts:,} posts, in seconds")
+    print(f"{'':<78}{'first':>8}{'command':>8}{'MiB':>6}{'Python':>8}{'HTTP':>8}{'read':>8}")
+    if not path.exists():
+        seconds, memory = _command(f"load --each {sources(posts)}", path, scratch)
+        print(f"{'load --each':<78}{'':>8}{seconds:>8.2f}{memory:>6.0f}", flush=True)
+    lake, files, reads = Lake(path), DeltaTable(path / "posts").file_uris(), {}
+    duckdb.sql("SET enable_progress_bar = false")
+
+    def read(columns: str) -> float:
+        if columns not in reads:
+            scan = f"SELECT max(hash(COLUMNS(*))) FROM (SELECT {columns} FROM read_parquet({files}))"
+            reads[columns] = median_seconds(lambda: duckdb.sql(scan).fetchall(), runs=1)
+        return reads[columns]
+
+    reply = lake.select("is:reply").search(limit=1)["id"][0].as_py()
+    with ExitStack() as stack:
+        os.chdir(scratch)
+        client = stack.enter_context(serving(path, "--workers", "1", "--time-limit", "600"))
+        while client.get("/q2", user_id=1, type="both", phrase="", hashtag="").status != 200:
+            time.sleep(1)
+        for name, given, columns in QUESTIONS:
+            given = {own: reply if value == "THREAD" else value for own, value in given.items()}
+            command, python = explained(name, given).values()
+            label = re.sub(r" (-o \S+|--limit 20|--)(?= |$)", "", command := command.removeprefix("tweetlake "))
+            if wanted.search(label):
+                first, _ = _command(command, path, scratch)
+                seconds, memory = _command(command, path, scratch)
+                in_python = median_seconds(lambda python=python: eval(python, {"Lake": lambda: lake}), 3, 1)
+                over_http = median_seconds(lambda name=name, given=given: _fetch(client, name, given), 3, 1)
+                figures = f"{first:>8.2f}{seconds:>8.2f}{memory:>6.0f}{in_python:>8.3f}{over_http:>8.3f}"
+                print(f"{label:<78}{figures}{read(columns):>8.3f}", flush=True)
+    if not (changes := [change for change in CHANGES if wanted.search(change[0])]):
+        return
+    shutil.copytree(path, copy := scratch / "lake", copy_function=shutil.copy, ignore=shutil.ignore_patterns("ranking"))
+    _append_rows(scratch / "more.csv", list(made_up_tweets(1000, 5)))
+    labelled = lake.select().search(columns="id", limit=100)["id"].to_pylist()
+    (scratch / "labels.csv").write_text("id,label\n" + "".join(f"{post},x\n" for post in labelled))
+    (scratch / "index.toml").write_text('name = "town"\nkey = "raw.user.location"')
+    for command, columns in changes:
+        seconds, memory = _command(command, copy, scratch)
+        print(f"{command:<78}{'':>8}{seconds:>8.2f}{memory:>6.0f}{'':>16}{read(columns):>8.3f}", flush=True)
+    shutil.rmtree(scratch)
+
+
+def _fetch(client, name: str, given: dict) -> None:
+    reply = client.get(f"/api/{name}", **given)
+    assert reply.status == 200, reply.body
+
+
+def small() -> None:
+    features(1000)
+
+
+def large() -> None:
+    features(10 * MILLION)
