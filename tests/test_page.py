@@ -4,7 +4,7 @@ import csv
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from tests.browser import browser_page
 from tests.helpers import file_of, load, tweet
-from tests.serving import serving
+from tests.serving import eventually, serving
 from tweetlake import Lake
 from tweetlake.demo.tweets import made_up_tweets
 
@@ -249,9 +249,13 @@ def test_faults_and_slow_panels(served):
         shows(page, len(lake.select("storm since:2012-10-30")))
 
 
-def test_an_empty_lake_says_how_to_load(lake):
+def test_an_empty_lake_says_how_to_load(lake, monkeypatch):
     load(lake, [tweet(1)])
     lake.drop("c")
-    with serving(lake.path, "--workers", "1") as client, opened(f"http://127.0.0.1:{client.port}/") as page:
+    monkeypatch.setenv("BROWSER", "sh -c 'printf $0 > url; mv url opened' %s")
+    with ExitStack() as stack:
+        client = stack.enter_context(serving(lake.path, "--workers", "1", "--browser"))
+        eventually(Path("opened").exists)
+        page = stack.enter_context(opened(Path("opened").read_text()))
         expect(page.locator("pre").first).to_contain_text("tweetlake load")
         assert "script-src 'self';" in client.get("/").headers["content-security-policy"]

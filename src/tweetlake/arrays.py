@@ -32,6 +32,11 @@ def distinct(ascending: Ints) -> Ints:
     return ascending.take(np.flatnonzero(run_starts(ascending)))
 
 
+def unique(values: Ints) -> Ints:
+    """As `np.unique`, whose hash table is many times slower than sorting."""
+    return distinct(np.sort(values))
+
+
 def tally(values: Ints, bound: int) -> tuple[Ints, Ints]:
     """The distinct values, ascending, and how often each occurs. All are below `bound`."""
     if len(values) * 8 > bound:

@@ -215,7 +215,8 @@ class Lake(Loading, Keeping):
         import sys
 
         token = {"TWEETLAKE_TOKEN": options.pop("token")} if options.get("token") else {}
-        flags = [
+        flags = ["--no-browser"] * (options.get("browser") is False)
+        flags += [
             f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
             for name, value in options.items()
             if value is not None and value is not False

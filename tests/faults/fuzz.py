@@ -145,11 +145,14 @@ def fuzz(target, options):
     path = Path(f"/proc/self/fd/{os.memfd_create('input')}")
 
     def read_posts(size):
-        batch = Batch()
+        batch, has_posts = Batch(), False
         for event in Source("input", path, size).read(ReadOptions()):
             if isinstance(event, Read):
-                batch.end_piece(event.piece.decode(event.piece.data, batch, *event.piece.arguments))
-        batch.table()
+                has_posts |= bool(
+                    batch.end_piece(event.piece.decode(event.piece.data, batch, *event.piece.arguments)).posts
+                )
+        if has_posts:
+            batch.table()
 
     def one(data):
         with suppress(TweetlakeError):

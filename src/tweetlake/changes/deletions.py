@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, whole
+from tweetlake.arrays import INT64_MAX, unique, whole
 from tweetlake.changes.change import Change
 from tweetlake.index.catalog import open_notices
 from tweetlake.index.encoding import encode
@@ -72,5 +72,5 @@ def _account_marks(files: Iterable[IndexFile], deleted: list[str], load: int) ->
     for file in files if len(accounts) else ():
         codes = file["author_id"].keys.find(accounts)
         _, rows = file["author_id"].pairs(codes[codes >= 0])
-        ids += file["id"].keys.subset(np.unique(file["id"].code_of(rows))).as_text().to_pylist()
+        ids += file["id"].keys.subset(unique(file["id"].code_of(rows))).as_text().to_pylist()
     return MARKS.table_of([(DELETED, post_id, load, None, None) for post_id in ids])

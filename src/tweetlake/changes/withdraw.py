@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import with_column
+from tweetlake.arrays import unique, with_column
 from tweetlake.changes.change import Change
 from tweetlake.changes.compact import rewrite
 from tweetlake.changes.erasure import (
@@ -98,7 +98,7 @@ def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
     everything, handles = Selected.every_row(snapshot), set()
     for seen in (seen for role in ROLES for seen in sightings(everything, role)):
         codes = seen.handle_codes[np.isin(seen.id_codes, seen.ids.exactly(as_id(account))) & (seen.handle_codes >= 0)]
-        handles.update(seen.handles.texts_at(np.unique(codes)).to_pylist())
+        handles.update(seen.handles.texts_at(unique(codes)).to_pylist())
     return [(ACCOUNT, account), *((HANDLE, hashed) for hashed in sorted(set(map(hashed_handle, handles))))]
 
 

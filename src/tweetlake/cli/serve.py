@@ -1,5 +1,7 @@
 """The command that starts the HTTP service."""
 
+import os
+import sys
 from typing import Any
 
 import click
@@ -23,9 +25,12 @@ from tweetlake.cli.options import lake_named, lake_option, say
     help="For a request. Default: 60.",
 )
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: one a core.")
+@click.option("--browser/--no-browser", default=None, help="Open the page. Default: from a terminal on a desktop.")
 @lake_option
-def serve(lake: str | None, **options: Any) -> None:
+def serve(lake: str | None, browser: bool | None, **options: Any) -> None:
     """Serve the web page, and answer questions at /api/…, /q2 and /q3. No request can write."""
     from tweetlake.web.server import run_server
 
-    run_server(lake_named(lake), say=say, **options)
+    has_desktop = sys.platform == "darwin" or bool(os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"})
+    opens = sys.stderr.isatty() and has_desktop if browser is None else browser
+    run_server(lake_named(lake), say=say, opens_page=opens, **options)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, join, to_arrow, to_ints, whole
+from tweetlake.arrays import Ints, join, to_arrow, to_ints, unique, whole
 from tweetlake.query.fetch import fetch
 from tweetlake.query.select import Selected
 from tweetlake.ranking.word_lists import StopWords
@@ -31,7 +31,7 @@ class WordCounts:
         self._stop, self._has_pairs = stop, pairs
         owners, terms = self._terms(posts)
         encoded = terms.dictionary_encode()
-        holders = np.bincount(np.unique(owners << 32 | to_ints(encoded.indices)) & 0xFFFFFFFF, minlength=1)
+        holders = np.bincount(unique(owners << 32 | to_ints(encoded.indices)) & 0xFFFFFFFF, minlength=1)
         kept = np.argsort(-holders, kind="stable")[: min(_MOST_TERMS, int((holders >= least_posts).sum()))]
         self.vocabulary = encoded.dictionary.take(to_arrow(kept))
         self._weighting = TfidfTransformer(sublinear_tf=True).fit(self._counts(posts)) if len(kept) else None

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_TIME, Ints, distinct, from_parts, join, tally, to_ints
+from tweetlake.arrays import LOW_HALF, NO_TIME, Ints, from_parts, join, tally, to_ints, unique
 from tweetlake.graph.model import Nodes
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.encoding import encode, fold_all, unite
@@ -137,7 +137,7 @@ def _ids_or_handles(selected: Selected, handles: Keys) -> pa.Array:
     work = [(*part, role) for part in everything.parts() for role in ROLES]
     seen = list(in_threads(lambda own: _ids_with(handles, *own), work))
     ids, id_codes = united([(keys, codes) for _, keys, codes in seen])
-    pairs = distinct(np.sort(join([asked for asked, _, _ in seen]) << 32 | join(id_codes)))
+    pairs = unique(join([asked for asked, _, _ in seen]) << 32 | join(id_codes))
     pairs = pairs[np.bincount(pairs >> 32, minlength=1)[pairs >> 32] == 1]
     is_known = np.zeros(len(handles), bool)
     is_known[pairs >> 32] = True
@@ -159,7 +159,7 @@ def _ids_with(handles: Keys, file: IndexFile, rows: Rows, role: str) -> tuple[In
         keys, id_codes = encode(id_texts, "id")
         asked = to_ints(pc.index_in(fold_all(handle_texts.fill_null("")), handles.subset(found).texts))
         asked = np.append(found, -1)[asked]
-    pairs_of = distinct(np.sort((asked << 32 | id_codes)[(asked >= 0) & (id_codes >= 0)]))
+    pairs_of = unique((asked << 32 | id_codes)[(asked >= 0) & (id_codes >= 0)])
     return pairs_of >> 32, keys, pairs_of & LOW_HALF
 
 

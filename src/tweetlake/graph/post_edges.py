@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, distinct, from_parts, join, offsets_of, ranges, whole
+from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, from_parts, join, offsets_of, ranges, unique, whole
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, Sightings, sightings, united
 from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts
@@ -62,7 +62,7 @@ def _contacts(accounts: Accounts, seen: dict[str, list[Sightings]], role: str) -
         rows, actors = authors[part.file]
         if role == "mention":
             # One post may spell a handle in two ways.
-            pairs = distinct(np.sort((rows.searchsorted(part.rows) << 32 | others)[others >= 0]))
+            pairs = unique((rows.searchsorted(part.rows) << 32 | others)[others >= 0])
             actors, others = actors[pairs >> 32], pairs & LOW_HALF
         elif len(rows) != len(part.rows):
             actors = actors[rows.searchsorted(part.rows)]

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, Ints, Numbers, distinct, offsets_of, to_arrow, to_ints, whole
+from tweetlake.arrays import LOW_HALF, Ints, Numbers, offsets_of, to_arrow, to_ints, unique, whole
 from tweetlake.graph.pagerank import leaders
 from tweetlake.kernels import hashes_of
 
@@ -88,7 +88,7 @@ def link(number: int, letters: list[Any], blocks: int, keeps_loops: bool) -> Ite
     sources, targets = to_ints(source.indices), np.argsort(order)[to_ints(target.indices)]
     weights = edges["weight"].to_numpy().astype(np.float64) if "weight" in edges.column_names else None
     if weights is None:
-        pairs = distinct(np.sort(targets << 32 | sources))
+        pairs = unique(targets << 32 | sources)
         sources, targets = pairs & LOW_HALF, pairs >> 32
     is_loop = to_ints(pc.index_in(ids, source.dictionary))[targets] == sources
     if not keeps_loops:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.errors import PythonException
 
-from tweetlake.arrays import gathered, to_arrow, whole
+from tweetlake.arrays import gathered, to_arrow, unique, whole
 from tweetlake.engines.spark import Spark
 from tweetlake.errors import UsageError
 from tweetlake.graph import rank_blocks as blocks
@@ -63,7 +63,7 @@ class SparkGraph:
     @classmethod
     def of_edges(cls, spark: Spark, edges: Edges) -> "SparkGraph":
         graph = cls(spark, len(edges.sources), edges.directed, True)
-        used = np.union1d(edges.sources, edges.targets)
+        used = unique(np.concatenate([edges.sources, edges.targets]))
         ids = edges.nodes.ids(used).cast(pa.string())
         ends = [ids.take(to_arrow(used.searchsorted(end))) for end in (edges.sources, edges.targets)]
         table = pa.table([*ends, edges.weights], ["source", "target", "weight"])

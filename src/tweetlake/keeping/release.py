@@ -15,7 +15,7 @@ from tweetlake.analysis.accounts import loads
 from tweetlake.analysis.counts import time_span, timeline
 from tweetlake.analysis.gaps import gaps
 from tweetlake.analysis.top import top
-from tweetlake.arrays import to_mask
+from tweetlake.arrays import to_mask, unique
 from tweetlake.errors import UsageError
 from tweetlake.export.cells import plain_values
 from tweetlake.export.formats import write
@@ -62,7 +62,8 @@ def release(selected: Selected, query: Node, zone: tzinfo, target: Path) -> pa.T
     left_out, kept = {}, select(snapshot, Group(AND, (query, Group(OR, (deleted, Not(deleted))))), zone, as_of)
     kept = kept._replace(
         rows=[
-            rows.only(np.union1d(rows.array(), own.array())) for rows, own in zip(kept.rows, selected.rows, strict=True)
+            rows.only(unique(np.concatenate([rows.array(), own.array()])))
+            for rows, own in zip(kept.rows, selected.rows, strict=True)
         ]
     )
     reasons: dict[str, Matcher] = {
@@ -98,8 +99,7 @@ def _texts(test: Any) -> Any:
 
 def _ids(kept: Selected) -> pa.RecordBatchReader:
     keys = unite(
-        [file["id"].keys.subset(np.unique(file["id"].code_of(rows.array()))) for file, rows in kept.parts()]
-        or [Keys.of()]
+        [file["id"].keys.subset(unique(file["id"].code_of(rows.array()))) for file, rows in kept.parts()] or [Keys.of()]
     )[0]
     schema = pa.schema({"id": pa.string()})
     spans = (np.arange(start, min(start + _BATCH, len(keys))) for start in range(0, len(keys), _BATCH))

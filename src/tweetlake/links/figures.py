@@ -23,6 +23,7 @@ from tweetlake.arrays import (
     to_arrow,
     to_ints,
     to_mask,
+    unique,
     whole,
 )
 from tweetlake.index.definitions import TRAITS
@@ -128,7 +129,7 @@ class Figures:
         yield from self._tops()
         yield from self._shares("keyword", "all URLs", self._sum(self._groups[facts.has_keyword]), self._all)
         yield from self._shares(
-            "keyword", "unique URLs", self._sum(np.unique(self._pairs_of_uses[facts.has_keyword]) >> 32), self._unique
+            "keyword", "unique URLs", self._sum(unique(self._pairs_of_uses[facts.has_keyword]) >> 32), self._unique
         )
         yield from self._archived()
         yield from self._intervals()

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, join, to_arrow
+from tweetlake.arrays import Ints, join, to_arrow, unique
 from tweetlake.index.reading import IndexFile
 from tweetlake.post import FULL_SCHEMA
 from tweetlake.query.rows import Rows
@@ -34,7 +34,7 @@ def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints,
     """The posts in the order given. `file_of` holds each row's place in `files`."""
     groups: list[RowGroup] = []
     read_order = []
-    for number in np.unique(file_of).tolist():
+    for number in unique(file_of).tolist():
         wanted = np.flatnonzero(file_of == number)
         places = files[number].places(rows[wanted])
         order = np.argsort(places)

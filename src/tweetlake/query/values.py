@@ -8,7 +8,7 @@ from datetime import UTC, tzinfo
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import INT64_MAX, join, to_mask
+from tweetlake.arrays import INT64_MAX, join, to_mask, unique
 from tweetlake.errors import QueryError
 from tweetlake.index.definitions import KeyKind
 from tweetlake.index.keys import Key, Keys, as_id
@@ -63,9 +63,7 @@ def any_of(pickers: list[Picker]) -> Picker:
         found = [codes for picker in pickers if len(codes := picker(keys))]
         if len(found) == 1:
             return found[0]
-        return np.unique(
-            join([np.arange(part.start, part.stop) if isinstance(part, range) else part for part in found])
-        )
+        return unique(join([np.arange(part.start, part.stop) if isinstance(part, range) else part for part in found]))
 
     return pickers[0] if len(pickers) == 1 else pick
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, Numbers, join, text_buffers, to_ints, to_mask, whole
+from tweetlake.arrays import INT64_MAX, Numbers, join, text_buffers, to_ints, to_mask, unique, whole
 from tweetlake.index.encoding import fold_all, id_numbers
 from tweetlake.kernels import hashes_of, read_only
 from tweetlake.post import FROM_API
@@ -90,7 +90,7 @@ def contact_table(batches: Iterable[pa.Table]) -> ContactTable:
     used_in = np.repeat(np.arange(len(posts)), np.diff(tag_starts))
     by_user = np.lexsort((tags, authors[used_in]))
 
-    users = np.append(np.unique(seen_users), INT64_MAX)
+    users = np.append(unique(seen_users), INT64_MAX)
     starts = [
         ascending.searchsorted(users)
         for ascending in (owners[by_owner], authors[used_in][by_user], seen_users[by_rank])

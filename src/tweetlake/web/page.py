@@ -9,6 +9,7 @@ from typing import Any
 from granian.rsgi import Scope
 
 _FOLDER = Path(__file__).parent.parent / "pages"
+_ON_DEMAND = ("cytoscape.js", "leaflet.js")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -19,8 +20,11 @@ def page_routes() -> dict[str, Any]:
     # The system's own table of types is not asked, since some call JavaScript plain text.
     types = MimeTypes()
     routes = {}
+    # A browser would otherwise find each level of imports only after it had read the one before.
+    modules = (path.relative_to(_FOLDER).as_posix() for path in _FOLDER.rglob("*.js") if path.name not in _ON_DEMAND)
+    preloads = "".join(f'<link rel="modulepreload" href="/page/{name}">' for name in modules).encode()
     for path in _FOLDER.rglob("*.*"):
-        body = path.read_bytes()
+        body = path.read_bytes().replace(b"<!-- preloads -->", preloads)
         headers = {
             "content-type": f"{types.guess_type(path.name)[0]}; charset=utf-8",
             "content-security-policy": _POLICY,

@@ -3,8 +3,10 @@
 import os
 import socket
 import threading
+import time
+import webbrowser
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from multiprocessing import parent_process
 from pathlib import Path
@@ -38,6 +40,7 @@ def run_server(
     token: str | None,
     workers: int | None,
     say: Callable[[str], None],
+    opens_page: bool,
     **settings: Any,
 ) -> None:
     if not token and not is_loopback(host):
@@ -65,10 +68,21 @@ def run_server(
         )
         for step in ("prepare_new_segments", "merge_parts"):
             repeat(partial(_keep_parts, step, folder, parts), lake.path, parts)
-        say(f"Serving {posts:,} posts at http://{f'[{address}]' if ':' in address else address}:{port}/ until Ctrl-C.")
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}/"
+        say(f"Serving {posts:,} posts at {url} until Ctrl-C.")
+        if opens_page:
+            threading.Thread(target=_open_page, args=(address, port, url), daemon=True).start()
         server.serve(
             target_loader=partial(_worker, Settings(lake.path, parts, token=token, **settings)), wrap_loader=False
         )
+
+
+def _open_page(address: str, port: int, url: str) -> None:
+    while True:
+        with suppress(ConnectionError), socket.create_connection((address, port)):
+            break
+        time.sleep(0.1)
+    webbrowser.open(url)
 
 
 def _keep_parts(step: str, folder: Folder, parts: Path) -> None:
