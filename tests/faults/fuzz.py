@@ -136,12 +136,15 @@ def fuzz(target, options):
         from tweetlake.query.indexes import Indexes
         from tweetlake.query.plan import Planner
         from tweetlake.query.syntax import parse
-        from tweetlake.sources import file_formats  # noqa: F401
+        from tweetlake.sources import file_formats
         from tweetlake.sources.batch import Batch
         from tweetlake.sources.files import Read, Source
         from tweetlake.sources.stream import ReadOptions
     from tweetlake.graph.edge_file import read_graph
 
+    if target != "text tables":
+        # Any text could be a table, so that reader would take most of every other target's time.
+        file_formats._TEXT.remove(file_formats.delimited)
     path = Path(f"/proc/self/fd/{os.memfd_create('input')}")
 
     def read_posts(size):
