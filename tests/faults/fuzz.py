@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # atheris keeps the result of each comparison of arrays, so a process must end before that fills its memory.
-_ROUND = 200_000
+_ROUND, _SCANNER = 200_000, "tweetlake.sources.json_scanner"
 _USER = {"id_str": "7", "screen_name": "ada", "followers_count": 3}
 _TWEET = {
     "id_str": "1",
@@ -131,7 +131,9 @@ SEEDS = {
 def fuzz(target, options):
     import atheris
 
-    with atheris.instrument_imports(include=["tweetlake.sources", "tweetlake.query", "tweetlake.text"]):
+    # The scanner has hardly a branch to follow, and compares the most arrays.
+    watched = {"include": ["tweetlake.sources", "tweetlake.query", "tweetlake.text"], "exclude": [_SCANNER]}
+    with atheris.instrument_imports(**watched):
         from tweetlake import TweetlakeError
         from tweetlake.query.indexes import Indexes
         from tweetlake.query.plan import Planner
