@@ -118,3 +118,8 @@ def test_figures_from_python_and_as_pdf(lake):
     save(lake.select().count("day"), "days.pdf", title="Posts")
     lake.select().graph("mention", "graph.pdf")
     assert {Path(name).read_bytes()[:4] for name in ("days.pdf", "graph.pdf")} == {b"%PDF"}
+
+
+def test_a_warc_record_of_impossible_length_is_damage(lake):
+    head = b"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: https://a.example/\r\nContent-Length: " + b"7" * 30
+    assert "damaged" in load(lake, head + b"\r\n\r\nHTTP/1.1 200 OK\r\n\r\n{}")["problem"]

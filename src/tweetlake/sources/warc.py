@@ -1,5 +1,6 @@
 """WARC files of API traffic, as Social Feed Manager keeps them."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -30,10 +31,10 @@ def split(stream: Stream) -> Iterator[Piece]:
 
 
 def _records(archive: Iterator[Any]) -> Iterator[Any]:
-    # warcio fails so on a response without an address.
-    with damage_as_problem("WARC records", AttributeError):
+    # warcio fails so on a response without an address, and on a length that no file has.
+    with damage_as_problem("WARC records", AttributeError, OverflowError):
         for record in archive:
-            if record.length is None:
+            if record.length is None or record.length > sys.maxsize:
                 raise SourceError("is damaged: a WARC record does not state its length")
             yield record
 
