@@ -123,3 +123,96 @@ def test_figures_from_python_and_as_pdf(lake):
 def test_a_warc_record_of_impossible_length_is_damage(lake):
     head = b"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: https://a.example/\r\nContent-Length: " + b"7" * 30
     assert "damaged" in load(lake, head + b"\r\n\r\nHTTP/1.1 200 OK\r\n\r\n{}")["problem"]
+
+
+def status(number, text="hello", **fields):
+    account = {"acct": "ada", "url": "https://a.example/@ada"}
+    return {"id": str(number), "uri": f"https://a.example/s/{number}", "content": text, "account": account} | fields
+
+
+def event(name, payload):
+    return {"event": name, "payload": payload if isinstance(payload, str) else json.dumps(payload)}
+
+
+def test_edits_and_copies_that_say_more_are_kept(lake):
+    def skeet(operation, text):
+        commit = {"operation": operation, "collection": "app.bsky.feed.post", "rkey": "k", "record": {"text": text}}
+        return {"did": "did:plc:a", "time_us": 2, "kind": "commit", "commit": commit}
+
+    edits = [event("status.update", status(1234567, "second")), status(1234567, "third", edited_at="2024-01-01")]
+    cut = tweet(7654321, "the start…", truncated=True)
+    row = load(lake, [status(1234567), *edits, skeet("create", "hello"), skeet("update", "fourth"), cut, cut])
+    assert (row["added"], row["duplicates"], row["notices"]) == (3, 4, 0)
+    assert load(lake, b"id,text\n7654321,the start and the end\n")["duplicates"] == 1
+    kept = lake.notices()
+    assert rows(kept.select(["line", "kind"])) == [(2, "edit"), (3, "edit"), (5, "edit"), (2, "other-copy")]
+    for word, record in zip(("second", "third", "fourth", "the end"), kept["record"].to_pylist(), strict=True):
+        assert word.encode() in record
+    assert len(lake.select()) == 3 and "fourth" in cli("notices", "--kind", "edit", "--format", "json").stdout
+    lake.withdraw('id:7654321 OR id:"https://a.example/s/1234567"')
+    assert [bool(record) for record in lake.notices()["record"].to_pylist()] == [False, False, True, False]
+
+
+@pytest.mark.parametrize("notice_first", [False, True])
+def test_a_mastodon_deletion_finds_its_status_in_another_source(lake, notice_first):
+    number = "109" + "5" * 15
+    files = [[status(number), status(12)], [event("delete", number), event("delete", "12")]]
+    for records in files[::-1] if notice_first else files:
+        load(lake, records)
+    assert ids(lake, "is:deleted") == [f"https://a.example/s/{number}"] and len(lake.check()) == 0
+    lake.undo("c")
+    assert ids(lake, "is:deleted") == []
+
+
+def test_a_deleted_twitter_account_hides_its_posts(lake):
+    def by(number, account):
+        return tweet(number, user={"id_str": str(account)})
+
+    load(lake, [by(1, 70), by(2, 71), by(70, 72)])
+    gone, back = {"data": {"user_delete": {"user": {"id": "70"}}}}, {"user_undelete": {"id": 71}}
+    load(lake, [gone, {"user_delete": {"id": 71}}, back], "notices")
+    load(lake, [by(3, 70), by(4, 71)])
+    assert (ids(lake), ids(lake, "is:deleted"), ids(lake, as_of=1)) == (["2", "4", "70"], ["1", "3"], ["1", "2", "70"])
+    lake.undo("notices")
+    assert len(lake.select()) == 5
+
+
+def test_private_statuses_are_not_served(lake):
+    kinds = ("public", "unlisted", "private", "direct")
+    load(lake, [tweet(1), *(status(number, kind, visibility=kind) for number, kind in enumerate(kinds))])
+    assert sorted(only(lake, "text", "is:private")) == ["direct", "private"]
+    assert sorted(only(Lake(lake.path, conceal_deleted=True), "text")) == ["hello", "public", "unlisted"]
+
+
+def test_an_older_point_obeys_later_deletions(lake):
+    load(lake, [tweet(1), tweet(2, coordinates={"coordinates": [1, 2]})])
+    lake.backup("backup")
+    load(lake, [deletion(1), {"scrub_geo": {"user_id_str": "70", "up_to_status_id_str": "9"}}, tweet(3)], "later")
+    lake.backup("backup")
+    (restored := Lake("restored")).restore("backup", point=1)
+    assert (ids(restored), ids(restored, as_of=1), only(restored, "lat")) == (["2"], ["1", "2"], [None])
+    assert len(restored.check()) == 0 and restored.collections()["collection"].to_pylist() == ["c"]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_each_gives_what_one_load_after_another_does(lake, workers):
+    Path("heap/d").mkdir(parents=True)
+    files = {
+        "a.jsonl": [tweet(1, truncated=True), tweet(2), tweet(1)],
+        "b.jsonl": [deletion(2)],
+        "c.jsonl": [{"name": "no post"}],
+        "d/1.jsonl": [tweet(1), b"{broken"],
+        "d/2.jsonl": [tweet(3), tweet(1)],
+        "e.jsonl": [tweet(3), tweet(4)],
+    }
+    for name, records in files.items():
+        file_of(lines(*records), f"heap/{name}")
+    apart = Lake("apart")
+    results = [row for path in sorted(Path("heap").iterdir()) for row in rows(apart.load(path.stem, path))]
+    assert rows(lake.load(each="heap", workers=workers)) == results
+    for as_of in range(5):
+        for query in ("", "is:deleted", "collection:d", "-collection:d"):
+            assert lake.select(query, as_of=as_of).search() == apart.select(query, as_of=as_of).search()
+    assert (lake.rejects(), lake.notices(), len(lake.check())) == (apart.rejects(), apart.notices(), 0)
+    assert set(lake.load(each="heap")["added"].to_pylist()) == {0}
+    assert lake.undo("d") == apart.undo("d") and ids(lake) == ["1", "3", "4"]

@@ -24,14 +24,14 @@ from tweetlake.demo.tweets import write_tweets
 IN_SMALL_STEPS = [
     sys.executable,
     "-c",
-    "import tweetlake.changes.load as load, tweetlake.changes.reading as reading, tweetlake.cli.main as main;"
-    "load.SEGMENT_POSTS = 400; reading.BLOCK_BYTES = 1; main.run()",
+    "import tweetlake.changes.load_round as load_round, tweetlake.changes.reading as reading, tweetlake.cli.main as main;"
+    "load_round.SEGMENT_POSTS = 400; reading.BLOCK_BYTES = 1; main.run()",
 ]
 
 
 @pytest.fixture
 def _small_steps(monkeypatch):
-    monkeypatch.setattr("tweetlake.changes.load.SEGMENT_POSTS", 100)
+    monkeypatch.setattr("tweetlake.changes.load_round.SEGMENT_POSTS", 100)
     monkeypatch.setattr("tweetlake.changes.reading.BLOCK_BYTES", 1)
     monkeypatch.setattr("tweetlake.changes.reading._RUN_BYTES", 1)
     monkeypatch.setattr("tweetlake.sources.streams.CHUNK_BYTES", 8000)

@@ -22,7 +22,7 @@ from tweetlake.selection import Selection, check_limit, masked_if
 class Lake(Loading, Keeping):
     """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it.
 
-    With `conceal_deleted`, no question shows a deleted post: neither by `is:deleted` nor as of an earlier load.
+    With `conceal_deleted`, no question shows a private or deleted post, not even `is:deleted` or as of an earlier load.
     """
 
     def __repr__(self) -> str:
@@ -92,6 +92,20 @@ class Lake(Loading, Keeping):
         from tweetlake.analysis.accounts import rejects
 
         return _cut(rejects(self._latest(), collection, as_of), limit)
+
+    def notices(
+        self,
+        collection: str | None = None,
+        *,
+        kind: str | None = None,
+        as_of: int | None = None,
+        limit: int | None = None,
+    ) -> pa.Table:
+        """`source, line, kind, id, record`: deletions and other messages, and the other versions of posts."""
+        from tweetlake.analysis.accounts import notices
+
+        check_limit(limit)
+        return notices(self._latest(), collection, kind, as_of).slice(0, limit)
 
     def sql(self, statement: str, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """Runs a DuckDB statement that only reads, over the view `posts`."""

@@ -1,7 +1,7 @@
 """The methods of a lake that bring posts in, and that take a load back."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,7 @@ from tweetlake.query.syntax import parse
 if TYPE_CHECKING:
     import threading
 
-    from tweetlake.changes.load import LoadStatus
-    from tweetlake.sources.files import LiveSource, Source
+    from tweetlake.changes.load import LoadStatus, Plan
     from tweetlake.sources.stream import ReadOptions
 
 
@@ -46,7 +45,7 @@ class Loading(LakeBase):
         from tweetlake.sources.options import named_sources, read_options
 
         options = read_options(column or {}, date_order, encoding)
-        plan: Mapping[str, Sequence[Source | LiveSource]]
+        plan: Plan
         if each is not None and collection is None and not sources:
             plan = find_collections(each, self.path)
         elif each is not None or collection is None:
@@ -56,9 +55,7 @@ class Loading(LakeBase):
                 collection: named_sources([sources] if isinstance(sources, str | os.PathLike) else sources, self.path)
             }
         with spark_for(engine, master) as spark:
-            return pa.concat_tables(
-                self._load(name, found, options, workers, progress, spark) for name, found in plan.items()
-            )
+            return self._load(plan, options, workers, progress, spark)
 
     def sync(
         self,
@@ -78,7 +75,7 @@ class Loading(LakeBase):
 
         snapshot = self._latest() if self.exists() else None
         return sync(
-            url, move_to, snapshot, lambda name, table: self._load(name, [table], ReadOptions(), workers, progress)
+            url, move_to, snapshot, lambda name, table: self._load({name: [table]}, ReadOptions(), workers, progress)
         )
 
     def follow(
@@ -102,7 +99,7 @@ class Loading(LakeBase):
 
         source = live_source(service, server, tag, stop := stop or threading.Event())
         load = Load(
-            self._folder, collection, [source], ReadOptions(), progress or (lambda status: None), self._snapshot
+            self._folder, {collection: [source]}, ReadOptions(), progress or (lambda status: None), self._snapshot
         )
         aliases: dict[str, str] = {}
         if service == "mastodon" and self.exists():
@@ -125,8 +122,7 @@ class Loading(LakeBase):
 
     def _load(
         self,
-        collection: str,
-        sources: "Sequence[Source | LiveSource]",
+        plan: "Plan",
         options: "ReadOptions",
         workers: int | None,
         progress: "Callable[[LoadStatus], None] | None",
@@ -138,10 +134,10 @@ class Loading(LakeBase):
         if spark:
             from tweetlake.changes.spark_load import load_on_spark
 
-            result = load_on_spark(spark, self._folder, collection, sources, options, report)
+            result = pa.concat_tables(load_on_spark(spark, self._folder, *own, options, report) for own in plan.items())
         else:
             previous = self._latest() if self.exists() else None
-            result = Load(self._folder, collection, sources, options, report, previous).run(workers)
+            result = Load(self._folder, plan, options, report, previous).run(workers)
         self._after_load()
         return result
 
@@ -151,7 +147,9 @@ class Loading(LakeBase):
             return
         if self._latest().manifest.tables.get("notices"):
             from tweetlake.changes.locations import hide_scrubbed_locations
+            from tweetlake.changes.status_deletions import hide_deleted_statuses
 
+            hide_deleted_statuses(self._latest())
             hide_scrubbed_locations(self._latest())
         if "label" in self._latest().manifest.enriched:
             from tweetlake.changes.labels import label_new_copies

@@ -29,7 +29,7 @@ import tweetlake
 from tests.helpers import deletion, lines
 from tests.mariadb import Database, running_server
 from tweetlake import Lake, TweetlakeError
-from tweetlake.changes import enrich, load, reading
+from tweetlake.changes import enrich, load_round, reading
 from tweetlake.demo.tweets import made_up_tweets
 from tweetlake.store import commits
 
@@ -181,7 +181,7 @@ def main(kills, every_nth_step=1):
             importlib.import_module(module.name)
     warnings.simplefilter("ignore")
     # Several commits in each run.
-    load.SEGMENT_POSTS, reading.BLOCK_BYTES, enrich.ROUND_POSTS = 150, 100_000, 200
+    load_round.SEGMENT_POSTS, reading.BLOCK_BYTES, enrich.ROUND_POSTS = 150, 100_000, 200
     with TemporaryDirectory() as name, running_server(Path(name)) as port:
         database = Database(port, "source")
         for number in (1, 2):

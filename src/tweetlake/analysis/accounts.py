@@ -10,7 +10,7 @@ from tweetlake.errors import check_choice
 from tweetlake.post import TIME
 from tweetlake.query.select import Selected, check_load_number
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.store.tables import LEDGER, OUTCOMES, REJECTS, SideTable
+from tweetlake.store.tables import LEDGER, NOTICES, OUTCOMES, REJECTS, SideTable
 
 LOAD_COLUMNS = ["source", "format", "load", "records", *OUTCOMES]
 
@@ -64,6 +64,14 @@ def rejects(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa
     table = _rows(REJECTS, snapshot, collection, as_of)
     table = table.sort_by([(name, "ascending") for name in ("load", "part", "line")])
     return table.select(["source", "line", "reason", "record", "collection", "load"])
+
+
+def notices(snapshot: Snapshot, collection: str | None, kind: str | None, as_of: int | None) -> pa.Table:
+    table = _rows(NOTICES, snapshot, collection, as_of)
+    if kind is not None:
+        table = table.filter(pc.equal(table["kind"], kind))
+    table = table.sort_by([(name, "ascending") for name in ("load", "part", "line")])
+    return table.select(["source", "line", "kind", "id", "record", "collection", "load"])
 
 
 def _rows(table: SideTable, snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:

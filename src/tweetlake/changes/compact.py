@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import Ints, gathered
 from tweetlake.changes.change import Change
-from tweetlake.changes.sealing import OpenSegment
+from tweetlake.changes.sealing import OpenGroup
 from tweetlake.engines.spark import Spark
 from tweetlake.index.catalog import index_path
 from tweetlake.post import FULL_SCHEMA, SCHEMA
@@ -32,9 +32,7 @@ def compact(change: Change) -> pa.Table:
     before = change.manifest.copy()
     marks = _marks_by_segment(change)
     runs = [
-        run
-        for collection in change.manifest.collections
-        for run in due_merges(_segments_of(change, collection, 0.5), _fullness, 1, eager=True)
+        run for small in _small_segments(change, 0.5).values() for run in due_merges(small, _fullness, 1, eager=True)
     ]
     merging = {segment.name for run in runs for segment in run}
     runs += [[change.manifest.segments[name]] for name in marks if name not in merging]
@@ -52,12 +50,15 @@ def compact(change: Change) -> pa.Table:
     return pa.Table.from_pylist([counts])
 
 
-def merge_small_segments(change: Change, collection: str, thorough: bool, spark: Spark | None = None) -> bool:
+def merge_small_segments(
+    change: Change, collections: Iterable[str], thorough: bool, spark: Spark | None = None
+) -> bool:
     """Merges what many small commits have left, by size tiers. Returns whether anything was due.
 
     Segments over a tenth full are merged only if `thorough`: an ordinary load leaves too few of them to matter.
     """
-    runs = due_merges(_segments_of(change, collection, 0.5 if thorough else 1 / FAN_IN), _fullness, 1)
+    small = _small_segments(change, 0.5 if thorough else 1 / FAN_IN)
+    runs = [run for collection in collections for run in due_merges(small[collection], _fullness, 1)]
     if spark:
         rewrite_apart(spark, change, [(run, _unchanged) for run in runs])
     else:
@@ -105,11 +106,10 @@ def _unchanged(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
 
 
 def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Segment | None:
-    target = None
+    target = OpenGroup(folder)
     for posts in gathered(_edited(folder, run, edit, widen), ROW_GROUP_POSTS // 2, _ROW_GROUP_BYTES):
-        target = target or OpenSegment(folder, posts.schema)
         target.write(posts)
-    return target.seal() if target else None
+    return next(iter(target.seal()), None)
 
 
 def _edited(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Iterator[pa.Table]:
@@ -128,10 +128,12 @@ def _fullness(segment: Segment) -> float:
     return max(segment.posts / SEGMENT_POSTS, segment.size * _USUAL_COMPRESSION / SEGMENT_BYTES)
 
 
-def _segments_of(change: Change, collection: str, at_most: float) -> list[Segment]:
-    segments = change.manifest.segments.values()
-    small = [segment for segment in segments if segment.collection == collection and _fullness(segment) <= at_most]
-    return sorted(small, key=lambda segment: segment.first_sequence)
+def _small_segments(change: Change, at_most: float) -> dict[str, list[Segment]]:
+    small = defaultdict(list)
+    for segment in sorted(change.manifest.segments.values(), key=lambda segment: segment.first_sequence):
+        if _fullness(segment) <= at_most:
+            small[segment.collection].append(segment)
+    return small
 
 
 def _marks_by_segment(change: Change) -> dict[str, dict[str, tuple[Ints, Ints]]]:

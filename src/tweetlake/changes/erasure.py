@@ -13,6 +13,7 @@ from tweetlake.arrays import Mask, Numbers, to_mask, whole, with_column
 from tweetlake.changes.needles import holds_needle, needle_of
 from tweetlake.changes.scrubbing import APPENDED_QUOTE, scrubbed
 from tweetlake.post import SOURCE_RECORD
+from tweetlake.sources.bluesky import ACCOUNT_DELETED
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 from tweetlake.store.tables import WITHDRAWALS, WITHDRAWN
@@ -26,7 +27,12 @@ _WORDING_CHARACTERS = 100
 # Shorter ids turn up in any record by chance, as counts and offsets.
 _TELLING_ID = 6
 # These hold only ids, and the lake goes on obeying them.
-OBEYED_NOTICES = pa.array(["delete", "limit", "scrub_geo", "status_withheld", "user_withheld"])
+OBEYED_NOTICES = pa.array(
+    ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "user_delete", "user_undelete"]
+)
+
+# These hold for the whole lake, whichever collection brought them.
+LAKE_WIDE = pa.concat_arrays([OBEYED_NOTICES, pa.array([ACCOUNT_DELETED])])
 MATCHED_COLUMNS = [
     *("id", "text", "author_id", "author", "retweet_of_id", "quote_of_id"),
     *(f"{role}_{column}" for role in ("retweet_of", "quote_of", "reply_to") for column in ("author_id", "author")),

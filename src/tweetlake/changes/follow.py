@@ -4,18 +4,14 @@ import threading
 
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.sources.files import STANDARD_INPUT, LiveSource
-from tweetlake.sources.json_values import Id, Shape, UnreadableError, decode_as, id_text
+from tweetlake.sources.json_values import id_text
 from tweetlake.sources.live.jetstream import DEFAULT_SERVER, Jetstream
 from tweetlake.sources.live.mastodon_server import MastodonServer
 from tweetlake.sources.live.standard_input import StandardInput
-from tweetlake.sources.mastodon import local_name
+from tweetlake.sources.mastodon import Envelope, local_name
 
 # How many of a collection's newest statuses a deletion can still find after a restart.
 REMEMBERED_STATUSES = 100_000
-
-
-class _Status(Shape):
-    id: Id = None
 
 
 def live_source(service: str, server: str | None, tag: str | None, stop: threading.Event) -> LiveSource:
@@ -33,9 +29,6 @@ def status_aliases(posts: list[dict[str, object]], source: str) -> dict[str, str
     """A deletion names a status by its server's own number, which only the source record has."""
     aliases = {}
     for post in reversed(posts):
-        try:
-            if post["source"] == source and isinstance(post["raw"], bytes):
-                aliases[local_name(id_text(decode_as(_Status, post["raw"]).id))] = str(post["id"])
-        except UnreadableError:
-            continue
+        if post["source"] == source and isinstance(post["raw"], bytes):
+            aliases[local_name(id_text(Envelope.of(post["raw"]).id))] = str(post["id"])
     return aliases

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from tweetlake.arrays import whole
 from tweetlake.changes.change import Change, sweep
 from tweetlake.index.catalog import index_path
-from tweetlake.index.definitions import ON_DEMAND, ROLES, WITHHELD, WORDINGS
+from tweetlake.index.definitions import ON_DEMAND, ROLES, STATUSES, WITHHELD, WORDINGS
 from tweetlake.index.encoding import encode
 from tweetlake.index.own import own_sets
 from tweetlake.ranking.parts import remove_outdated_parts
@@ -44,7 +44,14 @@ def tidy(change: Change) -> None:
             remove(path)
     known = {
         index_set.name
-        for index_set in (*own_sets(change.manifest), *ON_DEMAND.values(), *ROLES.values(), WITHHELD, WORDINGS)
+        for index_set in (
+            *own_sets(change.manifest),
+            *ON_DEMAND.values(),
+            *ROLES.values(),
+            STATUSES,
+            WITHHELD,
+            WORDINGS,
+        )
     }
     for path in folder.indexes.glob("[a-z]*.*.v*.index"):
         if path.name.split(".")[1] not in known:

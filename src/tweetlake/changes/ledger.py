@@ -1,12 +1,13 @@
 """The account of one source during a load, and the bookmark that lets a later load skip what is done."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.changes.settling import Twins
@@ -53,14 +54,23 @@ class Bookmark(msgspec.Struct, frozen=True):
     cursor: str | None = None
 
 
-def latest_entries(snapshot: Snapshot, collection: str | None = None) -> dict[str, tuple[str, str]]:
-    """For each source, the collection that it was last loaded into and its bookmark there, as JSON."""
-    columns = ["source", "collection", "bookmark"]
+# For each collection and source, its latest bookmark as JSON.
+Bookmarks = dict[tuple[str, str], str]
+
+
+def latest_bookmarks(snapshot: Snapshot, collections: Collection[str] | None = None) -> Bookmarks:
+    """The one that was written last comes last."""
+    columns = ["collection", "source", "bookmark"]
     entries = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), [*columns, "entry"])
-    if collection is not None:
-        entries = entries.filter(pc.equal(entries["collection"], collection))
-    sources, *rest = (column.to_pylist() for column in entries.sort_by("entry").select(columns).columns)
-    return dict(zip(sources, zip(*rest, strict=True), strict=True))
+    if collections is not None:
+        entries = entries.filter(pc.is_in(entries["collection"], pa.array(collections, pa.string())))
+    bookmarks: Bookmarks = {}
+    for collection, source, bookmark in zip(
+        *entries.sort_by("entry").select(columns).to_pydict().values(), strict=True
+    ):
+        bookmarks.pop((collection, source), None)
+        bookmarks[collection, source] = bookmark
+    return bookmarks
 
 
 def saved_cursor(saved: str | None) -> str | None:
@@ -77,8 +87,8 @@ def agreed(details: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 class Account:
-    def __init__(self, part: int, source: Source | LiveSource, options: ReadOptions) -> None:
-        self.part, self.source, self.options = part, source, options
+    def __init__(self, collection: str, part: int, source: Source | LiveSource, options: ReadOptions) -> None:
+        self.collection, self.part, self.source, self.options = collection, part, source, options
         # None for what is not a file on disk.
         self.size = source.size if isinstance(source, Source) else None
         self.notes: dict[str, str] = {}
@@ -168,7 +178,7 @@ class Account:
     def format(self) -> str | None:
         return max(self._formats, key=self._formats.__getitem__, default=None)
 
-    def ledger_row(self, collection: str, load: int, entry: int) -> tuple[Any, ...]:
+    def ledger_row(self, load: int, entry: int) -> tuple[Any, ...]:
         """The row for the next commit, with what has been counted since the last."""
         fresh = [self.counts[name] - self._committed[name] for name in OUTCOMES]
         self._committed, self.load = dict(self.counts), load
@@ -183,7 +193,7 @@ class Account:
         )
         # A later version may know its format, so it must not be skipped.
         saved = None if self.is_refused else msgspec.json.encode(bookmark).decode()
-        origin = collection, load, self.part, self.source.name
+        origin = self.collection, load, self.part, self.source.name
         return (*origin, self.format, *fresh, problem, sha256, datetime.now(UTC), entry, saved)
 
     def result_row(self) -> dict[str, Any]:
@@ -197,4 +207,5 @@ class Account:
         for name, count in skipped.items():
             counts[name] += count
         head = {"source": self.source.name, "format": self.format, "load": self.load, "records": sum(counts.values())}
-        return head | counts | {"skipped": sum(skipped.values()), "problem": self.problem, "columns": self.columns}
+        rest = {"problem": self.problem, "columns": self.columns, "collection": self.collection}
+        return head | counts | {"skipped": sum(skipped.values())} | rest

@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,25 +15,23 @@ import pyarrow as pa
 from tweetlake.changes.background import BackgroundMerge
 from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments
-from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.describe import check_collection_name
-from tweetlake.changes.ledger import Account, agreed, latest_entries
+from tweetlake.changes.ledger import Account, Bookmarks, agreed, latest_bookmarks
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
+from tweetlake.changes.load_round import Pending, Round
 from tweetlake.changes.matching import Match
 from tweetlake.changes.reading import Block, Reader
 from tweetlake.changes.report import RESULT, warn_about
-from tweetlake.changes.settling import DUPLICATE, Settler
+from tweetlake.changes.settling import DUPLICATE
 from tweetlake.engines.lanes import Lane, available_cores, open_lanes
 from tweetlake.errors import LakeError, UsageError
-from tweetlake.index.own import own_sets
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.files import End, LiveSource, Read, Source
 from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import TableFile
-from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
-from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS, WITHDRAWALS, WITHDRAWN
+from tweetlake.store.tables import EDIT, LEDGER, OTHER_COPY, OUTCOMES, WITHDRAWALS, WITHDRAWN
 
 if TYPE_CHECKING:
     from tweetlake.changes.erasure import Erasure
@@ -46,6 +44,8 @@ _FOLLOW_SECONDS = 1.5
 _BLOCKS_AHEAD = 4
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
+# The sources of each collection. Each collection gets a load number of its own.
+Plan = Mapping[str, Sequence[Source | LiveSource]]
 
 
 class LoadStatus(NamedTuple):
@@ -65,70 +65,63 @@ class _InFlight(NamedTuple):
     decoded: Future[Decoded]
 
 
-class _Round:
-    """What the next commit will hold."""
-
-    def __init__(self, change: Change, collection: str, load: int) -> None:
-        self.change = change
-        self.settler = Settler(change.snapshot.files, collection, load)
-        self.posts: dict[Lane, int] = {}
-        self.sizes: dict[Lane, int] = {}
-        self.writes: deque[Future[None]] = deque()
-
-
 class Load:
     def __init__(
         self,
         folder: Folder,
-        collection: str,
-        sources: Sequence[Source | LiveSource],
+        plan: Plan,
         options: ReadOptions,
         report: Callable[[LoadStatus], None],
         previous: Snapshot | None,
         part: int | None = None,
     ) -> None:
         """`part` numbers the source, where this is only one task of a load."""
-        check_collection_name(collection)
-        self._folder, self._collection, self._report = folder, collection, report
+        for collection in plan:
+            check_collection_name(collection)
+        self._folder, self._collection, self._report = folder, "", report
         self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
-        self._accounts = [Account(own, source, options) for own, source in enumerate(sources, part or 0)]
+        self._accounts = {
+            collection: [Account(collection, own, source, options) for own, source in enumerate(sources, part or 0)]
+            for collection, sources in plan.items()
+        }
+        self._all = [account for accounts in self._accounts.values() for account in accounts]
         self._is_part = part is not None
-        sizes = [account.size for account in self._accounts]
+        sizes = [account.size for account in self._all]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
         self._lanes: list[Lane] = []
         self._in_flight: deque[_InFlight] = deque()
         self._turn = ExitStack()
-        self._round: _Round | None = None
-        self._first_touched = 0.0
+        self._round: Round | None = None
+        self._blocks_taken: Counter[str | None] = Counter()
         self._finish: threading.Event | None = None
         self._match: str | None = None
         self._background: BackgroundMerge | None = None
         self._erasure: Erasure | None = None
         self._withdrawals: list[TableFile] = []
-        self._reset_pending()
+        self._touched: dict[Account, None] = {}
+        self._rejects: Pending = []
+        self._notices: Pending = []
+        self._pending_bytes = 0
+        self._pending_since: float | None = None
 
     def follow(self, finish: threading.Event, match: str | None, aliases: dict[str, str]) -> pa.Table:
         """Runs an endless source until `finish` is set. Each commit is a load of its own, so that each can be cited."""
         if match:
             # A wrong query must be found before anything is connected to.
             Match(match)
-        (account,) = self._accounts
+        (account,) = self._all
         account.is_endless, account.aliases = True, aliases
         self._finish, self._match, self._background = finish, match, BackgroundMerge()
         return self.run(workers=1)
 
-    def run(self, workers: int | None, bookmarks: dict[str, str] | None = None) -> pa.Table:
+    def run(self, workers: int | None, bookmarks: Bookmarks | None = None) -> pa.Table:
         """`bookmarks` stand in for those of the lake's own ledger."""
         if workers is not None and workers < 1:
             raise UsageError("A load needs at least one worker.")
-        entries = latest_entries(self._snapshot, self._collection) if self._snapshot else {}
-        reader = Reader(
-            self._accounts,
-            bookmarks or {name: bookmark for name, (_, bookmark) in entries.items()},
-            workers or available_cores(),
-            self._finish,
-        )
+        if bookmarks is None:
+            bookmarks = latest_bookmarks(self._snapshot, list(self._accounts)) if self._snapshot else {}
+        reader = Reader(self._all, bookmarks, workers or available_cores(), self._finish)
         # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
         with self._turn, ExitStack() as running:
             running.callback(reader.stop)
@@ -140,21 +133,22 @@ class Load:
             while self._in_flight:
                 self._settle_next()
             self._commit(last=True)
-        warn_about(self._accounts)
-        return pa.Table.from_pylist(
-            [account.result_row() | {"collection": self._collection} for account in self._accounts], RESULT
-        )
+        warn_about(self._all)
+        return pa.Table.from_pylist([account.result_row() for account in self._all], RESULT)
 
     def _processes(self, workers: int | None) -> int:
         if workers is None:
-            sizes = [account.source.estimated_bytes for account in self._accounts]
+            sizes = [account.source.estimated_bytes for account in self._all]
             workers = available_cores() if None in sizes or sum(filter(None, sizes)) >= _SMALL_LOAD_BYTES else 1
         return workers if workers > 1 else 0
 
     def _take(self, block: Block) -> None:
         if block.items:
-            # Lanes take blocks in turn, which fills their segments evenly.
-            self._lanes.append(lane := self._lanes.pop(0))
+            # Lanes take blocks in turn, which fills their segments evenly. One small collection of many stays whole.
+            if len(self._accounts) == 1 or not 0 < self._blocks_taken[block.collection] < _BLOCKS_AHEAD:
+                self._lanes.append(self._lanes.pop(0))
+            self._blocks_taken[block.collection] += 1
+            lane = self._lanes[-1]
             pieces = [event.piece for _, event in block.items if isinstance(event, Read)]
             decoders = [(piece.decode, piece.arguments) for piece in pieces]
             decoded = lane.call("decode", decoders, buffers=[piece.data for piece in pieces])
@@ -169,19 +163,21 @@ class Load:
             self._settle_next()
         # When a stream pauses, what has come so far is made safe, and other writers get a turn.
         patience = _FOLLOW_SECONDS if self._finish else COMMIT_SECONDS / 10
-        if not block.items and self._touched and time.monotonic() - self._first_touched > patience:
+        if not block.items and self._has_waited(patience):
             self._commit()
 
     def _settle_next(self) -> None:
         lane, block, future = self._in_flight.popleft()
         decoded = future.result()
+        if block.collection and block.collection != self._collection:
+            self._account_for_collection()
+            self._collection, self._number = block.collection, None
+        self._pending_since = self._pending_since or time.monotonic()
         findings = iter(decoded.findings)
         pieces, owners, id_parts = [], [], []
         start = 0
         for account, event in block.items:
-            if not self._touched:
-                self._first_touched = time.monotonic()
-            self._touched[account.part] = account
+            self._touched[account] = None
             bytes_read = self._status.bytes_read + event.fingerprint.size - account.fingerprint.size
             self._status = self._status._replace(bytes_read=bytes_read)
             if isinstance(event, End):
@@ -234,28 +230,24 @@ class Load:
         for account, by_outcome in zip(owners, counts, strict=True):
             for outcome, count in zip(OUTCOMES, by_outcome, strict=False):
                 account.counts[outcome] += count
-        kept = verdict.outcomes != DUPLICATE
-        manifest, count = current.change.manifest, int(kept.sum())
-        placement = Placement(self._collection, number, manifest.next_sequence, kept, verdict.repeated, pieces, ids)
-        manifest.next_sequence += count
-        current.posts[lane] = current.posts.get(lane, 0) + count
-        current.sizes[lane] = current.sizes.get(lane, 0) + decoded.size * count // len(kept)
-        current.writes.append(lane.call("write", placement))
-        while current.writes and current.writes[0].done():
-            current.writes.popleft().result()
+        if len(places := np.flatnonzero((decoded.is_edit | verdict.says_more) & ~gone)):
+            for place, (line, record) in zip(places.tolist(), lane.call("records", places).result(), strict=True):
+                (name, first_line, _), kind = pieces[owner_of[place]], EDIT if decoded.is_edit[place] else OTHER_COPY
+                self._notices.append((owners[owner_of[place]], name, first_line + line, kind, None, record, None))
+                self._pending_bytes += len(record)
+        kept, sequence = verdict.outcomes != DUPLICATE, current.change.manifest.next_sequence
+        placement = Placement(self._collection, number, sequence, kept, verdict.repeated, pieces, ids)
+        current.write(lane, placement, decoded.size)
 
     def _is_commit_due(self, lane: Lane) -> bool:
         patience = _FOLLOW_SECONDS if self._finish and self._round else COMMIT_SECONDS
-        if self._pending_bytes > _MAX_PENDING_BYTES or time.monotonic() - self._first_touched > patience:
+        if self._pending_bytes > _MAX_PENDING_BYTES or self._has_waited(patience):
             return True
-        current = self._round
         # The lanes fill at the same pace, so all are sealed when the one that had a block last is full.
-        return bool(
-            current and (current.posts.get(lane, 0) >= SEGMENT_POSTS or current.sizes.get(lane, 0) >= SEGMENT_BYTES)
-        )
+        return bool(self._round and self._round.is_full(lane))
 
-    def _open_round(self) -> tuple[_Round, int]:
-        if self._round is None or self._number is None:
+    def _open_round(self) -> tuple[Round, int]:
+        if self._round is None:
             waiting = partial(self._report, self._status._replace(waiting=True))
             change = self._turn.enter_context(changing(self._folder, self._snapshot, waiting))
             change.background = self._background
@@ -264,12 +256,13 @@ class Load:
                 self._number = None
             elif self._number is not None and change.snapshot is not self._snapshot:
                 self._check_not_undone(change, self._number)
-            # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
-            if self._number != change.manifest.last_load:
-                self._number = change.manifest.last_load = change.manifest.last_load + 1
-            assert self._number is not None
-            self._round = _Round(change, self._collection, self._number)
-        return self._round, self._number
+            self._round = Round(change)
+        manifest = self._round.change.manifest
+        # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
+        if self._number != manifest.last_load:
+            self._number = manifest.last_load = manifest.last_load + 1
+        self._round.settler.turn_to(self._collection, manifest.last_load)
+        return self._round, manifest.last_load
 
     def _learn_withdrawals(self, change: Change) -> None:
         """At each turn, since something may be withdrawn while a load runs."""
@@ -284,50 +277,27 @@ class Load:
         if number not in LEDGER.read(self._folder, LEDGER.files(change.manifest), ["load"])["load"].to_numpy():
             raise LakeError(f"Load {number} was undone while it ran, so it has stopped. Run it again to start afresh.")
 
-    def _commit(self, last: bool = False) -> None:
-        accounts = list(self._touched.values())
+    def _account_for_collection(self) -> None:
+        """Hands what has been read of the current collection to the round."""
+        accounts, own = list(self._touched), self._accounts.get(self._collection, [])
         # A load of nothing but sources of some other kind leaves no trace.
-        if accounts and (self._number is not None or self._is_part or not all(own.is_refused for own in accounts)):
+        if accounts and (self._number is not None or self._is_part or not all(one.is_refused for one in accounts)):
             current, number = self._open_round()
-            self._record(current, number, accounts)
-            current.change.commit()
-            if (last or self._finish) and merge_small_segments(current.change, self._collection, bool(self._finish)):
+            about = current.change.manifest.collections.setdefault(self._collection, {})
+            if all(account.finished for account in own):
+                about |= agreed([account.about for account in own if not account.is_refused]) | about
+            current.account_for(accounts, number, self._rejects, self._notices)
+        self._touched, self._rejects, self._notices = {}, [], []
+
+    def _commit(self, last: bool = False) -> None:
+        self._account_for_collection()
+        if current := self._round:
+            current.commit(self._lanes, self._erasure)
+            if (last or self._finish) and merge_small_segments(current.change, self._accounts, bool(self._finish)):
                 current.change.commit()
             self._snapshot = current.change.snapshot
-        self._round = None
+        self._round, self._pending_bytes, self._pending_since = None, 0, None
         self._turn.close()
-        self._reset_pending()
 
-    def _record(self, current: _Round, number: int, accounts: list[Account]) -> None:
-        change, folder = current.change, self._folder
-        seals = [lane.call("seal", own_sets(change.manifest)) for lane in self._lanes]
-        for write in current.writes:
-            write.result()
-        new_files = [change.add(segment) for seal in seals if (segment := seal.result())]
-        manifest = change.manifest
-        about = manifest.collections.setdefault(self._collection, {})
-        if all(account.finished for account in self._accounts):
-            about |= agreed([account.about for account in self._accounts if not account.is_refused]) | about
-        first_entry = manifest.next_sequence
-        manifest.next_sequence += len(accounts)
-        rows = [account.ledger_row(self._collection, number, first_entry + n) for n, account in enumerate(accounts)]
-        LEDGER.append(folder, manifest, LEDGER.table_of(rows))
-
-        def located(pending: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-            return [(self._collection, number, account.part, *rest) for account, *rest in pending]
-
-        rejects, notices = REJECTS.table_of(located(self._rejects)), NOTICES.table_of(located(self._notices))
-        for table, found in ((REJECTS, rejects), (NOTICES, notices)):
-            table.append(folder, manifest, self._erasure.blanked(found) if self._erasure else found)
-        MARKS.append(
-            folder,
-            manifest,
-            pa.concat_tables([current.settler.marks(), notice_marks(change, new_files, notices, number)]),
-        )
-
-    def _reset_pending(self) -> None:
-        self._touched: dict[int, Account] = {}
-        self._rejects: list[tuple[Any, ...]] = []
-        self._notices: list[tuple[Any, ...]] = []
-        self._pending_bytes = 0
-        self._first_touched = time.monotonic()
+    def _has_waited(self, seconds: float) -> bool:
+        return self._pending_since is not None and time.monotonic() - self._pending_since > seconds

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Mask, to_arrow, to_ints, whole
+from tweetlake.arrays import Ints, Mask, to_arrow, to_ints, to_mask, whole
 from tweetlake.changes.matching import Match
-from tweetlake.changes.sealing import OpenSegment
+from tweetlake.changes.sealing import OpenGroup
 from tweetlake.errors import IndexerError
-from tweetlake.index.beside import index_segment
+from tweetlake.index.beside import index_segments
 from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import IndexSet
 from tweetlake.post import SCHEMA
@@ -28,6 +28,7 @@ class Decoded(NamedTuple):
     findings: list[Findings]
     ids: pa.Array
     fullness: Ints
+    is_edit: Mask
     size: int
 
 
@@ -51,7 +52,7 @@ class LoadLane:
         self._folder = folder
         self._match = Match(match) if match else None
         self._waiting: deque[pa.Table] = deque()
-        self._segment: OpenSegment | None = None
+        self._group = OpenGroup(folder)
 
     def obey(self, erasure: "Erasure") -> None:
         self._erasure = erasure
@@ -72,7 +73,12 @@ class LoadLane:
                 found.posts, found.made_up = int(kept.sum()), [int(places[n]) for n in found.made_up if kept[n]]
         if len(posts):
             self._waiting.append(posts)
-        return Decoded(findings, whole(posts["id"]), to_ints(posts["fullness"]), posts.get_total_buffer_size())
+        fullness, is_edit = to_ints(posts["fullness"]), to_mask(posts["is_edit"])
+        return Decoded(findings, whole(posts["id"]), fullness, is_edit, posts.get_total_buffer_size())
+
+    def records(self, places: Ints) -> list[tuple[int, bytes]]:
+        """The lines and source records of some posts of the oldest block."""
+        return list(zip(*self._waiting[0].select(["line", "raw"]).take(places).to_pydict().values(), strict=True))
 
     def withdrawn(self, ids: pa.Array | None) -> tuple[Mask, Ints]:
         """Which posts of the oldest block must not come in, and their lines."""
@@ -101,17 +107,15 @@ class LoadLane:
         if placement.ids is not None:
             columns["id"] = placement.ids
         posts = pa.Table.from_arrays([columns[name] for name in SCHEMA.names], schema=SCHEMA)
-        self._segment = self._segment or OpenSegment(self._folder)
         posts = posts if count == len(posts) else posts.filter(placement.kept)
-        self._segment.write(self._erasure.cleaned(posts)[0] if self._erasure else posts)
+        self._group.write(self._erasure.cleaned(posts)[0] if self._erasure else posts)
 
-    def seal(self, own_indexes: Iterable[IndexSet]) -> Segment | None:
-        if self._segment is None:
-            return None
-        segment, self._segment = self._segment.seal(), None
-        for index_set in own_indexes:
+    def seal(self, own_indexes: Iterable[IndexSet]) -> list[Segment]:
+        segments = self._group.seal()
+        sizes = {segment.name: segment.posts for segment in segments}
+        for index_set in own_indexes if segments else ():
             # The commit tries again, and tells the user.
             with suppress(IndexerError):
-                path = index_path(self._folder, f"{segment.name}.{index_set.name}")
-                index_segment(self._folder, index_set, segment.name, path)
-        return segment
+                path = index_path(self._folder, f"{segments[0].name}.{index_set.name}")
+                index_segments(self._folder, index_set, sizes, path)
+        return segments

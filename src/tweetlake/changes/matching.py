@@ -36,7 +36,7 @@ class Match:
     def __call__(self, posts: pa.Table) -> Mask:
         matches = np.zeros(len(posts), bool)
         with TemporaryDirectory() as folder:
-            build(path := Path(folder, "batch"), "batch", posts, _DEFINITIONS)
+            build(path := Path(folder, "batch"), {"batch": len(posts)}, posts, _DEFINITIONS)
             file = IndexFile(path)
         matches[file.places(self._matcher.step(file).narrow(Rows(0, file.rows)).array())] = True
         return matches

@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, Full, Queue
 
-from tweetlake.changes.ledger import Account
+from tweetlake.changes.ledger import Account, Bookmarks
 from tweetlake.errors import SourceError
 from tweetlake.sources.files import NO_FINGERPRINT, End, Read
 
@@ -29,10 +29,14 @@ class Block:
     items: list[Item] = field(default_factory=list)
     size: int = 0
 
+    @property
+    def collection(self) -> str | None:
+        return self.items[0][0].collection if self.items else None
+
 
 class Reader:
     def __init__(
-        self, accounts: Sequence[Account], bookmarks: Mapping[str, str], threads: int, finish: threading.Event | None
+        self, accounts: Sequence[Account], bookmarks: Bookmarks, threads: int, finish: threading.Event | None
     ) -> None:
         """With `finish` the sources are endless: blocks are handed on at once, until it is set."""
         self._bookmarks, self._finish = bookmarks, finish
@@ -45,7 +49,7 @@ class Reader:
             threading.Thread(target=self._read_runs, daemon=True).start()
 
     def blocks(self) -> Iterator[Block]:
-        """Blocks in the order of the sources. When input is slow they are small, or empty."""
+        """Blocks in the order of the sources, each of one collection. When input is slow they are small, or empty."""
         block, started = Block(), time.monotonic()
         while handover := self._in_order.get():
             while True:
@@ -57,6 +61,9 @@ class Reader:
                     break
                 if isinstance(items, BaseException):
                     raise items
+                if items and block.collection not in (None, items[0][0].collection):
+                    yield block
+                    block, started = Block(), time.monotonic()
                 block.items += items
                 block.size += _size_of(items)
                 is_overdue = not items or time.monotonic() - started > self._overdue
@@ -104,7 +111,7 @@ class Reader:
 
     def _events(self, account: Account) -> Iterator[Read | End]:
         try:
-            yield from account.events(self._bookmarks.get(account.source.name))
+            yield from account.events(self._bookmarks.get((account.collection, account.source.name)))
         except SourceError as error:
             yield End(NO_FINGERPRINT, str(error))
         except OSError as error:
@@ -126,6 +133,9 @@ def _runs(accounts: Sequence[Account]) -> Iterator[list[Account]]:
     run: list[Account] = []
     size = 0
     for account in accounts:
+        if run and run[0].collection != account.collection:
+            yield run
+            run, size = [], 0
         run.append(account)
         size += _RUN_BYTES if account.size is None else account.size + 2048
         if size >= _RUN_BYTES:

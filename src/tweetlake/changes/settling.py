@@ -22,40 +22,52 @@ class Verdict(NamedTuple):
     outcomes: Ints
     # Whether another collection holds the id.
     repeated: Mask
+    # The duplicates that are fuller in some way than the copy that stays, as a whole row is beside a cut API object.
+    says_more: Mask
 
 
 class Settler:
     """Settles the posts of one commit, against the lake and against each other."""
 
-    def __init__(self, files: Sequence[IndexFile], collection: str, load: int) -> None:
-        self._files, self._collection, self._load = files, collection, load
+    def __init__(self, files: Sequence[IndexFile]) -> None:
+        self._files, self._collection, self._load = files, "", 0
         self._fullness: dict[str, int] = {}
-        self._replaced: list[tuple[str, int]] = []
+        # The ids that this commit brings to earlier collections.
+        self._elsewhere: set[str] = set()
+        self._marks: list[tuple[str, str, int, str, int]] = []
+
+    def turn_to(self, collection: str, load: int) -> None:
+        """Each collection has one turn."""
+        if collection != self._collection:
+            self._elsewhere.update(self._fullness)
+            self._collection, self._load, self._fullness = collection, load, {}
 
     def settle(self, ids: pa.Array, fullness: Ints) -> Verdict:
         held, repeated = self._look_up(ids)
         outcomes = np.where(fullness > held, ADDED, DUPLICATE)
+        says_more = (fullness < held) & (fullness & ~held > 0)
         candidates = np.flatnonzero(fullness > held)
         names: list[str] = (ids if len(candidates) == len(ids) else ids.take(candidates)).to_pylist()
+        if self._elsewhere:
+            repeated[candidates] |= np.fromiter(map(self._elsewhere.__contains__, names), bool, len(names))
         fresh = dict(zip(names, fullness[candidates].tolist(), strict=True))
         if len(fresh) == len(names) and held.max() == _NO_COPY and self._fullness.keys().isdisjoint(fresh):
             self._fullness |= fresh
-            return Verdict(outcomes, repeated)
+            return Verdict(outcomes, repeated, says_more)
         known, pending = self._fullness, zip(candidates.tolist(), names, fullness[candidates].tolist(), strict=True)
         for (place, name, value), in_lake in zip(pending, held[candidates].tolist(), strict=True):
             before = known.get(name, in_lake)
             if value <= before:
-                outcomes[place] = DUPLICATE
+                outcomes[place], says_more[place] = DUPLICATE, value & ~before
                 continue
             known[name] = value
             if before != _NO_COPY:
                 outcomes[place] = FULLER
-                self._replaced.append((name, before))
-        return Verdict(outcomes, repeated)
+                self._marks.append((REPLACED, name, self._load, self._collection, before))
+        return Verdict(outcomes, repeated, says_more)
 
     def marks(self) -> pa.Table:
-        rows = [(REPLACED, name, self._load, self._collection, fullness) for name, fullness in self._replaced]
-        return MARKS.table_of(rows)
+        return MARKS.table_of(self._marks)
 
     def _look_up(self, ids: pa.Array) -> tuple[Ints, Mask]:
         """For each id, the fullness of the collection's best copy, and whether another collection has one."""

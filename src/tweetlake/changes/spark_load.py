@@ -22,7 +22,7 @@ from tweetlake.changes.change import Change, changing
 from tweetlake.changes.compact import merge_small_segments, rewrite_apart
 from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.describe import check_collection_name
-from tweetlake.changes.ledger import agreed, latest_entries
+from tweetlake.changes.ledger import Bookmarks, agreed, latest_bookmarks
 from tweetlake.changes.load import Load, LoadStatus
 from tweetlake.changes.report import RESULT
 from tweetlake.changes.settling import DUPLICATE, Settler
@@ -36,7 +36,8 @@ from tweetlake.store.files import download, publish, url_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest, Segment, listed_files
-from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS, WITHDRAWALS
+from tweetlake.store.segments import row_groups
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OTHER_COPY, OUTCOMES, REJECTS, WITHDRAWALS
 
 # Each source gets this many numbers for `sequence`, so that no task needs to know another's size.
 _SEQUENCES = 1 << 33
@@ -50,7 +51,7 @@ class _Task(NamedTuple):
     part: int
     source: Source
     options: ReadOptions
-    bookmarks: dict[str, str]
+    bookmarks: Bookmarks
     # What the scratch lake starts from: the load number, `sequence`, the withdrawals and the user's indexes.
     start: Manifest
 
@@ -89,7 +90,7 @@ def load_on_spark(
         with changing(folder) as change:
             manifest, change.run_merge = change.manifest, spark.run if not url_of(folder.root) else None
             number = number if number == manifest.last_load else manifest.last_load + 1
-            bookmarks = {name: mark for name, (_, mark) in latest_entries(change.snapshot, collection).items()}
+            bookmarks = latest_bookmarks(change.snapshot, [collection])
             tasks: list[tuple[_Task]] = []
             for part, source in enumerate(files[first : first + step], first):
                 start = Manifest(number - 1, manifest.next_sequence + len(tasks) * _SEQUENCES, indexes=manifest.indexes)
@@ -100,7 +101,7 @@ def load_on_spark(
                 manifest.last_load, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
                 _take_in(spark, change, collection, number, staged)
                 change.commit()
-                if merge_small_segments(change, collection, False, spark):
+                if merge_small_segments(change, [collection], False, spark):
                     change.commit()
         rows += [own.row | ({"load": None} if own.ledger and not is_kept else {}) for own in staged]
         for message in (message for own in staged for message in own.warnings):
@@ -118,7 +119,7 @@ def _stage(task: _Task) -> _Staged:
                 download(path, scratch.tables / path.name)
             change.manifest = task.start
             change.commit()
-        load = Load(scratch, task.collection, [task.source], task.options, lambda status: None, None, task.part)
+        load = Load(scratch, {task.collection: [task.source]}, task.options, lambda status: None, None, task.part)
         (row,) = load.run(workers=1, bookmarks=task.bookmarks).to_pylist()
         manifest = read_head(scratch).manifest
         ledger = LEDGER.read(scratch, LEDGER.files(manifest)).sort_by("entry").to_pylist()
@@ -134,13 +135,13 @@ def _stage(task: _Task) -> _Staged:
 def _take_in(spark: Spark, change: Change, collection: str, number: int, staged: list[_Staged]) -> None:
     folder, manifest = change.folder, change.manifest
     files: list[IndexFile] = []
-    marks, rewrites = [], []
+    marks, rewrites, others = [], [], []
     about = manifest.collections.setdefault(collection, {})
     about |= agreed([own.manifest.collections[collection] for own in staged if own.has_news]) | about
     for own in (own for own in staged if own.ledger):
         counts = np.zeros(3, np.int64)
         for group in own.manifest.groups:
-            settler = Settler([*change.snapshot.files, *files], collection, number)
+            (settler := Settler([*change.snapshot.files, *files])).turn_to(collection, number)
             files.append(
                 file := change.add(*(own.manifest.segments[name] for name in group.segments), group=group.name)
             )
@@ -149,6 +150,10 @@ def _take_in(spark: Spark, change: Change, collection: str, number: int, staged:
                     file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
                 )
                 counts += np.bincount(verdict.outcomes, minlength=3)
+                for part in row_groups(folder.segment(name), np.flatnonzero(verdict.says_more)):
+                    records = zip(*part.read(["source", "line", "raw"]).to_pydict().values(), strict=True)
+                    origin = collection, number, own.ledger[-1]["part"]
+                    others += [(*origin, source, line, OTHER_COPY, None, raw, None) for source, line, raw in records]
                 if (verdict.outcomes == DUPLICATE).any() or verdict.repeated.any():
                     rewrites.append(
                         ([manifest.segments[name]], partial(_settled, verdict.outcomes != DUPLICATE, verdict.repeated))
@@ -167,7 +172,8 @@ def _take_in(spark: Spark, change: Change, collection: str, number: int, staged:
             if table_files:
                 manifest.tables.setdefault(name, []).extend(table_files)
     notices = NOTICES.read(folder, [file for own in staged for file in NOTICES.files(own.manifest)], ["id", "kind"])
-    MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(change, files, notices, number)]))
+    NOTICES.append(folder, manifest, NOTICES.table_of(others))
+    MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(change, files, notices)]))
     rewrite_apart(spark, change, rewrites)
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pyarrow as pa
 
-from tweetlake.changes.ledger import latest_entries, saved_cursor
+from tweetlake.changes.ledger import latest_bookmarks, saved_cursor
 from tweetlake.changes.report import RESULT
 from tweetlake.errors import LoadWarning, SourceError
 from tweetlake.query.snapshot import Snapshot
@@ -26,7 +26,8 @@ def sync(
 ) -> pa.Table:
     """A row for each table that had something new."""
     address, archive_address = Address.parse(url), Address.parse(move_to) if move_to else None
-    known = latest_entries(snapshot) if snapshot else {}
+    bookmarks = latest_bookmarks(snapshot) if snapshot else {}
+    known = {source: (collection, bookmark) for (collection, source), bookmark in bookmarks.items()}
     taken = set(snapshot.manifest.collections) if snapshot else set()
     results = []
     with ExitStack() as connections:

@@ -19,8 +19,8 @@ from tweetlake.changes.erasure import (
     ACCOUNT,
     COLLECTION,
     HANDLE,
+    LAKE_WIDE,
     MATCHED_COLUMNS,
-    OBEYED_NOTICES,
     POST,
     WORDING,
     Erasure,
@@ -36,7 +36,6 @@ from tweetlake.query.fetch import in_threads, scan, schema_of
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
-from tweetlake.sources.bluesky import ACCOUNT_DELETED
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import row_groups
 from tweetlake.store.tables import ERASED, LABELS, LEDGER, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
@@ -174,9 +173,7 @@ def drop(change: Change, collection: str, reason: str | None) -> None:
         return rows.filter(pc.not_equal(rows["collection"], collection).fill_null(True))
 
     def disowned(rows: pa.Table) -> pa.Table:
-        """Deletions and the like hold for the whole lake, whichever collection brought them."""
-        is_obeyed = pc.is_in(rows["kind"], pa.concat_arrays([OBEYED_NOTICES, pa.array([ACCOUNT_DELETED])]))
-        stays = pc.and_(is_obeyed, pc.equal(rows["collection"], collection).fill_null(False))
+        stays = pc.and_(pc.is_in(rows["kind"], LAKE_WIDE), pc.equal(rows["collection"], collection).fill_null(False))
         for name in ("collection", "source"):
             rows = with_column(rows, name, pc.if_else(stays, None, rows[name]))
         return rows

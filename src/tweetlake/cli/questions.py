@@ -37,6 +37,12 @@ def rejects(call: Call, collection: str | None) -> None:
     call.show(call.lake.rejects(collection, as_of=call.as_of, limit=call.limit))
 
 
+@command(_collection, click.option("--kind", help="Only this kind, such as delete, limit or edit."))
+def notices(call: Call, collection: str | None, kind: str | None) -> None:
+    """List deletions and other messages, and the other versions of posts."""
+    call.show(call.lake.notices(collection, kind=kind, as_of=call.as_of, limit=call.limit))
+
+
 @command(
     click.option(
         "--sort",
@@ -222,6 +228,7 @@ COMMANDS = [
     collections,
     loads,
     rejects,
+    notices,
     search,
     count,
     gaps,

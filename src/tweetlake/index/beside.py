@@ -28,6 +28,7 @@ def open_beside(
 
     from tweetlake.engines.lanes import available_cores, map_apart
     from tweetlake.index.writing import merge_beside
+    from tweetlake.store.segments import in_runs
 
     sources, missing = _indexed_before(folder, main, index_set)
     processes = available_cores() if sum(missing.values()) > _SMALL_JOB_POSTS else 0
@@ -35,17 +36,15 @@ def open_beside(
         folder.indexes.mkdir(exist_ok=True)
     # A read-only lake still answers. The map keeps the file alive after its folder is gone.
     with TemporaryDirectory(prefix=partial_name(), dir=folder.indexes if writable else None) as temporary:
-        for name, content in (
-            zip(missing, spark.map(_index_bytes, [(folder, index_set, name) for name in missing]), strict=True)
-            if spark
-            else ()
-        ):
-            Path(temporary, name).write_bytes(content)
-            sources[Numbered(Path(temporary, name))] = [name]
-        missing = {} if spark else missing
-        calls = [(folder, index_set, name, Path(temporary, name)) for name in missing]
-        for name, built in zip(missing, map_apart(index_segment, calls, min(processes, len(calls))), strict=True):
-            sources[Numbered(built)] = [name]
+        runs = {Path(temporary, str(number)): run for number, run in enumerate(in_runs(missing))}
+        if spark:
+            contents = spark.map(_index_bytes, [(folder, index_set, run) for run in runs.values()])
+            for built, content in zip(runs, contents, strict=True):
+                built.write_bytes(content)
+        else:
+            calls = [(folder, index_set, run, built) for built, run in runs.items()]
+            list(map_apart(index_segments, calls, min(processes, len(calls))))
+        sources |= {Numbered(built): list(run) for built, run in runs.items()}
         merge_beside(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
         merged = Numbered(path)
     for source in sources:
@@ -58,11 +57,11 @@ def open_beside(
     return merged
 
 
-def _index_bytes(folder: Folder, index_set: IndexSet, segment: str) -> bytes:
+def _index_bytes(folder: Folder, index_set: IndexSet, segments: dict[str, int]) -> bytes:
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as temporary:
-        return index_segment(folder, index_set, segment, Path(temporary, segment)).read_bytes()
+        return index_segments(folder, index_set, segments, Path(temporary, "run")).read_bytes()
 
 
 def holds_any(path: Path, segments: Collection[str]) -> bool:
@@ -71,16 +70,16 @@ def holds_any(path: Path, segments: Collection[str]) -> bool:
     return False
 
 
-def index_segment(folder: Folder, index_set: IndexSet, segment: str, path: Path) -> Path:
+def index_segments(folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path) -> Path:
     import pyarrow as pa
 
     from tweetlake.index.writing import build_beside
     from tweetlake.store.segments import row_groups
 
-    batches = (group.read(index_set.columns) for group in row_groups(folder.segment(segment)))
+    batches = (group.read(index_set.columns) for name in segments for group in row_groups(folder.segment(name)))
     # One batch may have whole numbers where another has fractions.
     posts = pa.concat_tables(map(index_set.derive or pa.table, batches), promote_options="permissive")
-    build_beside(path, segment, len(posts), posts, index_set.definitions)
+    build_beside(path, segments, posts, index_set.definitions)
     return path
 
 

@@ -85,29 +85,32 @@ def _rebuild(folder: Folder, name: str, write: Callable[[Path], None]) -> IndexF
 
 
 def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
-    from concurrent.futures import ThreadPoolExecutor
     from tempfile import TemporaryDirectory
 
-    import pyarrow as pa
+    from tweetlake.engines.lanes import available_cores, map_apart
+    from tweetlake.index.writing import merge
+    from tweetlake.store.segments import in_runs, posts_in
 
-    from tweetlake.index.writing import build, merge
-    from tweetlake.store.segments import row_groups
-
-    def index_segment(name: str, target: Path) -> Path:
-        posts = pa.concat_tables(part.read(INDEXED_COLUMNS) for part in row_groups(folder.segment(name)))
-        build(target, name, posts, BUILT_IN.values())
-        return target
-
-    if len(group.segments) == 1:
-        index_segment(group.segments[0], path)
+    runs = in_runs({name: posts_in(folder.segment(name)) for name in group.segments})
+    if len(runs) == 1:
+        _index_run(folder, runs[0], path)
         return
     path.parent.mkdir(exist_ok=True)
-    with (
-        TemporaryDirectory(prefix=partial_name(), dir=path.parent, ignore_cleanup_errors=True) as temporary,
-        ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
-    ):
-        files = list(pool.map(lambda name: index_segment(name, Path(temporary, name)), group.segments))
+    with TemporaryDirectory(prefix=partial_name(), dir=path.parent, ignore_cleanup_errors=True) as temporary:
+        calls = [(folder, run, Path(temporary, str(number))) for number, run in enumerate(runs)]
+        files = list(map_apart(_index_run, calls, min(available_cores(), len(runs))))
         merge(path, files, group.segments, BUILT_IN.values())
+
+
+def _index_run(folder: Folder, segments: dict[str, int], path: Path) -> Path:
+    import pyarrow as pa
+
+    from tweetlake.index.writing import build
+    from tweetlake.store.segments import row_groups
+
+    posts = (group.read(INDEXED_COLUMNS) for name in segments for group in row_groups(folder.segment(name)))
+    build(path, segments, pa.concat_tables(posts).combine_chunks(), BUILT_IN.values())
+    return path
 
 
 def _index_pages(folder: Folder, file: TableFile, path: Path) -> None:
@@ -120,7 +123,7 @@ def _index_pages(folder: Folder, file: TableFile, path: Path) -> None:
     pages = PAGES.read(folder, [file], ["url", "checked_at", "title", "text"])
     text = pc.binary_join_element_wise(pages["title"], pages["text"], "\n", null_handling="replace")
     posts = pa.table({"id": pages["url"], "created_at": pages["checked_at"], "text": text})
-    build(path, file.name, posts, [BUILT_IN["id"], BUILT_IN["word"]])
+    build(path, {file.name: len(posts)}, posts, [BUILT_IN["id"], BUILT_IN["word"]])
 
 
 def _index_notices(folder: Folder, file: TableFile, path: Path) -> None:
@@ -132,4 +135,4 @@ def _index_notices(folder: Folder, file: TableFile, path: Path) -> None:
 
     notices = NOTICES.read(folder, [file], ["id", "load"])
     notices = notices.append_column("created_at", pa.nulls(len(notices), TIME))
-    build(path, file.name, notices, [BUILT_IN["id"], BUILT_IN["load"]])
+    build(path, {file.name: len(notices)}, notices, [BUILT_IN["id"], BUILT_IN["load"]])

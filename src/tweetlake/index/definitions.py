@@ -143,6 +143,11 @@ WORDINGS = _of_columns(
     Definition("wording of author", "number", ("text", "author_id", "author"), "wordings"),
 )
 WITHHELD = _of_columns("withheld", Definition("withheld by its record", "number", ("raw",), "withheld"))
+STATUSES = _of_columns(
+    "statuses",
+    Definition("status number", "id", ("platform", "raw"), "status_numbers", by_post=False),
+    Definition("private status", "number", ("platform", "raw"), "private_statuses", by_post=False),
+)
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
 ON_DEMAND |= ENRICHED_INDEXES | {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}
 # The columns whose values are compared whatever their case.

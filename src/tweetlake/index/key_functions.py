@@ -71,6 +71,16 @@ def _withheld(posts: pa.Table) -> pa.Array:
     return pa.array(np.ones(len(found), np.int64), mask=~found)
 
 
+def _of_statuses(posts: pa.Table, fact: str, kind: pa.DataType) -> pa.Array:
+    from tweetlake.sources import mastodon
+
+    is_status = whole(pc.equal(posts["platform"], mastodon.NAME))
+    facts = [
+        getattr(mastodon.Envelope.of(record), fact) or None for record in posts["raw"].filter(is_status).to_pylist()
+    ]
+    return pc.replace_with_mask(pa.nulls(len(posts), kind), is_status, pa.array(facts, kind))
+
+
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
     known: Mask = np.any([to_mask(posts[name].is_valid()) for name in posts.column_names if name.startswith(prefix)], 0)
     return known
@@ -96,6 +106,8 @@ def _traits(posts: pa.Table) -> pa.Array:
 _FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
     "words": lambda posts: words(whole(posts.column(0))),
     "withheld": _withheld,
+    "status_numbers": lambda posts: _of_statuses(posts, "unique_name", pa.string()),
+    "private_statuses": lambda posts: _of_statuses(posts, "is_private", pa.bool_()).cast(pa.int64()),
     "wordings": _wordings,
     "as_text": lambda posts: whole(posts.column(0)).cast(pa.string()),
     "domains": _domains,

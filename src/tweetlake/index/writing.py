@@ -34,11 +34,11 @@ class _Content(NamedTuple):
     batches: Iterable[tuple[Ints, Ints]]
 
 
-def build(path: Path, segment: str, posts: pa.Table, definitions: Iterable[Definition]) -> None:
-    """Indexes one segment, given the columns that the definitions need."""
+def build(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
+    """Indexes the posts of segments of these sizes, given the columns that the definitions need."""
     times = to_ints(posts["created_at"], NO_TIME)
     ids = encode(posts["id"].combine_chunks(), "id")
-    with _index_file(path, {segment: len(posts)}, times, ids[1], np.arange(len(posts))) as (writer, rows):
+    with _index_file(path, segments, times, ids[1], np.arange(len(posts))) as (writer, rows):
         for definition in definitions:
             content = _extract(definition, posts, rows, ids if definition.name == "id" else None)
             _write_index(writer, definition, content, len(rows))
@@ -69,10 +69,10 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
             list(pool.map(merge_one, definitions))
 
 
-def build_beside(path: Path, segment: str, size: int, posts: pa.Table, definitions: Iterable[Definition]) -> None:
-    """Indexes one segment in its own order. `merge_beside` makes a file that questions can use from such ones."""
-    rows = np.arange(size)
-    with _numbered_file(path, {segment: size}, rows, new_name("rows")) as writer:
+def build_beside(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
+    """Indexes segments in their own order. `merge_beside` makes a file that questions can use from such ones."""
+    rows = np.arange(size := len(posts))
+    with _numbered_file(path, segments, rows, new_name("rows")) as writer:
         for definition in definitions:
             _write_index(writer, definition, _extract(definition, posts, rows, None), size)
 

@@ -1,13 +1,17 @@
-"""Bringing a backup's point back as a new lake, without what has been withdrawn since."""
+"""Bringing a backup's point back as a new lake, without what has been withdrawn or deleted since."""
 
 import shutil
 from pathlib import Path
 from tempfile import mkdtemp
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from tweetlake.arrays import with_column
 from tweetlake.changes.change import changing
-from tweetlake.changes.erasure import Erasure
+from tweetlake.changes.deletions import notice_marks
+from tweetlake.changes.erasure import LAKE_WIDE, Erasure
+from tweetlake.changes.locations import hide_scrubbed_locations
 from tweetlake.changes.withdraw import find, withdraw
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.catalog import index_path
@@ -17,7 +21,7 @@ from tweetlake.store.files import names_in, publish, shown, url_of
 from tweetlake.store.folder import Folder, flush
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest
-from tweetlake.store.tables import WITHDRAWALS
+from tweetlake.store.tables import MARKS, NOTICES, WITHDRAWALS
 
 
 def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
@@ -36,6 +40,7 @@ def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
     shutil.rmtree(partial, ignore_errors=True)
     try:
         _copy_as_lake(backup.files, folder := Folder(partial), manifest)
+        _obey_later_notices(folder, backup.files, points[-1].manifest)
         with changing(folder) as change:
             if erasure := Erasure.of(later):
                 withdraw(change, later, find(change.snapshot, erasure))
@@ -48,6 +53,25 @@ def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
     finally:
         shutil.rmtree(partial, ignore_errors=True)
     return backup.described(points).append_column("restored", [[point is chosen[-1] for point in points]])
+
+
+def _obey_later_notices(folder: Folder, backup: Folder, latest: Manifest) -> None:
+    """They make one new load, so that the point's own loads select what they did."""
+    with changing(folder) as change:
+        manifest = change.manifest
+        notices = NOTICES.read(backup, [file for file in NOTICES.files(latest) if file not in NOTICES.files(manifest)])
+        notices = notices.filter((pc.field("load") > manifest.last_load) & pc.field("kind").isin(LAKE_WIDE))
+        if not (count := len(notices)):
+            return
+        manifest.last_load += 1
+        notices = notices.sort_by([(name, "ascending") for name in ("load", "part", "line")])
+        origin = {"collection": None, "source": None, "load": manifest.last_load, "part": 0}
+        for name, values in ({name: [own] * count for name, own in origin.items()} | {"line": range(count)}).items():
+            notices = with_column(notices, name, pa.array(values, notices[name].type))
+        NOTICES.append(folder, manifest, notices)
+        MARKS.append(folder, manifest, notice_marks(change, [], notices))
+        change.commit()
+    hide_scrubbed_locations(change.snapshot)
 
 
 def _copy_as_lake(source: Folder, target: Folder, manifest: Manifest) -> None:

@@ -63,9 +63,9 @@ class LakeIndexes(Indexes):
         step = next((step for step, columns in ADDED_BY.items() if column in columns), None)
         return None if step in self._manifest.enriched else step
 
-    def attach(self, index_set: IndexSet) -> IndexSet:
+    def attach(self, index_set: IndexSet, only: IndexFile | None = None) -> IndexSet:
         for group, file in self._files.items():
-            if index_set.name not in file.attached:
+            if index_set.name not in file.attached and only in (None, file):
                 from tweetlake.index.beside import open_beside
 
                 file.attach(index_set, open_beside(self._folder, group, file, index_set))

@@ -1,4 +1,4 @@
-"""The posts that Twitter's notices name: those whose location is scrubbed, and those withheld in some country."""
+"""The posts that a notice or their own record restricts: withheld ones, private ones, and scrubbed locations."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, Ints
-from tweetlake.index.definitions import WITHHELD
+from tweetlake.arrays import INT64_MAX, NO_INTS, Ints
+from tweetlake.index.definitions import STATUSES, WITHHELD
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.matchers import AnyOf, HasKey, Listed, Matcher
@@ -29,6 +29,23 @@ def withheld(snapshot: "Snapshot", as_of: int | None) -> Matcher:
         ids = [_id_in(dict_at(notice.get(inner)) or notice, "id") for notice in _notices(snapshot, kind, as_of)]
         parts.append(HasKey(index, among(encode(pa.array(ids, pa.string()), "id")[0])))
     return AnyOf(parts)
+
+
+def private(snapshot: "Snapshot") -> Matcher:
+    """Mastodon's direct and followers-only statuses."""
+
+    def rows_in(file: IndexFile) -> Ints:
+        if not with_statuses(snapshot, file):
+            return NO_INTS
+        index = file[STATUSES.definitions[1].name]
+        return index.entries(range(len(index.keys)))
+
+    return Listed(rows_in)
+
+
+def with_statuses(snapshot: "Snapshot", file: IndexFile) -> bool:
+    """Whether the file has posts from Mastodon. If so, it now offers the indexes of their records."""
+    return bool(len(file["platform"].keys.exactly("mastodon")) and snapshot.indexes.attach(STATUSES, file))
 
 
 def location_scrubbed(snapshot: "Snapshot") -> Matcher | None:

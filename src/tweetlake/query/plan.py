@@ -18,7 +18,7 @@ from tweetlake.query.zones import time_span
 from tweetlake.text.fold import fold
 
 IS_DELETED = "is:deleted"
-FLAGS = [*TRAITS, IS_DELETED, "is:spam", "is:withheld"]
+FLAGS = [*TRAITS, IS_DELETED, "is:spam", "is:withheld", "is:private"]
 _ALIASES = {"from": "author"}
 _SIGILS = {"hashtag": "#", "cashtag": "$", "mention": "@", "author": "@", "to": "@", "retweets_of": "@"}
 _MINIMUMS = {"min_faves": "likes", "min_retweets": "retweets", "min_followers": "followers"}
@@ -30,8 +30,8 @@ OPERATORS = {*_ALIASES, *_MINIMUMS, "since", "until", "is", "has", "category", "
 
 
 class Planner:
-    # Set where there is a lake, whose notices it needs.
-    withheld: Callable[[], Matcher] | None = None
+    # What plans a flag that needs a lake's notices or source records.
+    restrictions: Mapping[str, Callable[[], Matcher]] = {}
 
     def __init__(
         self,
@@ -95,8 +95,8 @@ class Planner:
     def _trait(self, name: str) -> Matcher:
         if name == IS_DELETED:
             return self._deleted
-        if name == "is:withheld" and self.withheld:
-            return self.withheld()
+        if name in self.restrictions:
+            return self.restrictions[name]()
         if name == "is:spam":
             return HasKey(self._indexes.named("spam").name, values.exactly("true"))
         if name not in TRAITS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
@@ -75,7 +76,11 @@ def select(
         lambda term, matcher: sharing(matcher) if term in about_posts else matcher,
         snapshot.indexes,
     )
-    planner.withheld = lambda: import_module("tweetlake.query.notices").withheld(snapshot, as_of)
+    notices = partial(import_module, "tweetlake.query.notices")
+    planner.restrictions = {
+        "is:withheld": lambda: notices().withheld(snapshot, as_of),
+        "is:private": lambda: notices().private(snapshot),
+    }
     if with_hidden:
         return everything.narrowed(planner.plan(query))
     matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
@@ -83,6 +88,8 @@ def select(
         if snapshot.conceals_deleted:
             raise QueryError("Deleted posts are not shown here. A server shows them only with --show-deleted.")
         matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
+    if snapshot.conceals_deleted:
+        matcher = AllOf([matcher, Without(notices().private(snapshot))])
     selected = everything.narrowed(AllOf([matcher, *current]))
     return _each_post_once(selected, query, planner, current) if has_repeats and not every_copy else selected
 

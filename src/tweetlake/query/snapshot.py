@@ -24,7 +24,7 @@ class Marked(NamedTuple):
 
 
 class Snapshot:
-    # Whether deleted posts are out of reach, even for `is:deleted` and as of a load before their deletion.
+    # Whether deleted and private posts are out of reach, even for `is:deleted` and as of a load before a deletion.
     conceals_deleted = False
 
     def __init__(self, folder: Folder, head: Head, opened: dict[str, IndexFile]) -> None:

@@ -32,7 +32,7 @@ class Ranker:
     def __init__(self, snapshot: Snapshot, cover: Cover) -> None:
         self.snapshot, self.cover = snapshot, cover
         lists = word_lists(snapshot.folder, snapshot.manifest)
-        left_out = cover.left_out(select(snapshot, parse(""), UTC, None))
+        left_out = cover.left_out(select(snapshot, parse("-is:private"), UTC, None))
         self.contacts, self._mask = Contacts.prepared(cover, left_out, lists), lists.mask
         tables = [(part.table(WordTable), mask) for part, mask in left_out.items()]
         shown = [

@@ -78,6 +78,7 @@ class Batch:
         self._formats: list[str] = []
         self._tables: list[pa.RecordBatch] = []
         self._ranks: list[int] = []
+        self._edits: list[int] = []
 
     def add(self, post: Post, format_name: str, rank: int = FROM_API, content: bytes | None = None) -> None:
         """A post without an id gets one made from `content`, or from its record."""
@@ -89,6 +90,9 @@ class Batch:
         self._lines.append(self.line)
         self._formats.append(format_name)
         self._ranks.append(rank)
+
+    def call_last_an_edit(self) -> None:
+        self._edits.append(len(self._lines) - 1)
 
     def notice(
         self, kind: str, post_id: str | None, record: bytes, format_name: str, at: datetime | None = None
@@ -122,13 +126,15 @@ class Batch:
         return findings
 
     def table(self) -> pa.Table:
-        """The posts of all pieces, with each one's `line` in its piece and its `fullness`."""
+        """The posts of all pieces, with each one's `line` in its piece, its `fullness` and whether it `is_edit`."""
         table = pa.Table.from_batches(self._tables, pa.schema(_AS_DECODED))
         fullness = (
             np.array(self._ranks, np.int64)
             + WHOLE_TEXT * ~to_mask(table["truncated"])
             + NAMED_AUTHOR * to_ints(table["author"].is_valid())
         )
+        is_edit = np.zeros(len(table), bool)
+        is_edit[self._edits] = True
         # Sources differ on whether a blank is "" or null, and CSV cannot tell them apart.
         for name in _BLANK_IS_NULL:
             if pc.min(pc.binary_length(table[name])).as_py() == 0:
@@ -138,6 +144,7 @@ class Batch:
             table.set_column(DECODED.get_field_index("created_at"), "created_at", _times(table))
             .append_column("line", pa.array(self._lines, pa.int64()))
             .append_column("fullness", pa.array(fullness, pa.int8()))
+            .append_column("is_edit", pa.array(is_edit))
         )
 
 

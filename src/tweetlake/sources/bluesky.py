@@ -74,13 +74,14 @@ def _add_event(event: Any, record: bytes, batch: Batch) -> None:
     commit = dig(event, "commit") or dig(event, "record")
     did, collection = text_at(event, "did") or text_at(commit, "did"), text_at(commit, "collection")
     uri = f"at://{did}/{collection}/{text_at(commit, 'rkey')}"
+    operation = text_at(commit, "operation") or text_at(commit, "action")
     if not did:
         raise NotAPostError("not a post: an event of no account")
     if dig(event, "account", "active") is False and text_at(event, "account", "status") == "deleted":
         batch.notice(ACCOUNT_DELETED, did, record, NAME)
     elif collection not in (_POST, _REPOST):
         batch.notice(collection or text_at(event, "kind") or "event", None, record, NAME)
-    elif (text_at(commit, "operation") or text_at(commit, "action")) == "delete":
+    elif operation == "delete":
         batch.notice("delete", uri, record, NAME)
     else:
         microseconds = count_at(event, "time_us")
@@ -91,6 +92,8 @@ def _add_event(event: Any, record: bytes, batch: Batch) -> None:
             post.retweet_of_id = text_at(commit, "record", "subject", "uri")
             post.retweet_of_author_id, post.truncated = _did_in(post.retweet_of_id), True
         batch.add(post, NAME)
+        if operation == "update":
+            batch.call_last_an_edit()
 
 
 def _did_in(uri: str | None) -> str | None:

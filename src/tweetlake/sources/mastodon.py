@@ -8,7 +8,9 @@ import msgspec
 from tweetlake.post import Post
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_values import (
+    Id,
     Members,
+    Shape,
     UnreadableError,
     count_at,
     decode_as,
@@ -23,6 +25,30 @@ from tweetlake.text.entities import find_entities, spelled_as_in
 
 NAME = "mastodon"
 _LISTS = ("ancestors", "descendants", "statuses")
+# A longer number holds the millisecond and 16 random bits, so two servers do not share it. A short one is a count.
+_UNIQUE_NUMBER = 15
+
+
+class Envelope(Shape):
+    """What a status's record says that its post has no column for."""
+
+    id: Id = None
+    visibility: str | None = None
+
+    @classmethod
+    def of(cls, record: bytes) -> "Envelope":
+        try:
+            return decode_as(cls, record)
+        except UnreadableError:
+            return cls()
+
+    @property
+    def unique_name(self) -> str | None:
+        return local_name(number) if len(number := id_text(self.id) or "") >= _UNIQUE_NUMBER else None
+
+    @property
+    def is_private(self) -> bool:
+        return self.visibility not in (None, "public", "unlisted")
 
 
 def claims(members: Members) -> bool:
@@ -53,7 +79,7 @@ def add_event(event: str, data: bytes, batch: Batch) -> None:
         batch.notice(event, None, data, NAME)
     else:
         try:
-            _add_status(parse(data), data, batch)
+            _add_status(parse(data), data, batch, event == "status.update")
         except UnreadableError as error:
             batch.reject(str(error), data)
 
@@ -63,7 +89,7 @@ def local_name(status_id: str | None) -> str:
     return f"mastodon:{status_id}"
 
 
-def _add_status(status: Any, record: bytes, batch: Batch) -> None:
+def _add_status(status: Any, record: bytes, batch: Batch, is_edit: bool = False) -> None:
     post = _post(status)
     if not (post.id or post.text):
         batch.reject("not a post: it has no text", record, foreign=True)
@@ -72,6 +98,8 @@ def _add_status(status: Any, record: bytes, batch: Batch) -> None:
         as_repost_of(post, _post(boosted))
     post.raw = record
     batch.add(post, NAME)
+    if is_edit or text_at(status, "edited_at"):
+        batch.call_last_an_edit()
     if post.id:
         # A deletion names a status only by the server's own number.
         batch.findings.aliases[local_name(id_text(dig(status, "id")))] = post.id

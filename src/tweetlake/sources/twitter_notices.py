@@ -7,13 +7,16 @@ from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_values import Id, Members, Shape, decode_as, dig, id_text, members_of, parse
 from tweetlake.text.times import parse_time, snowflake_time
 
-DELETE = "delete"
+DELETE, USER_DELETE, USER_UNDELETE = "delete", "user_delete", "user_undelete"
+# Starts the subject of a notice about an account, whose id a tweet may have too.
+ACCOUNT = "account:"
 _STREAM_KINDS = {
     *(DELETE, "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning", "control"),
-    *("user_delete", "user_undelete", "user_protect", "user_unprotect", "user_suspend", "user_unsuspend"),
+    *(USER_DELETE, USER_UNDELETE, "user_protect", "user_unprotect", "user_suspend", "user_unsuspend"),
 }
 # A v2 response that found nothing has no `data`.
 _WITHOUT_DATA = {"errors", "meta", "includes", "__twarc"}
+_V2_KINDS = tuple(f'"{kind}"'.encode() for kind in (DELETE, USER_DELETE, USER_UNDELETE))
 _COMPLIANCE_RESULT = {"id", "action", "reason"}
 
 
@@ -38,7 +41,7 @@ def claims(members: Members) -> bool:
     if len(names) <= 2 and "text" not in names and not _STREAM_KINDS.isdisjoint(names):
         return True
     if "data" in names:
-        return bytes(memoryview(members["data"])[:32]).lstrip(b"{ \r\n\t").startswith(b'"delete"')
+        return bytes(memoryview(members["data"])[:32]).lstrip(b"{ \r\n\t").startswith(_V2_KINDS)
     return bool(names and names <= _WITHOUT_DATA) or (names >= _COMPLIANCE_RESULT and "text" not in names)
 
 
@@ -57,8 +60,12 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
     elif "limit" in members:
         stated = str(dig(parse(record), "limit", "timestamp_ms"))
         batch.notice("limit", None, record, format_name, parse_time(stated[:-3]) or batch.time_of_last_post())
+    elif (kind := min(_STREAM_KINDS & members.keys())) in (USER_DELETE, USER_UNDELETE):
+        about = parse(bytes(members[kind]))
+        account = id_text(dig(about, "user", "id") or dig(about, "id_str") or dig(about, "id"))
+        batch.notice(kind, account and ACCOUNT + account, record, format_name)
     else:
-        batch.notice(min(_STREAM_KINDS & members.keys()), None, record, format_name)
+        batch.notice(kind, None, record, format_name)
 
 
 def _add_compliance_result(record: bytes, batch: Batch) -> None:

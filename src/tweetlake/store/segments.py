@@ -1,6 +1,6 @@
 """Writing and reading segments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -53,6 +53,10 @@ class SegmentWriter:
             store_schema=False,
         )
 
+    @property
+    def collection(self) -> str:
+        return str(self._first["collection"].as_py())
+
     def write(self, posts: pa.Table) -> None:
         """Adds posts of the segment's collection. They come in order of `sequence`."""
         if not self.posts:
@@ -97,6 +101,22 @@ class RowGroup(NamedTuple):
             ]
             return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
         return table
+
+
+def in_runs(sizes: Mapping[str, int]) -> list[dict[str, int]]:
+    """Segments, in order, in runs that hold about as many posts as a full one. Each task has a cost of its own."""
+    runs: list[dict[str, int]] = []
+    room = 0
+    for name, posts in sizes.items():
+        if posts > room:
+            runs.append({})
+            room = SEGMENT_POSTS
+        runs[-1][name], room = posts, room - posts
+    return runs
+
+
+def posts_in(path: Path) -> int:
+    return int(_footer(path)[1][-1])
 
 
 def is_enriched(path: Path) -> bool:

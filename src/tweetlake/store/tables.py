@@ -101,5 +101,7 @@ WITHDRAWALS = SideTable(
 WITHDRAWN = "it is of something that was withdrawn"
 # How many of a load's posts withdrawals have taken out, so that the ledger still adds up.
 ERASED = SideTable("erased", pa.schema([("collection", _TEXT), ("load", _NUMBER), ("posts", _NUMBER)]))
+# Kinds of notice that keep the record of a post, since the copy that the lake shows may lack what it says.
+EDIT, OTHER_COPY = "edit", "other-copy"
 REPLACED, DELETED = "replaced", "deleted"
 SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS, ERASED]
