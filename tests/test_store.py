@@ -24,7 +24,7 @@ from tweetlake.demo.tweets import write_tweets
 IN_SMALL_STEPS = [
     sys.executable,
     "-c",
-    "import tweetlake.changes.load_round as load_round, tweetlake.changes.reading as reading, tweetlake.cli.main as main;"
+    "from tweetlake.changes import load_round, reading; from tweetlake.cli import main;"
     "load_round.SEGMENT_POSTS = 400; reading.BLOCK_BYTES = 1; main.run()",
 ]
 

@@ -1,14 +1,14 @@
 """Giving posts new values in their enriched columns. Values are worked out first, and only the rewrite takes a turn."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from tweetlake.arrays import Ints, offsets_of, to_arrow, with_column
-from tweetlake.changes.change import changing
-from tweetlake.changes.compact import Edit, rewrite
+from tweetlake.changes.change import Change, changing
+from tweetlake.changes.rewriting import Edit, annotated
 from tweetlake.post import ENRICHED
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.select import Selected
@@ -60,12 +60,19 @@ class Round(NamedTuple):
     def write(self, values: Mapping[str, pa.Array], steps: Collection[str]) -> list[str]:
         """Returns the segments that now hold the values. One that another writer has replaced meanwhile is left out."""
         with changing(self.folder) as change:
-            manifest = change.manifest
-            runs = [[manifest.segments[name]] for name in self.positions if name in manifest.segments]
-            written = rewrite(change, runs, self.edit_with(values), widen=True)
-            manifest.enriched = sorted({*manifest.enriched, *steps})
-            change.commit()
-        return written
+            old, edit = (
+                [own for name in self.positions if (own := change.manifest.segments.get(name))],
+                self.edit_with(values),
+            )
+            return commit_annotated(change, old, in_threads(lambda own: annotated(self.folder, own, edit), old), steps)
+
+
+def commit_annotated(change: Change, old: list[Segment], new: Iterable[Segment], steps: Collection[str]) -> list[str]:
+    successors = {before.name: after for before, after in zip(old, new, strict=True)}
+    change.swap(successors)
+    change.manifest.enriched = sorted({*change.manifest.enriched, *steps})
+    change.commit()
+    return [segment.name for segment in successors.values()]
 
 
 def positions_in(selected: Selected, passed: Collection[str] = ()) -> Iterator[tuple[str, Ints]]:

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,10 @@ from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeErro
 from tweetlake.index.beside import holds_any, open_beside
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
 from tweetlake.index.definitions import BUILT_IN
-from tweetlake.index.own import own_sets
-from tweetlake.index.reading import IndexFile
-from tweetlake.index.writing import merge
+from tweetlake.index.own import every_set, own_sets
+from tweetlake.index.reading import IndexFile, Numbered
+from tweetlake.index.writing import copy_renamed, merge
+from tweetlake.post import ENRICHED
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.store.commits import GRACE_SECONDS, commit, make_folder, turn_to_write
 from tweetlake.store.files import publish, remove, shown, url_of
@@ -50,6 +51,25 @@ class Change:
         self.manifest.groups.append(added := IndexGroup(group or segments[0].name, tuple(own.name for own in segments)))
         self._files[added.name] = open_group(self.folder, added)
         return self._files[added.name]
+
+    def swap(self, successors: Mapping[str, Segment]) -> None:
+        """For segments that were written again with only their enriched columns changed. Their indexes are copied."""
+        self.remove(successors)
+        self.manifest.segments |= {segment.name: segment for segment in successors.values()}
+        names = {old: segment.name for old, segment in successors.items()}
+        unaffected = [own for own in every_set(self.manifest) if set(own.columns).isdisjoint(ENRICHED.names)]
+        self.folder.indexes.mkdir(exist_ok=True)
+        for place, old in enumerate(self.manifest.groups):
+            if names.keys().isdisjoint(old.segments):
+                continue
+            new = IndexGroup(new_name("group"), tuple(names.get(name, name) for name in old.segments))
+            copy_renamed(index_path(self.folder, new.name), self._files[old.name], names)
+            self.manifest.groups[place], self._files[new.name] = new, open_group(self.folder, new)
+            for index_set in unaffected:
+                with suppress(FileNotFoundError, ValueError):
+                    beside = Numbered(index_path(self.folder, f"{old.name}.{index_set.name}"))
+                    copy_renamed(index_path(self.folder, f"{new.name}.{index_set.name}"), beside, names)
+                    beside.path.unlink()
 
     def index_files(self) -> list[tuple[IndexFile, Mask]]:
         """Those that cover the changed manifest, each with which of its rows are still there."""

@@ -1,31 +1,24 @@
-"""Rewriting segments: merging small ones, and folding marks into their columns."""
+"""Compaction: merging small ones, and folding marks into their columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, gathered
+from tweetlake.arrays import Ints
 from tweetlake.changes.change import Change
-from tweetlake.changes.sealing import OpenGroup
+from tweetlake.changes.rewriting import rewrite, rewrite_apart, unchanged
 from tweetlake.engines.spark import Spark
-from tweetlake.index.catalog import index_path
-from tweetlake.post import FULL_SCHEMA, SCHEMA
-from tweetlake.query.fetch import in_threads
+from tweetlake.post import SCHEMA
 from tweetlake.query.snapshot import MARK_KINDS
-from tweetlake.store.files import publish
-from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
-from tweetlake.store.segments import ROW_GROUP_POSTS, SEGMENT_BYTES, SEGMENT_POSTS, RowGroup, is_enriched, row_groups
+from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
 from tweetlake.store.tables import MARKS
 from tweetlake.store.tiers import FAN_IN, due_merges
 
-# Changes one row group of a segment. It also gets the position of its first row in the segment.
-Edit = Callable[[Segment, int, pa.Table], pa.Table]
 _USUAL_COMPRESSION = 6
-_ROW_GROUP_BYTES = 8 << 20
 
 
 def compact(change: Change) -> pa.Table:
@@ -60,68 +53,10 @@ def merge_small_segments(
     small = _small_segments(change, 0.5 if thorough else 1 / FAN_IN)
     runs = [run for collection in collections for run in due_merges(small[collection], _fullness, 1)]
     if spark:
-        rewrite_apart(spark, change, [(run, _unchanged) for run in runs])
+        rewrite_apart(spark, change, [(run, unchanged) for run in runs])
     else:
-        rewrite(change, runs, _unchanged)
+        rewrite(change, runs, unchanged)
     return bool(runs)
-
-
-def rewrite(change: Change, runs: Sequence[Sequence[Segment]], edit: Edit, widen: bool = False) -> list[str]:
-    """Replaces each run of segments with one that holds their edited posts, and returns the names of those.
-
-    With `widen`, the edit gets the enriched columns even from a segment that has none.
-    """
-    return replace_runs(change, runs, in_threads(lambda run: _rewrite_run(change.folder, run, edit, widen), runs))
-
-
-def rewrite_apart(spark: Spark, change: Change, jobs: Sequence[tuple[Sequence[Segment], Edit]]) -> list[str]:
-    """As `rewrite`, but on executors, and with an edit for each run."""
-    return replace_runs(
-        change,
-        [run for run, _ in jobs],
-        spark.map(rewritten_and_published, [(change.folder, *job, False) for job in jobs]),
-    )
-
-
-def replace_runs(change: Change, runs: Iterable[Sequence[Segment]], segments: Iterable[Segment | None]) -> list[str]:
-    names = []
-    for run, segment in zip(runs, segments, strict=True):
-        change.remove(old.name for old in run)
-        if segment:
-            change.add(segment)
-            names.append(segment.name)
-    return names
-
-
-def rewritten_and_published(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Segment | None:
-    folder.posts.mkdir(parents=True, exist_ok=True)
-    if segment := _rewrite_run(folder, run, edit, widen):
-        publish(folder.segment(segment.name))
-        publish(index_path(folder, segment.name))
-    return segment
-
-
-def _unchanged(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
-    return posts
-
-
-def _rewrite_run(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Segment | None:
-    target = OpenGroup(folder)
-    for posts in gathered(_edited(folder, run, edit, widen), ROW_GROUP_POSTS // 2, _ROW_GROUP_BYTES):
-        target.write(posts)
-    return next(iter(target.seal()), None)
-
-
-def _edited(folder: Folder, run: Sequence[Segment], edit: Edit, widen: bool) -> Iterator[pa.Table]:
-    groups: list[tuple[RowGroup, Segment]] = [
-        (group, segment) for segment in run for group in row_groups(folder.segment(segment.name))
-    ]
-    done = dict.fromkeys(run, 0)
-    schema = FULL_SCHEMA if widen or any(is_enriched(folder.segment(segment.name)) for segment in run) else SCHEMA
-    for group, segment in sorted(groups, key=lambda pair: pair[0].first_sequence):
-        posts = group.read(schema.names)
-        yield edit(segment, done[segment], posts)
-        done[segment] += len(posts)
 
 
 def _fullness(segment: Segment) -> float:

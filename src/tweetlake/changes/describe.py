@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import with_column
 from tweetlake.changes.change import Change
-from tweetlake.changes.compact import rewrite
+from tweetlake.changes.rewriting import rewrite
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.store.tables import SIDE_TABLES
 

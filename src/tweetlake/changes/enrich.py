@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.arrays import Mask, to_arrow, to_ints, to_mask, whole
-from tweetlake.changes.annotate import ROUND_POSTS, Round, next_round
+from tweetlake.changes.annotate import ROUND_POSTS, Round, commit_annotated, next_round
 from tweetlake.changes.change import changing
-from tweetlake.changes.compact import replace_runs, rewritten_and_published
+from tweetlake.changes.rewriting import annotated
 from tweetlake.engines.lanes import Lane, available_cores, open_lanes
 from tweetlake.engines.spark import Spark
 from tweetlake.enrich import spam
@@ -29,6 +29,7 @@ from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Matcher, Without
 from tweetlake.query.select import Selected
 from tweetlake.query.values import exactly
 from tweetlake.ranking.word_lists import word_lists
+from tweetlake.store.files import publish
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import SEGMENT_POSTS
 
@@ -129,15 +130,14 @@ def _on_executors(spark: Spark, job: _Job, settings: TextSettings) -> tuple[list
         segments = change.manifest.segments
         calls = [(segments[name], own, settings) for name, own in job.by_segment() if name in segments]
         results = spark.map(_enrich_segment, calls)
-        written = replace_runs(change, [[call[0]] for call in calls], [segment for segment, _ in results])
-        change.manifest.enriched = sorted({*change.manifest.enriched, *job.needs})
-        change.commit()
+        written = commit_annotated(change, [call[0] for call in calls], [own for own, _ in results], job.needs)
     return written, sum(skipped for _, skipped in results)
 
 
-def _enrich_segment(segment: Segment, job: _Job, settings: TextSettings) -> tuple[Segment | None, int]:
+def _enrich_segment(segment: Segment, job: _Job, settings: TextSettings) -> tuple[Segment, int]:
     values = _values(job, open_lanes(partial(TextSteps, settings), 0), 4000, lambda share: None)
-    written = rewritten_and_published(job.posts.folder, [segment], job.posts.edit_with(values), widen=True)
+    written = annotated(job.posts.folder, segment, job.posts.edit_with(values))
+    publish(job.posts.folder.segment(written.name))
     return written, _skipped(job.needs, values)
 
 

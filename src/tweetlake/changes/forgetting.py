@@ -15,9 +15,8 @@ import pyarrow.compute as pc
 from tweetlake.arrays import whole
 from tweetlake.changes.change import Change, sweep
 from tweetlake.index.catalog import index_path
-from tweetlake.index.definitions import ON_DEMAND, ROLES, STATUSES, WITHHELD, WORDINGS
 from tweetlake.index.encoding import encode
-from tweetlake.index.own import own_sets
+from tweetlake.index.own import every_set
 from tweetlake.ranking.parts import remove_outdated_parts
 from tweetlake.store.files import confirm_turn, names_in, open_input, remove, url_of
 from tweetlake.store.folder import new_name, sha256_of
@@ -42,17 +41,7 @@ def tidy(change: Change) -> None:
     for path in listed:
         if path not in in_use and re.fullmatch(r"[0-9]+\.json|[a-z-]+-[0-9a-f]{20}\.[a-z0-9.]+", path.name):
             remove(path)
-    known = {
-        index_set.name
-        for index_set in (
-            *own_sets(change.manifest),
-            *ON_DEMAND.values(),
-            *ROLES.values(),
-            STATUSES,
-            WITHHELD,
-            WORDINGS,
-        )
-    }
+    known = {index_set.name for index_set in every_set(change.manifest)}
     for path in folder.indexes.glob("[a-z]*.*.v*.index"):
         if path.name.split(".")[1] not in known:
             path.unlink(missing_ok=True)

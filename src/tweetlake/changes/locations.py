@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from tweetlake.arrays import with_column
 from tweetlake.changes.annotate import positions_in
 from tweetlake.changes.change import changing
-from tweetlake.changes.compact import rewrite
+from tweetlake.changes.rewriting import rewrite
 from tweetlake.query.matchers import AllOf
 from tweetlake.query.notices import location_scrubbed
 from tweetlake.query.plan import having

@@ -24,13 +24,13 @@ class OpenGroup:
     def write(self, posts: pa.Table) -> None:
         """The posts are of one collection."""
         if self._writer and self._writer.collection != posts["collection"][0].as_py():
-            self._close()
+            self.end_segment()
         self._writer = self._writer or SegmentWriter(self._folder, posts.schema)
         self._writer.write(posts)
         self._indexed.append(posts.select(INDEXED_COLUMNS))
 
     def seal(self) -> list[Segment]:
-        self._close()
+        self.end_segment()
         segments, self._closed = self._closed, []
         if not segments:
             return []
@@ -44,7 +44,7 @@ class OpenGroup:
         list(flushing)
         return segments
 
-    def _close(self) -> None:
+    def end_segment(self) -> None:
         if self._writer:
             self._closed.append(self._writer.close())
         self._writer = None

@@ -19,12 +19,13 @@ import pyarrow as pa
 
 from tweetlake.arrays import Mask, with_column
 from tweetlake.changes.change import Change, changing
-from tweetlake.changes.compact import merge_small_segments, rewrite_apart
+from tweetlake.changes.compact import merge_small_segments
 from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.describe import check_collection_name
 from tweetlake.changes.ledger import Bookmarks, agreed, latest_bookmarks
 from tweetlake.changes.load import Load, LoadStatus
 from tweetlake.changes.report import RESULT
+from tweetlake.changes.rewriting import rewrite_apart
 from tweetlake.changes.settling import DUPLICATE, Settler
 from tweetlake.engines.spark import Spark
 from tweetlake.errors import LoadWarning, UsageError

@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import whole
 from tweetlake.changes.change import Change
-from tweetlake.changes.compact import rewrite
 from tweetlake.changes.deletions import deletion_marks, held_by
+from tweetlake.changes.rewriting import rewrite
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.index.encoding import encode
 from tweetlake.post import SCHEMA

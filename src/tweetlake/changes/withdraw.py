@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import unique, with_column
 from tweetlake.changes.change import Change
-from tweetlake.changes.compact import rewrite
 from tweetlake.changes.erasure import (
     ACCOUNT,
     COLLECTION,
@@ -28,16 +28,19 @@ from tweetlake.changes.erasure import (
     hashed_wording,
 )
 from tweetlake.changes.forgetting import forget_unused_links, purge
+from tweetlake.changes.rewriting import rewrite
+from tweetlake.engines.lanes import map_apart, processes_for
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import sightings
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.keys import as_id
-from tweetlake.query.fetch import in_threads, scan, schema_of
+from tweetlake.query.fetch import scan, schema_of
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
-from tweetlake.store.segments import row_groups
+from tweetlake.store.segments import in_runs, row_groups
 from tweetlake.store.tables import ERASED, LABELS, LEDGER, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
 
 # An unreadable record may have lost its id, so it is also searched for the start of each text, of up to this many.
@@ -55,6 +58,11 @@ class Found(NamedTuple):
     # The `id, collection, load, source` of the posts that stay, but carry a copy.
     carriers: pa.Table
     segments: list[Segment]
+
+
+_NOTHING = Found(
+    schema_of([*_ORIGIN, "text", "author_id", "retweet_of_author"]).empty_table(), schema_of(_ORIGIN).empty_table(), []
+)
 
 
 def sources_of(found: Found, snapshot: Snapshot) -> dict[str, list[str]]:
@@ -107,39 +115,36 @@ def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = 
     `known` keeps what was found in each segment, so that the writer's turn need only look at new ones.
     """
     known = {} if known is None else known
-    columns = [*MATCHED_COLUMNS, "collection", "load", "source"]
-    nothing = Found(
-        schema_of([*_ORIGIN, "text", "author_id", "retweet_of_author"]).empty_table(),
-        schema_of(_ORIGIN).empty_table(),
-        [],
-    )
+    new = [segment for name, segment in snapshot.manifest.segments.items() if name not in known and erasure]
+    runs = in_runs({segment: segment.posts for segment in new})
+    calls = [(snapshot.folder, erasure, list(run)) for run in runs]
+    for found in map_apart(_in_segments, calls, processes_for(sum(segment.posts for segment in new))):
+        known |= found
+    return _joined([_NOTHING, *(known[name] for name in snapshot.manifest.segments if name in known)])
 
-    def in_segment(segment: Segment) -> Found:
-        parts = [nothing]
-        for posts in (group.read(columns) for group in row_groups(snapshot.folder.segment(segment.name))):
+
+def _in_segments(folder: Folder, erasure: Erasure, segments: list[Segment]) -> dict[str, Found]:
+    columns, found = [*MATCHED_COLUMNS, "collection", "load", "source"], {}
+    for segment in segments:
+        parts = [_NOTHING]
+        for posts in (group.read(columns) for group in row_groups(folder.segment(segment.name))):
             gone = erasure.erases(posts)
             staying = posts.filter(~gone) if gone.any() else posts
             if (changed := erasure.cleaned(staying)[1]).any() or gone.any():
-                erased, carriers = (
-                    posts.select(nothing.erased.column_names),
-                    staying.select(nothing.carriers.column_names),
-                )
-                parts.append(Found(erased.filter(gone), carriers.filter(changed), []))
-        return _joined(parts)._replace(segments=[segment] * (len(parts) > 1))
+                erased = posts.select(_NOTHING.erased.column_names).filter(gone)
+                parts.append(Found(erased, staying.select(_ORIGIN).filter(changed), []))
+        found[segment.name] = _joined(parts)._replace(segments=[segment] * (len(parts) > 1))
+    return found
 
-    new = [segment for name, segment in snapshot.manifest.segments.items() if name not in known and erasure]
-    known.update(zip((segment.name for segment in new), in_threads(in_segment, new), strict=True))
-    return _joined([nothing, *(known[name] for name in snapshot.manifest.segments if name in known)])
+
+def _erased(erasure: Erasure, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    return erasure.cleaned(posts.filter(~erasure.erases(posts)))[0]
 
 
 def withdraw(change: Change, log: pa.Table, found: Found) -> None:
     """`log` has the new rows for the table of withdrawals, and `found` says where the lake holds what they name."""
     folder, manifest, erasure = change.folder, change.manifest, Erasure.of(log)
-
-    def edit(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
-        return erasure.cleaned(posts.filter(~erasure.erases(posts)))[0]
-
-    rewrite(change, [[segment] for segment in found.segments], edit)
+    rewrite(change, [[segment] for segment in found.segments], partial(_erased, erasure), in_workers=True)
     counts = Counter(zip(found.erased["collection"].to_pylist(), found.erased["load"].to_pylist(), strict=True))
     ERASED.append(folder, manifest, ERASED.table_of([(*origin, count) for origin, count in counts.items()]))
     texts = {

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
@@ -147,14 +147,20 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def processes_for(posts: int) -> int:
+    """Starting workers takes about as long as going through 200,000 posts without them."""
+    return available_cores() if posts > 200_000 else 0
+
+
 def run_apart(function: Callable[..., object], *arguments: Any) -> None:
     """Runs a call that needs much memory in a process of its own, which gives all of it back."""
     with closing(ProcessLane(partial(partial, function), settings={})) as lane:
         lane.call("__call__", *arguments).result()
 
 
-def map_apart(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], processes: int) -> Iterator[R]:
+def map_apart(function: Callable[..., R], calls: Sequence[tuple[Any, ...]], processes: int) -> Iterator[R]:
     """The results of the calls, in order, from that many workers. With fewer than two, from the caller's process."""
+    processes = min(processes, len(calls))
     lanes = open_lanes(partial(partial, function), processes if processes > 1 else 0)
     running: deque[Future[R]] = deque()
     try:

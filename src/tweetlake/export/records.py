@@ -3,15 +3,17 @@
 from typing import BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from tweetlake.arrays import text_buffers
 from tweetlake.export.formats import Settings
 from tweetlake.export.streams import in_slices
 from tweetlake.sources.kept_fields import is_table_context
 
 
 def write_ids(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
-    for batch in in_slices(reader):
-        file.write("\n".join([*batch["id"].to_pylist(), ""]).encode())
+    for batch in in_slices(reader, 1 << 16):
+        file.write(text_buffers(pc.binary_join_element_wise(batch["id"], "", "\n"))[1].data)
 
 
 def write_raw(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:

@@ -34,11 +34,16 @@ def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
     per_weight = np.divide(1, outflow, out=np.zeros(size), where=outflow > 0)
     ranks = np.full(size, 1 / size)
     shares, next_shares, dangling = ranks * per_weight, np.empty(size), float((outflow == 0).mean())
-    for _ in range(MAX_ITERATIONS if iterations is None else iterations):
-        arguments = graph.starts, graph.sources, weights, per_weight, shares, next_shares, ranks, damping
+    # An undirected graph has real eigenvalues, so Chebyshev's method reaches the same ranks in a third of the steps.
+    is_hastened = iterations is None and not graph.directed
+    earlier, stride = ranks.copy() if is_hastened else ranks, 1.0
+    for done in range(MAX_ITERATIONS if iterations is None else iterations):
+        if is_hastened and done:
+            stride = 1 / (1 - damping**2 * (stride / 4 if done > 1 else 0.5))
+        arguments = graph.starts, graph.sources, weights, per_weight, shares, next_shares, ranks, earlier, damping
         base = (1 - damping + damping * dangling) / size
-        moved, dangling = np.sum(for_spans(graph.starts, _SPANS, _step, *arguments, base), axis=0)
-        shares, next_shares = next_shares, shares
+        moved, dangling = np.sum(for_spans(graph.starts, _SPANS, _step, *arguments, base, stride), axis=0)
+        shares, next_shares, ranks, earlier = next_shares, shares, earlier, ranks
         if iterations is None and moved < TOLERANCE:
             break
     return ranks
@@ -79,10 +84,15 @@ def _step(
     shares: Numbers,
     next_shares: Numbers,
     ranks: Numbers,
+    earlier: Numbers,
     damping: float,
     base: float,
+    stride: float,
 ) -> tuple[float, float]:
-    """Returns how far these nodes' ranks moved, and the rank of those without outgoing edges."""
+    """Writes the next ranks over the `earlier` ones.
+
+    Returns how far a plain step moves these nodes' ranks, and the rank of those without outgoing edges.
+    """
     moved = dangling = 0.0
     fetched, fetched_start, fetched_stop = np.empty(1024), 0, 0
     for node in range(first, stop):
@@ -102,8 +112,9 @@ def _step(
             edge = end
         rank = base + damping * inflow
         moved += abs(rank - ranks[node])
+        rank += (stride - 1) * (rank - earlier[node])
         dangling += rank * (per_weight[node] == 0)
-        ranks[node], next_shares[node] = rank, rank * per_weight[node]
+        earlier[node], next_shares[node] = rank, rank * per_weight[node]
     return moved, dangling
 
 

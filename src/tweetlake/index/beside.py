@@ -13,9 +13,6 @@ from tweetlake.store.folder import Folder, partial_name
 if TYPE_CHECKING:
     from tweetlake.engines.spark import Spark
 
-# Starting workers takes about as long as indexing this many posts without them.
-_SMALL_JOB_POSTS = 200_000
-
 
 def open_beside(
     folder: Folder, group: str, main: IndexFile, index_set: IndexSet, spark: "Spark | None" = None
@@ -26,12 +23,11 @@ def open_beside(
             return file
     from tempfile import TemporaryDirectory
 
-    from tweetlake.engines.lanes import available_cores, map_apart
+    from tweetlake.engines.lanes import map_apart, processes_for
     from tweetlake.index.writing import merge_beside
     from tweetlake.store.segments import in_runs
 
     sources, missing = _indexed_before(folder, main, index_set)
-    processes = available_cores() if sum(missing.values()) > _SMALL_JOB_POSTS else 0
     if writable := is_writable(folder):
         folder.indexes.mkdir(exist_ok=True)
     # A read-only lake still answers. The map keeps the file alive after its folder is gone.
@@ -43,7 +39,7 @@ def open_beside(
                 built.write_bytes(content)
         else:
             calls = [(folder, index_set, run, built) for built, run in runs.items()]
-            list(map_apart(index_segments, calls, min(processes, len(calls))))
+            list(map_apart(index_segments, calls, processes_for(sum(missing.values()))))
         sources |= {Numbered(built): list(run) for built, run in runs.items()}
         merge_beside(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
         merged = Numbered(path)

@@ -98,7 +98,7 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(prefix=partial_name(), dir=path.parent, ignore_cleanup_errors=True) as temporary:
         calls = [(folder, run, Path(temporary, str(number))) for number, run in enumerate(runs)]
-        files = list(map_apart(_index_run, calls, min(available_cores(), len(runs))))
+        files = list(map_apart(_index_run, calls, available_cores()))
         merge(path, files, group.segments, BUILT_IN.values())
 
 

@@ -60,10 +60,10 @@ class Packed:
 class ContainerWriter:
     """Several threads may add arrays at once."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, directory: dict[str, Any] | None = None) -> None:
         self._file = file
-        self._lock, self._crc = threading.Lock(), 0
-        self._directory: dict[str, Any] = {}
+        self._lock, self.crc = threading.Lock(), 0
+        self._directory = directory or {}
 
     def note(self, name: str, value: object) -> None:
         self._directory[name] = value
@@ -89,19 +89,19 @@ class ContainerWriter:
         self.note(name, [offset, sum(map(len, parts)), width, low, slope])
 
     def finish(self) -> None:
-        directory = _encoded(self._directory | {"crc": crc32(_encoded(self._directory), self._crc)})
+        directory = _encoded(self._directory | {"crc": crc32(_encoded(self._directory), self.crc)})
         self._file.write(directory + len(directory).to_bytes(8, "little") + _MAGIC)
 
     def _append(self, parts: Any) -> int:
         with self._lock:
             offset = self._file.tell()
             for part in parts:
-                self._write(np.ascontiguousarray(part).data)
-            self._write(bytes(-self._file.tell() % _ALIGNMENT))
+                self.write(np.ascontiguousarray(part).data)
+            self.write(bytes(-self._file.tell() % _ALIGNMENT))
             return offset
 
-    def _write(self, data: Any) -> None:
-        self._crc = crc32(data, self._crc)
+    def write(self, data: Any) -> None:
+        self.crc = crc32(data, self.crc)
         self._file.write(data)
 
 
@@ -134,6 +134,15 @@ class Container:
             raise ValueError(f"{path} is not a whole index file")
         size = int.from_bytes(self._map[-16:-8], "little")
         self.directory: dict[str, Any] = json.loads(self._map[-16 - size : -16])
+
+    def copy_to(self, file: BinaryIO, **notes: object) -> None:
+        """With other notes. A fault in this file shows in the copy's checksum too."""
+        directory, size = dict(self.directory), int.from_bytes(self._map[-16:-8], "little")
+        stated, writer = directory.pop("crc", None), ContainerWriter(file, directory | notes)
+        writer.write(memoryview(self._map)[: -16 - size])
+        writer.crc ^= stated not in (None, crc32(_encoded(directory), writer.crc))
+        writer.finish()
+        self.release_pages()
 
     def is_intact(self) -> bool:
         """Reads the whole file. One from before there were checksums passes."""

@@ -4,7 +4,7 @@ import json
 import zlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tweetlake.index.definitions import Definition, IndexSet, KeyKind
+from tweetlake.index.definitions import ON_DEMAND, ROLES, STATUSES, WITHHELD, WORDINGS, Definition, IndexSet, KeyKind
 from tweetlake.store.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -55,3 +55,9 @@ class OwnIndex(NamedTuple):
 
 def own_sets(manifest: Manifest) -> list[IndexSet]:
     return [OwnIndex.stored(content).index_set() for content in manifest.indexes.values()]
+
+
+def every_set(manifest: Manifest) -> list[IndexSet]:
+    """All that may have files beside the groups' own."""
+    sets = (*own_sets(manifest), *ON_DEMAND.values(), *ROLES.values(), STATUSES, WITHHELD, WORDINGS)
+    return list({index_set.name: index_set for index_set in sets}.values())

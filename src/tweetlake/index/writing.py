@@ -95,6 +95,15 @@ def merge_beside(
             _write_index(writer, definition, _gather(definition, list(sources), row_maps, main.rows), main.rows)
 
 
+def copy_renamed(path: Path, source: Numbered, names: Mapping[str, str]) -> None:
+    """For segments that were written again under new names, with the same indexed values in the same places."""
+    with completing(path) as partial:
+        with partial.open("wb") as file:
+            segments = {names.get(name, name): posts for name, posts in source.segments.items()}
+            source.container.copy_to(file, segments=segments)
+        flush(partial)
+
+
 def build_from_pairs(path: Path, main: IndexFile, definition: Definition, keys: Keys, codes: Ints, rows: Ints) -> None:
     """An index under the rows of `main`, in which each of `rows` has the key with the code beside it."""
     with _numbered_file(path, main.segments, NO_INTS, main.numbering) as writer:

@@ -96,7 +96,7 @@ def prepare_new_segments(folder: Folder, directory: Path) -> None:
     runs: dict[int, dict[str, int]] = {}
     for (name, size), end in zip(cover.missing.items(), np.cumsum(list(cover.missing.values())), strict=True):
         runs.setdefault((end - size // 2 - 1) * count // posts, {})[name] = size
-    list(map_apart(write_part, [(directory, folder, run, stop) for run in runs.values()], min(cores, len(runs))))
+    list(map_apart(write_part, [(directory, folder, run, stop) for run in runs.values()], cores))
     for path in set(before) - {part.path for part in cover.parts}:
         with suppress(FileNotFoundError):
             if path.name.startswith("part-") or path.stat().st_mtime < time.time() - GRACE_SECONDS:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from tweetlake.store.files import parquet_input, shown, url_of
 from tweetlake.store.folder import Folder, new_name, sha256_of
 from tweetlake.store.manifest import Segment
 
+K = TypeVar("K")
 # With the block that fills it, a segment usually stays under 2**17 rows, which saves a byte in each index entry.
 SEGMENT_POSTS = 126_000
 # Unpacked. Bounds the time between commits, and the memory for indexing, when posts are unusually large.
@@ -79,12 +80,14 @@ class RowGroup(NamedTuple):
     number: int
     # Positions within the row group, or None for all of it.
     rows: Ints | None
+    # Kept here, since a scan lists more segments than the cache holds before it reads any.
+    footer: pq.FileMetaData | None = None
 
     def read(self, columns: Sequence[str]) -> pa.Table:
         try:
             with pq.ParquetFile(
                 parquet_input(self.path),
-                metadata=_footer(self.path)[0],
+                metadata=self.footer,
                 pre_buffer=bool(url_of(self.path)),
                 page_checksum_verification=True,
             ) as file:
@@ -103,9 +106,9 @@ class RowGroup(NamedTuple):
         return table
 
 
-def in_runs(sizes: Mapping[str, int]) -> list[dict[str, int]]:
+def in_runs(sizes: Mapping[K, int]) -> list[dict[K, int]]:
     """Segments, in order, in runs that hold about as many posts as a full one. Each task has a cost of its own."""
-    runs: list[dict[str, int]] = []
+    runs: list[dict[K, int]] = []
     room = 0
     for name, posts in sizes.items():
         if posts > room:
@@ -131,7 +134,7 @@ def row_groups(path: Path, rows: Ints | None = None) -> Iterator[RowGroup]:
     sequence = SCHEMA.get_field_index("sequence")
     for number in np.flatnonzero(np.diff(cuts)).tolist():
         within = None if rows is None else rows[cuts[number] : cuts[number + 1]] - starts[number]
-        yield RowGroup(metadata.row_group(number).column(sequence).statistics.min, path, number, within)
+        yield RowGroup(metadata.row_group(number).column(sequence).statistics.min, path, number, within, metadata)
 
 
 @lru_cache(maxsize=96)
