@@ -1,5 +1,6 @@
 """Resolving links beside minet, the link report beside DuckDB, and the accuracy of pages' dates."""
 
+import heapq
 import json
 import os
 import shutil
@@ -17,6 +18,20 @@ from benchmarks.mock_web import HOSTS
 from tweetlake import Lake
 
 PORT, DEADLINE = 18462, 2
+
+
+def _floor(urls: list[str], per_host: int, delay: float) -> float:
+    """The time for the slowest host, if its links go in order and cost the client nothing."""
+
+    def for_host(own: list[str]) -> float:
+        free_at, next_start = [0.0] * per_host, 0.0
+        for url in own:
+            start = max(heapq.heappop(free_at), next_start)
+            heapq.heappush(free_at, start + (DEADLINE if "/hang" in url else 0.05))
+            next_start = start + delay
+        return max(free_at)
+
+    return max(for_host(urls[first :: len(HOSTS)]) for first in range(len(HOSTS)))
 
 
 def resolve() -> None:
@@ -45,6 +60,7 @@ def resolve() -> None:
                     "timeout": hanging,
                 }
                 figure(f"{per_host} at once for each host, {delay} s apart: tweetlake", f"{ours:.1f} s")
+                figure("the least that these limits allow", f"{_floor(urls, per_host, delay):.1f} s")
                 if not (minet := os.environ.get("MINET")):
                     figure("minet skipped", "set MINET to its command")
                     continue

@@ -90,9 +90,9 @@ def enrich(
             stack.callback(lane.close)
             if processes > 1:
                 lane.call("warm_up", [step for step in wanted if step in TEXT_STEPS])
+        repeats = spam.Repeats(select()) if "spam" in wanted else None
         while True:
             selected = select()
-            repeats = spam.Repeats(selected) if "spam" in wanted else None
             lacking = {
                 step: _lacking(selected, mark, again, repeats if step == "spam" else None)
                 for step, mark in marks.items()
@@ -105,7 +105,8 @@ def enrich(
             needs = {step: posts.are_in(to_do.narrowed(matcher)) for step, matcher in lacking.items()}
             needs = {step: need for step, need in needs.items() if need.any()}
             report = partial(_report, progress, done, posts.size, total)
-            job = _Job(posts, needs, marks, posts.are_in(repeats.posts()) if repeats else None)
+            is_repeated = posts.are_in(to_do.narrowed(repeats.matcher(to_do.snapshot))) if repeats else None
+            job = _Job(posts, needs, marks, is_repeated)
             if spark:
                 written, unknown = _on_executors(spark, job, settings)
             else:
@@ -165,7 +166,7 @@ def _lacking(selected: Selected, mark: str, again: bool, repeats: spam.Repeats |
     if again or mark.split()[0] not in selected.snapshot.manifest.enriched:
         return AllOf([])
     lacking = Without(HasKey(selected.snapshot.indexes.named(STEPS_DONE).name, exactly(mark)))
-    return AnyOf([lacking, repeats.outdated()]) if repeats else lacking
+    return AnyOf([lacking, repeats.outdated(selected.snapshot)]) if repeats else lacking
 
 
 def _report(progress: Callable[[int, int], None] | None, done: int, size: int, total: int, share: float) -> None:

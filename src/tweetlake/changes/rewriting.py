@@ -1,6 +1,7 @@
 """Replacing segments with ones that hold their edited posts."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 
@@ -27,11 +28,14 @@ _ROW_GROUP_BYTES = 8 << 20
 def rewrite(change: Change, mergers: Sequence[Merger], edit: Edit, in_workers: bool = False) -> None:
     """`in_workers` is for an edit that can be sent to other processes, and that runs much Python."""
     sizes = {number: sum(segment.posts for segment in merger) for number, merger in enumerate(mergers)}
-    calls = [(change.folder, [mergers[number] for number in run], edit) for run in in_runs(sizes)]
+    runs, work = (
+        [[mergers[number] for number in run] for run in in_runs(sizes)],
+        partial(_rewritten, change.folder, edit),
+    )
     if in_workers:
-        _replace(change, mergers, map_apart(_rewritten, calls, processes_for(sum(sizes.values()))))
+        _replace(change, mergers, map_apart(work, [(run,) for run in runs], processes_for(sum(sizes.values()))))
     else:
-        _replace(change, mergers, in_threads(lambda call: _rewritten(*call), calls))
+        _replace(change, mergers, in_threads(work, runs))
 
 
 def rewrite_apart(spark: Spark, change: Change, jobs: Sequence[tuple[Merger, Edit]]) -> None:
@@ -58,13 +62,13 @@ def _replace(change: Change, mergers: Iterable[Merger], groups: Iterable[list[Se
 
 
 def _published(folder: Folder, merger: Merger, edit: Edit) -> list[Segment]:
-    for segment in (segments := _rewritten(folder, [merger], edit)):
+    for segment in (segments := _rewritten(folder, edit, [merger])):
         publish(folder.segment(segment.name))
         publish(index_path(folder, segment.name))
     return segments
 
 
-def _rewritten(folder: Folder, mergers: Sequence[Merger], edit: Edit) -> list[Segment]:
+def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger]) -> list[Segment]:
     target = OpenGroup(folder)
     for merger in mergers:
         schema = FULL_SCHEMA if any(is_enriched(folder.segment(segment.name)) for segment in merger) else SCHEMA

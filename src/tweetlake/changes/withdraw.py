@@ -117,8 +117,10 @@ def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = 
     known = {} if known is None else known
     new = [segment for name, segment in snapshot.manifest.segments.items() if name not in known and erasure]
     runs = in_runs({segment: segment.posts for segment in new})
-    calls = [(snapshot.folder, erasure, list(run)) for run in runs]
-    for found in map_apart(_in_segments, calls, processes_for(sum(segment.posts for segment in new))):
+    search = partial(_in_segments, snapshot.folder, erasure)
+    for found in map_apart(
+        search, [(list(run),) for run in runs], processes_for(sum(segment.posts for segment in new))
+    ):
         known |= found
     return _joined([_NOTHING, *(known[name] for name in snapshot.manifest.segments if name in known)])
 

@@ -32,14 +32,14 @@ class Dictionary(Mapping[str, str]):
         self._step = -1 if data[len(_MAGIC)] & 1 else 1
         self._data = np.frombuffer(data, np.uint8)
         self._size, first = _number(self._data, len(_MAGIC) + 1)
-        self._blocks, self._entries = _blocks(self._data, first, self._size)
+        self._blocks, self._words = _blocks(self._data, first, self._size)
 
     def get_dictionary(self, lang: str) -> "Dictionary":
         """As simplemma's `DictionaryFactory`."""
         return self
 
     def get(self, key: str, default: Any = None) -> Any:
-        lemma = _find(self._data, self._blocks, self._entries, key.encode()[:: self._step])
+        lemma = _find(self._data, self._blocks, self._words, key.encode()[:: self._step])
         return default if lemma is None else lemma.tobytes()[:: self._step].decode()
 
     def __getitem__(self, key: str) -> str:
@@ -63,39 +63,39 @@ def _number(data: Numbers, at: int) -> tuple[int, int]:
 
 
 @inlined
-def _next(data: Numbers, at: int, word: Numbers, lemma: Numbers, lemma_length: int) -> tuple[int, int, int]:
-    """Turns an entry into the next, whose word starts alike. Returns where that ends, and its two lengths."""
+def _next(data: Numbers, at: int, word: Numbers) -> tuple[int, int, int, int, int]:
+    """Turns `word` into the next entry's, which starts alike.
+
+    Returns where that entry ends and its word's length. Then its lemma, as how much of the word it keeps, and where
+    the rest lies and how long it is. It keeps -1 if it has the lemma of the entry before.
+    """
     kept, at = _number(data, at)
     added, at = _number(data, at)
     for offset in range(min(added, _LONGEST - kept)):
         word[kept + offset] = data[at + offset]
     length, cut, at = min(kept + added, _LONGEST), data[at + added], at + added + 1
-    if cut != _AS_BEFORE:
-        added, at = _number(data, at)
-        kept = 0 if cut == _SPELLED_OUT else length - cut
-        for offset in range(kept):
-            lemma[offset] = word[offset]
-        for offset in range(min(added, _LONGEST - kept)):
-            lemma[kept + offset] = data[at + offset]
-        lemma_length, at = min(kept + added, _LONGEST), at + added
-    return at, length, lemma_length
+    if cut == _AS_BEFORE:
+        return at, length, -1, 0, 0
+    added, at = _number(data, at)
+    return at + added, length, 0 if cut == _SPELLED_OUT else length - cut, at, added
 
 
 @kernel
 def _blocks(data: Numbers, at: int, count: int) -> tuple[Numbers, Numbers]:
-    """For each block's first entry: where it ends in `data`, and the bounds of its word and lemma, which follow."""
-    blocks, entries = np.empty(((count + _BLOCK - 1) // _BLOCK, 4), np.int64), np.empty(1 << 16, np.uint8)
-    word, lemma, lemma_length, size = np.empty(_LONGEST, np.uint8), np.empty(_LONGEST, np.uint8), 0, 0
+    """For each block's first entry, which states its lemma: where it starts in `data`, and the bounds of its word."""
+    blocks = np.empty((count // _BLOCK + 1, 3), np.int64)
+    # Only the pages that are written take memory.
+    words, word = np.empty(len(blocks) * _LONGEST, np.uint8), np.empty(_LONGEST, np.uint8)
+    made = size = due = 0
     for entry in range(count):
-        at, length, lemma_length = _next(data, at, word, lemma, lemma_length)
-        if entry % _BLOCK == 0:
-            if size + 2 * _LONGEST > len(entries):
-                entries = np.concatenate((entries, entries))
-            blocks[entry // _BLOCK] = (at, size, size + length, size + length + lemma_length)
-            entries[size : size + length] = word[:length]
-            entries[size + length : size + length + lemma_length] = lemma[:lemma_length]
-            size += length + lemma_length
-    return blocks, entries
+        start = at
+        at, length, kept, _, _ = _next(data, at, word)
+        if entry >= due and kept >= 0:
+            blocks[made] = (start, size, size + length)
+            for offset in range(length):
+                words[size + offset] = word[offset]
+            made, size, due = made + 1, size + length, entry + _BLOCK
+    return blocks[:made], words[:size]
 
 
 @inlined
@@ -107,21 +107,21 @@ def _compared(data: Numbers, start: int, stop: int, word: Any) -> int:
 
 
 @kernel
-def _find(data: Numbers, blocks: Numbers, entries: Numbers, wanted: Any) -> Numbers | None:
+def _find(data: Numbers, blocks: Numbers, words: Numbers, wanted: Any) -> Numbers | None:
     low, high = 0, len(blocks)
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (
-            (low, middle) if _compared(entries, blocks[middle, 1], blocks[middle, 2], wanted) > 0 else (middle, high)
+            (low, middle) if _compared(words, blocks[middle, 1], blocks[middle, 2], wanted) > 0 else (middle, high)
         )
-    at, start, middle, stop = blocks[low]
-    word, lemma, length, lemma_length = (
-        np.empty(_LONGEST, np.uint8),
-        np.empty(_LONGEST, np.uint8),
-        middle - start,
-        stop - middle,
-    )
-    word[:length], lemma[:lemma_length] = entries[start:middle], entries[middle:stop]
-    while _compared(word, 0, length, wanted) < 0 and at < len(data):
-        at, length, lemma_length = _next(data, at, word, lemma, lemma_length)
-    return None if _compared(word, 0, length, wanted) else lemma[:lemma_length]
+    at, start, stop = blocks[low]
+    word, lemma, lemma_length, order = np.empty(_LONGEST, np.uint8), np.empty(_LONGEST, np.uint8), 0, -1
+    word[: stop - start] = words[start:stop]
+    while order < 0 and at < len(data):
+        at, length, kept, rest, added = _next(data, at, word)
+        if kept >= 0:
+            lemma_length = min(kept + added, _LONGEST)
+            for offset in range(lemma_length):
+                lemma[offset] = word[offset] if offset < kept else data[rest + offset - kept]
+        order = _compared(word, 0, length, wanted)
+    return None if order else lemma[:lemma_length]

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Mask, tally, to_ints
+from tweetlake.arrays import Mask, to_ints
+from tweetlake.graph.post_edges import keys_by_post
 from tweetlake.index.definitions import WORDINGS
-from tweetlake.index.encoding import unite
-from tweetlake.index.keys import Keys
 from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Matcher, Without
 from tweetlake.query.plan import having
 from tweetlake.query.select import Selected, select
+from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.query.values import among, exactly
 
@@ -23,34 +23,32 @@ _LEAST_TAGS = 8
 
 
 class Repeats:
-    """The texts that the whole lake repeats. Retweets repeat by nature, and do not count."""
+    """The texts of a selection that the whole lake repeats. Retweets repeat by nature, and do not count."""
 
     def __init__(self, selected: Selected) -> None:
-        self._selected, snapshot = selected, selected.snapshot
-        own_words = Without(having("is:retweet"))
-        counted = select(snapshot, parse(""), UTC, None).narrowed(own_words)
-        often = []
-        for index, least in zip(snapshot.indexes.attach(WORDINGS).definitions, _LEAST_REPEATS, strict=True):
-            parts = [
-                (file[index.name].keys, file[index.name].codes_of(rows.array())[1]) for file, rows in counted.parts()
-            ]
-            tallies = [tally(codes, len(keys)) for keys, codes in parts]
-            keys, places = unite(
-                [keys.subset(used) for (keys, _), (used, _) in zip(parts, tallies, strict=True)] or [Keys.of()]
-            )
+        own_words, often = Without(having("is:retweet")), []
+        counted = select(selected.snapshot, parse(""), UTC, None).narrowed(own_words)
+        for index, least in zip(selected.snapshot.indexes.attach(WORDINGS).definitions, _LEAST_REPEATS, strict=True):
+            keys = keys_by_post(selected, index.name)[0]
             totals = np.zeros(len(keys), np.int64)
-            for where, (_, counts) in zip(places, tallies, strict=False):
-                totals[where] += counts
+            for file, rows in counted.parts():
+                found = np.flatnonzero((codes := file[index.name].keys.find(keys)) >= 0)
+                places, holders = file[index.name].pairs(codes[found])
+                totals[found] += np.bincount(places[rows.contains(holders)], minlength=len(found))
             often.append(HasKey(index.name, among(keys.subset(np.flatnonzero(totals >= least)))))
         self._matcher = AllOf([AnyOf(often), own_words])
 
-    def posts(self) -> Selected:
-        return self._selected.narrowed(self._matcher)
+    def matcher(self, snapshot: Snapshot) -> Matcher:
+        snapshot.indexes.attach(WORDINGS)
+        return self._matcher
 
-    def outdated(self) -> Matcher:
+    def outdated(self, snapshot: Snapshot) -> Matcher:
         """The posts whose flag no longer holds, as when later loads have repeated their text."""
-        flagged = HasKey(self._selected.snapshot.indexes.named("spam_reason").name, exactly(REPEATED))
-        return AnyOf([AllOf([self._matcher, Without(flagged)]), AllOf([flagged, Without(self._matcher)])])
+        repeated, flagged = (
+            self.matcher(snapshot),
+            HasKey(snapshot.indexes.named("spam_reason").name, exactly(REPEATED)),
+        )
+        return AnyOf([AllOf([repeated, Without(flagged)]), AllOf([flagged, Without(repeated)])])
 
 
 def flags(posts: pa.Table, is_repeated: Mask) -> dict[str, pa.Array]:

@@ -61,7 +61,7 @@ def _relabel(
     first: int, stop: int, starts: Ints, neighbours: Numbers, slack: Numbers, labels: Numbers, following: Numbers
 ) -> None:
     """A node's slack is how many of its neighbours can change without changing its own label."""
-    counts, met = np.zeros(len(labels), np.int32), np.empty(1024, np.uint32)
+    counts, met = np.zeros(len(labels), np.uint32), np.empty(1024, np.uint32)
     for node in range(first, stop):
         start, degree = np.uint64(starts[node]), starts[node + 1] - starts[node]
         if slack[node] >= 0 or not degree:
@@ -78,12 +78,13 @@ def _relabel(
         # The commonest label, and the smallest of those, has the largest `count << 32 | ~label`.
         best, rival = 0, degree - alike
         if rival >= alike:
+            # Each node counts on from above all earlier counts, so that none has to be cleared.
+            floor = starts[node] - starts[first]
             for place in range(others):
                 label = met[place]
-                counts[label] += 1
-                best = max(best, np.int64(counts[label]) << 32 | (0x7FFFFFFF - label))
-            for place in range(others):
-                counts[met[place]] = 0
+                count = max(np.int64(counts[label]), floor) + 1
+                counts[label] = count
+                best = max(best, count - floor << 32 | (0x7FFFFFFF - label))
             rival = best >> 32
         if best > (alike << 32 | (0x7FFFFFFF - own)):
             following[node], slack[node] = 0x7FFFFFFF - (best & 0xFFFFFFFF), 0

@@ -13,6 +13,8 @@ from tweetlake.store.folder import Folder, partial_name
 if TYPE_CHECKING:
     from tweetlake.engines.spark import Spark
 
+_DERIVED_POSTS, _DERIVED_BYTES = 30_000, 16 << 20
+
 
 def open_beside(
     folder: Folder, group: str, main: IndexFile, index_set: IndexSet, spark: "Spark | None" = None
@@ -69,10 +71,12 @@ def holds_any(path: Path, segments: Collection[str]) -> bool:
 def index_segments(folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path) -> Path:
     import pyarrow as pa
 
+    from tweetlake.arrays import gathered
     from tweetlake.index.writing import build_beside
     from tweetlake.store.segments import row_groups
 
-    batches = (group.read(index_set.columns) for name in segments for group in row_groups(folder.segment(name)))
+    groups = (group.read(index_set.columns) for name in segments for group in row_groups(folder.segment(name)))
+    batches = gathered(groups, _DERIVED_POSTS, _DERIVED_BYTES)
     # One batch may have whole numbers where another has fractions.
     posts = pa.concat_tables(map(index_set.derive or pa.table, batches), promote_options="permissive")
     build_beside(path, segments, posts, index_set.definitions)

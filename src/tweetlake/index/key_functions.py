@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
-from tweetlake.index.definitions import TRAITS, Definition
+from tweetlake.index.definitions import STATUSES, TRAITS, WORDINGS, Definition, IndexSet
 from tweetlake.text.words import words
 
 _HOST = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?(?:[^/?#@]*@)?(?:[Ww]{3}\.)?(?P<host>[^/?#:\s]*[^/?#:\s.])"
@@ -39,24 +39,42 @@ def _pairs(posts: pa.Table) -> pa.Array:
     return pa.LargeListArray.from_arrays(to_arrow(offsets_of(to_ints(second.value_lengths(), 0))), joined)
 
 
-def _wordings(posts: pa.Table) -> pa.Array:
-    """A hash of a text's words without links and handles, with its author if that is given.
+def wordings(posts: pa.Table) -> pa.Table:
+    """A hash of a text's words without links and handles, alone and with its author. Retweets have none.
 
     Many people write the same few words, so without an author a short text has none.
     """
     from tweetlake.kernels import hashes_of
 
-    lists = words(whole(pc.replace_substring_regex(posts["text"], r"@\w+", "")))
+    texts = pc.if_else(_any_known(posts, "retweet_of"), "", posts["text"])
+    lists = words(whole(pc.replace_substring_regex(texts, r"@\w+", "")))
     offsets, codes = to_ints(lists.offsets), to_ints(lists.values.indices)
-    positions = ranges(np.ones(len(posts), np.int64), np.diff(offsets))
+    positions = ranges(np.ones(len(posts), np.int64), lengths := np.diff(offsets))
     # Sums wrap round, as a hash should.
     sums = np.diff(offsets_of(hashes_of(lists.values.dictionary)[codes] * (2 * positions + 1))[offsets])
-    if posts.num_columns == 1:
-        return pa.array(sums >> 1 & INT64_MAX, mask=np.diff(offsets) < 5)
     authors = whole(pc.coalesce(posts["author_id"], pc.utf8_lower(posts["author"])))
-    return pa.array(
-        (sums + hashes_of(authors)) >> 1 & INT64_MAX, mask=(np.diff(offsets) == 0) | ~to_mask(authors.is_valid())
+    of_author = pa.array(
+        (sums + hashes_of(authors)) >> 1 & INT64_MAX, mask=(lengths == 0) | ~to_mask(authors.is_valid())
     )
+    return pa.table([pa.array(sums >> 1 & INT64_MAX, mask=lengths < 5), of_author], _names(WORDINGS))
+
+
+def statuses(posts: pa.Table) -> pa.Table:
+    from tweetlake.sources import mastodon
+
+    is_status = whole(pc.equal(posts["platform"], mastodon.NAME))
+    envelopes = list(map(mastodon.Envelope.of, posts["raw"].filter(is_status).to_pylist()))
+    facts = (
+        pa.array([envelope.unique_name for envelope in envelopes], pa.string()),
+        pa.array([1 if envelope.is_private else None for envelope in envelopes], pa.int64()),
+    )
+    return pa.table(
+        [pc.replace_with_mask(pa.nulls(len(posts), own.type), is_status, own) for own in facts], _names(STATUSES)
+    )
+
+
+def _names(index_set: IndexSet) -> list[str]:
+    return [index.name for index in index_set.definitions]
 
 
 def _withheld(posts: pa.Table) -> pa.Array:
@@ -69,16 +87,6 @@ def _withheld(posts: pa.Table) -> pa.Array:
     countries = [values_at(path, suspects, [None] * len(suspects)) for path in paths]
     found[found.copy()] = [any(own) for own in zip(*countries, strict=True)]
     return pa.array(np.ones(len(found), np.int64), mask=~found)
-
-
-def _of_statuses(posts: pa.Table, fact: str, kind: pa.DataType) -> pa.Array:
-    from tweetlake.sources import mastodon
-
-    is_status = whole(pc.equal(posts["platform"], mastodon.NAME))
-    facts = [
-        getattr(mastodon.Envelope.of(record), fact) or None for record in posts["raw"].filter(is_status).to_pylist()
-    ]
-    return pc.replace_with_mask(pa.nulls(len(posts), kind), is_status, pa.array(facts, kind))
 
 
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
@@ -106,9 +114,6 @@ def _traits(posts: pa.Table) -> pa.Array:
 _FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
     "words": lambda posts: words(whole(posts.column(0))),
     "withheld": _withheld,
-    "status_numbers": lambda posts: _of_statuses(posts, "unique_name", pa.string()),
-    "private_statuses": lambda posts: _of_statuses(posts, "is_private", pa.bool_()).cast(pa.int64()),
-    "wordings": _wordings,
     "as_text": lambda posts: whole(posts.column(0)).cast(pa.string()),
     "domains": _domains,
     "pairs": _pairs,

@@ -38,7 +38,7 @@ def private(snapshot: "Snapshot") -> Matcher:
         if not with_statuses(snapshot, file):
             return NO_INTS
         index = file[STATUSES.definitions[1].name]
-        return index.entries(range(len(index.keys)))
+        return index.pairs(range(len(index.keys)))[1]
 
     return Listed(rows_in)
 

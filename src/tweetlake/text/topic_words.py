@@ -25,6 +25,8 @@ def topic_words(texts: pa.Array) -> pa.LargeListArray:
 
 
 def _space_words(runs: list[str]) -> str:
+    spaced = (
+        run if run.isalpha() else " ".join(filter(_LETTER.search, _RUN.findall(run.replace("’", "'")))) for run in runs
+    )
     # Whole words are lower-cased, since what a capital sigma becomes depends on its place in one.
-    words_in = (filter(_LETTER.search, _RUN.findall(run.replace("’", "'"))) for run in runs)
-    return "\n".join(" ".join(words).lower() for words in words_in)
+    return "\n".join(spaced).lower()
