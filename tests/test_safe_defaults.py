@@ -153,6 +153,19 @@ def test_edits_and_copies_that_say_more_are_kept(lake):
     assert [bool(record) for record in lake.notices()["record"].to_pylist()] == [False, False, True, False]
 
 
+def test_a_withdrawal_takes_a_posts_own_versions_and_spares_others(lake):
+    quote = {"quote": {"quoted_status": status(12, "secret")}, "in_reply_to_id": "12", "edited_at": "2024-01-01"}
+    load(
+        lake,
+        [tweet(20, "cut", truncated=True), status(12, "secret", edited_at="2024-01-01"), status(13, "mine", **quote)],
+    )
+    load(lake, b"id,text\n20,secret\n")
+    lake.withdraw('id:20 OR id:"https://a.example/s/12"')
+    records = dict(rows(lake.notices().select(["id", "record"])))
+    kept = records.pop("https://a.example/s/13")
+    assert b"mine" in kept and b"secret" not in kept and records == {"20": b"", "https://a.example/s/12": b""}
+
+
 @pytest.mark.parametrize("notice_first", [False, True])
 def test_a_mastodon_deletion_finds_its_status_in_another_source(lake, notice_first):
     number = "109" + "5" * 15
@@ -173,8 +186,13 @@ def test_a_deleted_twitter_account_hides_its_posts(lake):
     load(lake, [gone, {"user_delete": {"id": 71}}, back], "notices")
     load(lake, [by(3, 70), by(4, 71)])
     assert (ids(lake), ids(lake, "is:deleted"), ids(lake, as_of=1)) == (["2", "4", "70"], ["1", "3"], ["1", "2", "70"])
+    load(lake, [gone], "again")
     lake.undo("notices")
-    assert len(lake.select()) == 5
+    assert ids(lake, "is:deleted") == ["1", "3"]
+    load(lake, [{"user_undelete": {"id": 70}}, by(5, 70)], "back")
+    assert ids(lake, "is:deleted") == ["1", "3"]
+    lake.undo("again")
+    assert len(lake.select()) == 6
 
 
 def test_private_statuses_are_not_served(lake):
@@ -187,11 +205,17 @@ def test_private_statuses_are_not_served(lake):
 def test_an_older_point_obeys_later_deletions(lake):
     load(lake, [tweet(1), tweet(2, coordinates={"coordinates": [1, 2]})])
     lake.backup("backup")
+    for number in (4, 5):
+        load(lake, [tweet(number)])
+    lake.backup("backup")
     load(lake, [deletion(1), {"scrub_geo": {"user_id_str": "70", "up_to_status_id_str": "9"}}, tweet(3)], "later")
     lake.backup("backup")
     (restored := Lake("restored")).restore("backup", point=1)
     assert (ids(restored), ids(restored, as_of=1), only(restored, "lat")) == (["2"], ["1", "2"], [None])
     assert len(restored.check()) == 0 and restored.collections()["collection"].to_pylist() == ["c"]
+    restored.backup("backup")
+    (second := Lake("second")).restore("backup", point=2)
+    assert ids(second) == ["2", "4", "5"]
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -199,9 +223,9 @@ def test_each_gives_what_one_load_after_another_does(lake, workers):
     Path("heap/d").mkdir(parents=True)
     files = {
         "a.jsonl": [tweet(1, truncated=True), tweet(2), tweet(1)],
-        "b.jsonl": [deletion(2)],
+        "b.jsonl": [deletion(2), {"user_delete": {"id": 70}}],
         "c.jsonl": [{"name": "no post"}],
-        "d/1.jsonl": [tweet(1), b"{broken"],
+        "d/1.jsonl": [tweet(1), b"{broken", {"user_undelete": {"id": 70}}],
         "d/2.jsonl": [tweet(3), tweet(1)],
         "e.jsonl": [tweet(3), tweet(4)],
     }
@@ -215,4 +239,4 @@ def test_each_gives_what_one_load_after_another_does(lake, workers):
             assert lake.select(query, as_of=as_of).search() == apart.select(query, as_of=as_of).search()
     assert (lake.rejects(), lake.notices(), len(lake.check())) == (apart.rejects(), apart.notices(), 0)
     assert set(lake.load(each="heap")["added"].to_pylist()) == {0}
-    assert lake.undo("d") == apart.undo("d") and ids(lake) == ["1", "3", "4"]
+    assert lake.undo("d") == apart.undo("d") and ids(lake) == ids(apart) == []

@@ -5,12 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.analysis.keyed import keyed_rows
-from tweetlake.arrays import INT64_MAX, NO_TIME
+from tweetlake.arrays import INT64_MAX, NO_TIME, with_column
 from tweetlake.errors import check_choice
 from tweetlake.post import TIME
 from tweetlake.query.select import Selected, check_load_number
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.store.tables import LEDGER, NOTICES, OUTCOMES, REJECTS, SideTable
+from tweetlake.store.tables import AS_READ, COPY_OF, LEDGER, NOTICES, OUTCOMES, REJECTS, SideTable
 
 LOAD_COLUMNS = ["source", "format", "load", "records", *OUTCOMES]
 
@@ -62,16 +62,15 @@ def loads(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.T
 
 def rejects(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
     table = _rows(REJECTS, snapshot, collection, as_of)
-    table = table.sort_by([(name, "ascending") for name in ("load", "part", "line")])
-    return table.select(["source", "line", "reason", "record", "collection", "load"])
+    return table.sort_by(AS_READ).select(["source", "line", "reason", "record", "collection", "load"])
 
 
 def notices(snapshot: Snapshot, collection: str | None, kind: str | None, as_of: int | None) -> pa.Table:
     table = _rows(NOTICES, snapshot, collection, as_of)
     if kind is not None:
         table = table.filter(pc.equal(table["kind"], kind))
-    table = table.sort_by([(name, "ascending") for name in ("load", "part", "line")])
-    return table.select(["source", "line", "kind", "id", "record", "collection", "load"])
+    table = with_column(table, "id", pc.replace_substring_regex(table["id"], f"^{COPY_OF}", ""))
+    return table.sort_by(AS_READ).select(["source", "line", "kind", "id", "record", "collection", "load"])
 
 
 def _rows(table: SideTable, snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:

@@ -15,12 +15,14 @@ from tweetlake.index.reading import IndexFile
 from tweetlake.sources.twitter_notices import ACCOUNT, USER_DELETE
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, TableFile
-from tweetlake.store.tables import DELETED, MARKS, NOTICES
+from tweetlake.store.tables import AS_READ, DELETED, MARKS, NOTICES
 
 _DID = "did:"
+# For each account, the loads from which and until which it was deleted.
+Closures = dict[str, list[tuple[int, int]]]
 
 
-def held_by(files: Iterable[IndexFile], ids: Keys) -> Keys:
+def _held_by(files: Iterable[IndexFile], ids: Keys) -> Keys:
     """Those of the ids that a post has."""
     held = np.zeros(len(ids), bool)
     for file in files:
@@ -31,17 +33,16 @@ def held_by(files: Iterable[IndexFile], ids: Keys) -> Keys:
 def notice_marks(change: Change, new_files: list[IndexFile], notices: pa.Table) -> pa.Table:
     """The marks that a commit needs: for its posts by all notices, and for all posts by its own."""
     old_files, subjects = change.snapshot.files, encode(whole(notices["id"]), "id")[0]
-    id_sets = [*(file["id"].keys for file in new_files), *([held_by(old_files, subjects)] if len(subjects) else [])]
-    closed = _closed_twitter_accounts(change)
+    id_sets = [*(file["id"].keys for file in new_files), *([_held_by(old_files, subjects)] if len(subjects) else [])]
+    closed = _closed_on_twitter(change)
     named = set(_starting(subjects, ACCOUNT).as_text().to_pylist())
-    just_closed = {account: load for account, load in closed.items() if ACCOUNT + account in named}
-    # A notice that has a Bluesky account as its subject says that the account is deleted.
+    just_closed = {account: spans for account, spans in closed.items() if ACCOUNT + account in named}
     authors = [_starting(file["author_id"].keys, _DID) for file in new_files]
     return pa.concat_tables(
         [
             deletion_marks(change, id_sets),
-            _account_marks(old_files, just_closed | _first_notices(change, [_starting(subjects, _DID)])),
-            _account_marks(new_files, closed | _first_notices(change, authors)),
+            _account_marks(old_files, just_closed | _closed_on_bluesky(change, [_starting(subjects, _DID)])),
+            _account_marks(new_files, closed | _closed_on_bluesky(change, authors)),
         ]
     )
 
@@ -75,31 +76,37 @@ def _first_notices(change: Change, subject_sets: Iterable[Keys]) -> dict[str, in
     return first
 
 
-def _closed_twitter_accounts(change: Change) -> dict[str, int]:
-    """Those whose deletion no later notice has taken back, each with the load that brought it."""
-    if not (files := list(subjects_starting(change.folder, change.manifest, ACCOUNT))):
-        return {}
+def _closed_on_bluesky(change: Change, accounts: list[Keys]) -> Closures:
+    """A notice that has such an account as its subject says that it is deleted."""
+    return {account: [(load, INT64_MAX)] for account, load in _first_notices(change, accounts).items()}
+
+
+def _closed_on_twitter(change: Change) -> Closures:
+    """Within one load, an account's last notice holds."""
+    files = list(subjects_starting(change.folder, change.manifest, ACCOUNT))
     notices = NOTICES.read(change.folder, files, ["id", "kind", "load", "part", "line"])
-    notices = notices.filter(pc.starts_with(notices["id"], ACCOUNT))
-    closed: dict[str, int] = {}
-    for notice in notices.sort_by([(name, "ascending") for name in ("load", "part", "line")]).to_pylist():
-        if notice["kind"] == USER_DELETE:
-            closed.setdefault(notice["id"].removeprefix(ACCOUNT), notice["load"])
-        else:
-            closed.pop(notice["id"].removeprefix(ACCOUNT), None)
-    return closed
+    notices = notices.filter(pc.starts_with(notices["id"], ACCOUNT)).sort_by(AS_READ).to_pylist()
+    closures: Closures = {}
+    for (subject, load), kind in {(own["id"], own["load"]): own["kind"] for own in notices}.items():
+        spans = closures.setdefault(subject.removeprefix(ACCOUNT), [])
+        is_closed = bool(spans) and spans[-1][1] == INT64_MAX
+        if kind == USER_DELETE and not is_closed:
+            spans.append((load, INT64_MAX))
+        elif kind != USER_DELETE and is_closed:
+            spans[-1] = spans[-1][0], load
+    return closures
 
 
-def _account_marks(files: Iterable[IndexFile], deleted: dict[str, int]) -> pa.Table:
-    """A mark for each post of these accounts, with the load of its account's deletion."""
-    accounts, order = encode(pa.array(deleted, pa.string()), "id")
-    loads = np.array(list(deleted.values()), np.int64)[np.argsort(order)]
-    marked: list[tuple[str, int]] = []
-    for file in files if deleted else ():
-        codes = file["author_id"].keys.find(accounts)
-        places, rows = file["author_id"].pairs(codes[codes >= 0])
-        ids = file["id"].keys.texts_at(file["id"].code_of(rows))
-        marked += zip(ids.to_pylist(), loads[codes >= 0][places].tolist(), strict=True)
+def _account_marks(files: Iterable[IndexFile], closures: Closures) -> pa.Table:
+    """A mark for each post that the lake held while its account was deleted."""
+    accounts, marked = encode(pa.array(closures, pa.string()), "id")[0], []
+    for file in files if closures else ():
+        authors, ids = file["author_id"], file["id"]
+        codes = authors.keys.find(accounts)
+        places, rows = authors.pairs(codes := codes[codes >= 0])
+        names = authors.keys.texts_at(codes[places]).to_pylist(), ids.keys.texts_at(ids.code_of(rows)).to_pylist()
+        for account, post_id, load in zip(*names, file.numbers("load", rows).tolist(), strict=True):
+            marked += [(post_id, start) for start, stop in closures[account] if stop > load][:1]
     return _marks(marked)
 
 

@@ -16,7 +16,7 @@ from tweetlake.post import SOURCE_RECORD
 from tweetlake.sources.bluesky import ACCOUNT_DELETED
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
-from tweetlake.store.tables import WITHDRAWALS, WITHDRAWN
+from tweetlake.store.tables import COPY_OF, EDIT, WITHDRAWALS, WITHDRAWN
 from tweetlake.text.fold import fold
 
 POST, ACCOUNT, COLLECTION = "post", "account", "collection"
@@ -128,11 +128,22 @@ class Erasure:
         for text in texts:
             found = found | to_mask(pc.match_substring(rows["record"], text))
         if "kind" in rows.column_names:
-            found = found & ~to_mask(pc.is_in(rows["kind"], OBEYED_NOTICES))
+            rows = self._with_clean_edits(rows)
+            found = found & ~to_mask(pc.is_in(rows["kind"], pa.concat_arrays([OBEYED_NOTICES, pa.array([EDIT])])))
+            is_copy = to_mask(pc.starts_with(rows["id"], COPY_OF))
+            found |= is_copy & self._among(pc.utf8_slice_codeunits(rows["id"], len(COPY_OF)), POST)
         for name, blank in (("record", b""), ("reason", WITHDRAWN)):
             if name in rows.column_names and found.any():
                 rows = with_column(rows, name, pc.if_else(found, blank, rows[name]))
         return rows
+
+    def _with_clean_edits(self, notices: pa.Table) -> pa.Table:
+        """An edit has no other copy in the lake, so like a post it loses only what it carries."""
+        due = pa.array(to_mask(pc.equal(notices["kind"], EDIT)) & holds_needle(notices["record"], self._needles))
+        records = [scrubbed(record, None, self, False)[0] for record in notices["record"].filter(due).to_pylist()]
+        return with_column(
+            notices, "record", pc.replace_with_mask(whole(notices["record"]), due, pa.array(records, pa.binary()))
+        )
 
     def _is_in(self, records: pa.Array | pa.ChunkedArray) -> Mask:
         """Which unreadable records, or notices, name something that is withdrawn."""

@@ -31,7 +31,7 @@ from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import TableFile
-from tweetlake.store.tables import EDIT, LEDGER, OTHER_COPY, OUTCOMES, WITHDRAWALS, WITHDRAWN
+from tweetlake.store.tables import COPY_OF, EDIT, LEDGER, OTHER_COPY, OUTCOMES, WITHDRAWALS, WITHDRAWN
 
 if TYPE_CHECKING:
     from tweetlake.changes.erasure import Erasure
@@ -223,7 +223,8 @@ class Load:
                 owners[piece].counts["rejected"] += 1
                 self._rejects.append((owners[piece], pieces[piece][0], pieces[piece][1] + line, WITHDRAWN, b""))
         # No copy is less full than one that is withdrawn, so none of those is kept.
-        verdict = current.settler.settle(decoded.ids if ids is None else ids, np.where(gone, -1, decoded.fullness))
+        post_ids = decoded.ids if ids is None else ids
+        verdict = current.settler.settle(post_ids, np.where(gone, -1, decoded.fullness))
         counts = (
             np.bincount((owner_of * 3 + verdict.outcomes)[~gone], minlength=3 * len(pieces)).reshape(-1, 3).tolist()
         )
@@ -233,7 +234,8 @@ class Load:
         if len(places := np.flatnonzero((decoded.is_edit | verdict.says_more) & ~gone)):
             for place, (line, record) in zip(places.tolist(), lane.call("records", places).result(), strict=True):
                 (name, first_line, _), kind = pieces[owner_of[place]], EDIT if decoded.is_edit[place] else OTHER_COPY
-                self._notices.append((owners[owner_of[place]], name, first_line + line, kind, None, record, None))
+                subject = COPY_OF + post_ids[place].as_py()
+                self._notices.append((owners[owner_of[place]], name, first_line + line, kind, subject, record, None))
                 self._pending_bytes += len(record)
         kept, sequence = verdict.outcomes != DUPLICATE, current.change.manifest.next_sequence
         placement = Placement(self._collection, number, sequence, kept, verdict.repeated, pieces, ids)

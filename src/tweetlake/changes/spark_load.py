@@ -7,7 +7,7 @@ rewritten, and commits. The files of a task that ran twice are never named.
 
 import shutil
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,7 +38,7 @@ from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest, Segment, listed_files
 from tweetlake.store.segments import row_groups
-from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OTHER_COPY, OUTCOMES, REJECTS, WITHDRAWALS
+from tweetlake.store.tables import COPY_OF, LEDGER, MARKS, NOTICES, OTHER_COPY, OUTCOMES, REJECTS, WITHDRAWALS
 
 # Each source gets this many numbers for `sequence`, so that no task needs to know another's size.
 _SEQUENCES = 1 << 33
@@ -136,7 +136,8 @@ def _stage(task: _Task) -> _Staged:
 def _take_in(spark: Spark, change: Change, collection: str, number: int, staged: list[_Staged]) -> None:
     folder, manifest = change.folder, change.manifest
     files: list[IndexFile] = []
-    marks, rewrites, others = [], [], []
+    marks, rewrites = [], []
+    others: list[tuple[Any, ...]] = []
     about = manifest.collections.setdefault(collection, {})
     about |= agreed([own.manifest.collections[collection] for own in staged if own.has_news]) | about
     for own in (own for own in staged if own.ledger):
@@ -151,10 +152,7 @@ def _take_in(spark: Spark, change: Change, collection: str, number: int, staged:
                     file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
                 )
                 counts += np.bincount(verdict.outcomes, minlength=3)
-                for part in row_groups(folder.segment(name), np.flatnonzero(verdict.says_more)):
-                    records = zip(*part.read(["source", "line", "raw"]).to_pydict().values(), strict=True)
-                    origin = collection, number, own.ledger[-1]["part"]
-                    others += [(*origin, source, line, OTHER_COPY, None, raw, None) for source, line, raw in records]
+                others += _other_copies(folder.segment(name), verdict.says_more, own.ledger[-1]["part"])
                 if (verdict.outcomes == DUPLICATE).any() or verdict.repeated.any():
                     rewrites.append(
                         ([manifest.segments[name]], partial(_settled, verdict.outcomes != DUPLICATE, verdict.repeated))
@@ -176,6 +174,14 @@ def _take_in(spark: Spark, change: Change, collection: str, number: int, staged:
     NOTICES.append(folder, manifest, NOTICES.table_of(others))
     MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(change, files, notices)]))
     rewrite_apart(spark, change, rewrites)
+
+
+def _other_copies(segment: Path, wanted: Mask, part: int) -> Iterator[tuple[Any, ...]]:
+    """As rows of notices."""
+    for group in row_groups(segment, np.flatnonzero(wanted)) if wanted.any() else ():
+        for post in group.read(["collection", "load", "source", "line", "id", "raw"]).to_pylist():
+            collection, load, source, line, post_id, record = post.values()
+            yield collection, load, part, source, line, OTHER_COPY, COPY_OF + post_id, record, None
 
 
 def _settled(kept: Mask, repeated: Mask, segment: Segment, start: int, posts: pa.Table) -> pa.Table:

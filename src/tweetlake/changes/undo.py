@@ -4,12 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import whole
 from tweetlake.changes.change import Change
-from tweetlake.changes.deletions import deletion_marks, held_by
+from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.rewriting import rewrite
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.index.encoding import encode
 from tweetlake.post import SCHEMA
 from tweetlake.query.snapshot import MARK_KINDS, Snapshot
 from tweetlake.store.tables import LEDGER, MARKS, NOTICES, SIDE_TABLES
@@ -31,10 +29,10 @@ def undo(change: Change, collection: str, expected: int | None) -> pa.Table:
     if expected not in (None, load):
         raise UsageError(f"The latest load of {collection} is {load}, not {expected}. Nothing was undone.")
     folder, manifest = change.folder, change.manifest
-    noticed = []
-    for file in NOTICES.files(manifest):
-        notices = NOTICES.read(folder, [file], ["id", "load"])
-        noticed.append(encode(whole(notices["id"].filter(pc.equal(notices["load"], load))), "id")[0])
+    noticed = [
+        NOTICES.read(folder, [file], ["id", "load"]).filter(pc.field("load") == load)
+        for file in NOTICES.files(manifest)
+    ]
 
     segments = list(manifest.segments.values())
     change.remove(segment.name for segment in segments if segment.first_load == segment.last_load == load)
@@ -42,8 +40,9 @@ def undo(change: Change, collection: str, expected: int | None) -> pa.Table:
     rewrite(change, [[segment] for segment in touched], lambda segment, start, posts: _without(posts, load))
     for table in SIDE_TABLES:
         table.edit(folder, manifest, lambda rows: rows.filter(pc.not_equal(rows["load"], load)))
-    # Another load may have seen a notice for the same post.
-    MARKS.append(folder, manifest, deletion_marks(change, [held_by(change.snapshot.files, ids) for ids in noticed]))
+    # Another load may have seen a notice for the same post or account.
+    for notices in filter(len, noticed):
+        MARKS.append(folder, manifest, notice_marks(change, [], notices))
     if collection not in LEDGER.read(folder, LEDGER.files(manifest), ["collection"])["collection"].unique().to_pylist():
         del manifest.collections[collection]
     change.commit()

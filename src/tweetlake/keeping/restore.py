@@ -1,13 +1,15 @@
 """Bringing a backup's point back as a new lake, without what has been withdrawn or deleted since."""
 
 import shutil
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import with_column
 from tweetlake.changes.change import changing
 from tweetlake.changes.deletions import notice_marks
 from tweetlake.changes.erasure import LAKE_WIDE, Erasure
@@ -15,12 +17,12 @@ from tweetlake.changes.locations import hide_scrubbed_locations
 from tweetlake.changes.withdraw import find, withdraw
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.catalog import index_path
-from tweetlake.keeping.backups import Backup, copy_files
+from tweetlake.keeping.backups import Backup, Point, copy_files
 from tweetlake.store.commits import commit, make_folder, turn_to_write
 from tweetlake.store.files import names_in, publish, shown, url_of
 from tweetlake.store.folder import Folder, flush
 from tweetlake.store.head import read_head
-from tweetlake.store.manifest import Manifest
+from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tables import MARKS, NOTICES, WITHDRAWALS
 
 
@@ -40,7 +42,7 @@ def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
     shutil.rmtree(partial, ignore_errors=True)
     try:
         _copy_as_lake(backup.files, folder := Folder(partial), manifest)
-        _obey_later_notices(folder, backup.files, points[-1].manifest)
+        _obey_later_notices(folder, backup.files, points[points.index(chosen[-1]) + 1 :])
         with changing(folder) as change:
             if erasure := Erasure.of(later):
                 withdraw(change, later, find(change.snapshot, erasure))
@@ -55,23 +57,33 @@ def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
     return backup.described(points).append_column("restored", [[point is chosen[-1] for point in points]])
 
 
-def _obey_later_notices(folder: Folder, backup: Folder, latest: Manifest) -> None:
+def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> None:
     """They make one new load, so that the point's own loads select what they did."""
     with changing(folder) as change:
-        manifest = change.manifest
-        notices = NOTICES.read(backup, [file for file in NOTICES.files(latest) if file not in NOTICES.files(manifest)])
-        notices = notices.filter((pc.field("load") > manifest.last_load) & pc.field("kind").isin(LAKE_WIDE))
-        if not (count := len(notices)):
+        manifest, own_files = change.manifest, NOTICES.files(change.manifest)
+        files = dict.fromkeys(
+            file for point in later for file in NOTICES.files(point.manifest) if file not in own_files
+        )
+        # By content, since the loads of a lake that was itself restored have other numbers.
+        known = {key for key, _ in _lake_wide(folder, own_files if files else [])}
+        if not (notices := {key: notice for key, notice in _lake_wide(backup, files) if key not in known}):
             return
         manifest.last_load += 1
-        notices = notices.sort_by([(name, "ascending") for name in ("load", "part", "line")])
         origin = {"collection": None, "source": None, "load": manifest.last_load, "part": 0}
-        for name, values in ({name: [own] * count for name, own in origin.items()} | {"line": range(count)}).items():
-            notices = with_column(notices, name, pa.array(values, notices[name].type))
-        NOTICES.append(folder, manifest, notices)
-        MARKS.append(folder, manifest, notice_marks(change, [], notices))
+        in_order = sorted(notices.values(), key=itemgetter("load", "part", "line"))
+        rows = pa.Table.from_pylist(
+            [own | origin | {"line": line} for line, own in enumerate(in_order)], NOTICES.schema
+        )
+        NOTICES.append(folder, manifest, rows)
+        MARKS.append(folder, manifest, notice_marks(change, [], rows))
         change.commit()
     hide_scrubbed_locations(change.snapshot)
+
+
+def _lake_wide(folder: Folder, files: Iterable[TableFile]) -> Iterator[tuple[object, dict[str, Any]]]:
+    for file in files:
+        for notice in NOTICES.read(folder, [file]).filter(pc.field("kind").isin(LAKE_WIDE)).to_pylist():
+            yield (notice["kind"], notice["id"], notice["record"]), notice
 
 
 def _copy_as_lake(source: Folder, target: Folder, manifest: Manifest) -> None:

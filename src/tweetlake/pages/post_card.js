@@ -43,8 +43,10 @@ function linked(post) {
     // Parts with a direction of their own do not decide that of the text.
     if (piece === "RT") return html`<span dir="ltr">${content}</span>`;
     if (!(piece[0] in NAMED)) return html`<${Outside} url=${piece}>${content}<//>`;
-    const [field, column] = NAMED[piece[0]], value = piece.slice(1);
-    if (!post[column]?.some((own) => own.toLowerCase() === value.toLowerCase())) return content;
+    const [field, column] = NAMED[piece[0]], written = piece.slice(1).toLowerCase();
+    // Mastodon's text leaves the server out of a handle.
+    const value = post[column]?.find((own) => [own, own.split("@")[0]].some((name) => name.toLowerCase() === written));
+    if (!value) return content;
     const address = field === "mention" ? accountAddress(null, value) : postsOf(term(field, value));
     return html`<a href=${address} dir=${field === "hashtag" ? undefined : "ltr"}>${content}</a>`;
   });

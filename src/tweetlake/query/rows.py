@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, Ints, Mask, distinct, is_among
+from tweetlake.arrays import NO_INTS, Ints, Mask, is_among, unique
 
 
 class Rows(NamedTuple):
@@ -103,4 +103,4 @@ def merged(parts: list[Ints]) -> Ints:
     parts = [part for part in parts if len(part)]
     if len(parts) <= 1:
         return parts[0] if parts else NO_INTS
-    return distinct(np.sort(np.concatenate(parts).astype(np.int32))).astype(np.int64)
+    return unique(np.concatenate(parts).astype(np.int32)).astype(np.int64)

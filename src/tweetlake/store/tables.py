@@ -82,6 +82,8 @@ LEDGER = SideTable(
         ]
     ),
 )
+# Sorts rejects and notices.
+AS_READ = [(name, "ascending") for name in ("load", "part", "line")]
 REJECTS = SideTable("rejects", pa.schema([*_ORIGIN, ("line", _NUMBER), ("reason", _TEXT), ("record", pa.binary())]))
 NOTICES = SideTable(
     "notices",
@@ -103,5 +105,7 @@ WITHDRAWN = "it is of something that was withdrawn"
 ERASED = SideTable("erased", pa.schema([("collection", _TEXT), ("load", _NUMBER), ("posts", _NUMBER)]))
 # Kinds of notice that keep the record of a post, since the copy that the lake shows may lack what it says.
 EDIT, OTHER_COPY = "edit", "other-copy"
+# Comes before the post's id in those, since a notice with a post's own id deletes it.
+COPY_OF = "copy:"
 REPLACED, DELETED = "replaced", "deleted"
 SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS, ERASED]
