@@ -17,7 +17,8 @@ from tweetlake.enrich.clean import Cleaner
 from tweetlake.enrich.languages import detected
 from tweetlake.enrich.tagger import Tagger
 from tweetlake.enrich.tokens import tokenize
-from tweetlake.ranking.word_lists import StopWords, language_of
+from tweetlake.ranking.word_lists import StopWords
+from tweetlake.text.languages import language_of
 
 
 def stocknet() -> Path:

@@ -18,7 +18,7 @@ from deltalake import DeltaTable
 from isal import igzip
 
 from benchmarks.inputs import MILLION, WORK
-from benchmarks.measuring import TWEETLAKE, heading, median_seconds
+from benchmarks.measuring import TWEETLAKE, figure, heading, median_seconds, settle_disk
 from tests.serving import serving
 from tweetlake import Lake
 from tweetlake.demo.tweets import made_up_tweets
@@ -78,23 +78,26 @@ QUESTIONS = [
     ("export", {"q": "#storm", "format": "csv"}, "* EXCLUDE (raw, context)"),
     ("export", {"format": "ids"}, "id"),
 ]
-# Commands that HTTP does not have, which run on a copy of the lake.
+_SQL = "'SELECT lang, count(*) FROM posts GROUP BY 1'"
+# What HTTP does not have: a command, its Python, and the columns to read. Each door gets a copy of the lake.
 CHANGES = [
-    ("sql 'SELECT lang, count(*) FROM posts GROUP BY 1'", "id, lang"),
-    ("check", "*"),
-    ("backup backup", "*"),
-    ("restore backup --lake restored", "*"),
-    ("release -o release", "id, created_at"),
-    ("load c007 more.csv", "id"),
-    ("undo c007 --yes", "id"),
-    ("describe c007 --category x", "collection"),
-    ("rename c007 other", "collection"),
-    ("label labels.csv", "id"),
-    ("enrich collection:c008", "id, text"),
-    ("index add index.toml", "raw"),
-    ("withdraw --account 1000 --yes", "*"),
-    ("drop c009 --yes", "collection"),
-    ("compact", "*"),
+    (f"sql {_SQL}", f"lake.sql({_SQL})", "id, lang"),
+    ("notices", "lake.notices()", "collection"),
+    ("check", "lake.check()", "*"),
+    ("backup backup", "lake.backup('backup')", "*"),
+    ("restore backup --lake restored", "Lake('restored').restore('backup')", "*"),
+    ("release -o release", "lake.select().release('release')", "id, created_at"),
+    ("load c007 more.csv", "lake.load('c007', 'more.csv')", "id"),
+    ("undo c007 --yes", "lake.undo('c007')", "id"),
+    ("describe c007 --category x", "lake.describe('c007', category='x')", "collection"),
+    ("rename c007 other", "lake.rename('c007', 'other')", "collection"),
+    ("label labels.csv", "lake.label('labels.csv')", "id"),
+    ("enrich collection:c008", "lake.select('collection:c008').enrich()", "id, text"),
+    ("enrich collection:c018", "lake.select('collection:c018').enrich()", "id, text"),
+    ("index add index.toml", "lake.index_add('index.toml')", "raw"),
+    ("withdraw --account 1000 --yes", "lake.withdraw(account=1000)", "*"),
+    ("drop c009 --yes", "lake.drop('c009')", "collection"),
+    ("compact", "lake.compact()", "*"),
 ]
 
 
@@ -177,15 +180,30 @@ def features(posts: int) -> None:
                 print(f"{label:<78}{figures}{read(columns):>8.3f}", flush=True)
     if not (changes := [change for change in CHANGES if wanted.search(change[0])]):
         return
-    shutil.copytree(path, copy := scratch / "lake", copy_function=shutil.copy, ignore=shutil.ignore_patterns("ranking"))
     _append_rows(scratch / "more.csv", list(made_up_tweets(1000, 5)))
     labelled = lake.select().search(columns="id", limit=100)["id"].to_pylist()
     (scratch / "labels.csv").write_text("id,label\n" + "".join(f"{post},x\n" for post in labelled))
     (scratch / "index.toml").write_text('name = "town"\nkey = "raw.user.location"')
-    for command, columns in changes:
-        seconds, memory = _command(command, copy, scratch)
-        print(f"{command:<78}{'':>8}{seconds:>8.2f}{memory:>6.0f}{'':>16}{read(columns):>8.3f}", flush=True)
+    by_command = [
+        _command(command, copy, scratch) for copy in [_fresh_copy(path, scratch)] for command, _, _ in changes
+    ]
+    names = {"Lake": Lake, "lake": Lake(_fresh_copy(path, scratch))}
+    for (command, python, columns), (seconds, memory) in zip(changes, by_command, strict=True):
+        in_python = median_seconds(lambda python=python: eval(python, names), runs=1)
+        print(f"{command:<86}{seconds:>8.2f}{memory:>6.0f}{in_python:>8.3f}{read(columns):>16.3f}", flush=True)
+    rewrite = f"COPY (FROM read_parquet({files})) TO '{scratch}/all.parquet' (COMPRESSION zstd)"
+    figure(
+        "DuckDB writing every post again, with no index", f"{median_seconds(lambda: duckdb.sql(rewrite), runs=1):.2f}"
+    )
     shutil.rmtree(scratch)
+
+
+def _fresh_copy(lake: Path, scratch: Path) -> Path:
+    for folder in scratch.glob("*/"):
+        shutil.rmtree(folder)
+    shutil.copytree(lake, scratch / "lake", copy_function=shutil.copy, ignore=shutil.ignore_patterns("ranking"))
+    settle_disk()
+    return scratch / "lake"
 
 
 def _fetch(client, name: str, given: dict) -> None:

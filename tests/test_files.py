@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from tests.helpers import cli, file_of, ids, lines, load, rows, tweet
 from tweetlake import LoadWarning, SourceError
+from tweetlake.sources.chunks import zstd
 from tweetlake.sources.json_scanner import Scanner
-from tweetlake.sources.streams import zstd
 
 TWEETS = [
     tweet(number, f'é {{"{number}\\ }}]', entities={"hashtags": [{"text": "a"}, {"text": "b"}]}) for number in (1, 2, 3)
@@ -41,7 +41,7 @@ LAYOUTS = {
 
 @pytest.fixture(params=[1 << 20, 37], ids=["whole", "in small chunks"])
 def _chunks(request, monkeypatch):
-    monkeypatch.setattr("tweetlake.sources.streams.CHUNK_BYTES", request.param)
+    monkeypatch.setattr("tweetlake.sources.chunks.CHUNK_BYTES", request.param)
     monkeypatch.setattr("tweetlake.sources.file_formats._HEAD_BYTES", 400)
 
 

@@ -1,6 +1,7 @@
 """Cases in which the default once lost, leaked or misread something."""
 
 import json
+import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pytest
 from tests.helpers import cli, deletion, file_of, ids, lines, load, rows, tweet
 from tweetlake import Lake, LoadWarning, UsageError, save
 from tweetlake.links.addresses import looks_private
+from tweetlake.links.charsets import as_declared
+from tweetlake.text.times import pause_asked
 
 pytestmark = pytest.mark.filterwarnings("ignore::tweetlake.errors.LoadWarning")
 SNOWFLAKE, ITS_TIME = "263000146800640000", datetime(2012, 10, 29, 19, 31, 35, tzinfo=UTC)
@@ -109,7 +112,14 @@ def test_a_withdrawal_names_the_files_that_had_duplicates(lake):
 
 
 def test_which_links_are_kept_from_the_wayback_machine():
-    private = ["http://10.0.0.1/a", "http://[::1]/", "http://wiki/a", "https://u:p@a.example/", "nas.local/x"]
+    private = [
+        "http://10.0.0.1/a",
+        "http://[::1]/",
+        "http://wiki/a",
+        "https://u:p@a.example/",
+        "nas.local/x",
+        "http://u:p@8.8.8.8/",
+    ]
     assert all(map(looks_private, private)) and not any(map(looks_private, ["a.example/b", "https://web.archive.org"]))
 
 
@@ -240,3 +250,48 @@ def test_each_gives_what_one_load_after_another_does(lake, workers):
     assert (lake.rejects(), lake.notices(), len(lake.check())) == (apart.rejects(), apart.notices(), 0)
     assert set(lake.load(each="heap")["added"].to_pylist()) == {0}
     assert lake.undo("d") == apart.undo("d") and ids(lake) == ids(apart) == []
+
+
+def test_json_rows_obey_the_options_and_a_date_that_is_clear(lake):
+    def row(number, date):
+        return {"tweet_id": number, "text": "a", "date": date, "who": "ada_x"}
+
+    load(lake, [row("1", "25/12/2012 10:00")])
+    load(lake, [row("2", "03/04/2012 10:00")], date_order="dmy", column={"author": "who"})
+    assert [time.month for time in only(lake, "created_at")] == [12, 4] and ids(lake, "from:ada_x") == ["2"]
+
+
+def test_odd_sources_lose_nothing(lake):
+    assert load(lake, [{"statuses": [], "search_metadata": {}}])["notices"] == 1
+    load(lake, b'id,text\n"783,000",a\n"783,001",b\n784.000,c\n')
+    with zipfile.ZipFile("up.zip", "w") as archive:
+        archive.writestr("../posts.jsonl", lines(tweet(1)))
+    load(lake, Path("up.zip"))
+    dump = b"INSERT INTO `mail` (`body`, `message`) VALUES ('a','b');\n"
+    dump += b"INSERT INTO `t` (`id`, `text`, `username`) VALUES (2,'b','ada_x');\n"
+    load(lake, file_of(dump, "all.sql"))
+    assert ids(lake) == ["1", "2", "784", "783000", "783001"]
+
+
+def test_an_exact_export_of_any_columns_comes_back_as_it_was(lake):
+    load(lake, [tweet(1, "'=x")])
+    lake.select().export("few.csv", columns="text,id", exact=True)
+    load(other := Lake("other"), Path("few.csv"))
+    assert only(other, "text") == ["'=x"]
+
+
+def test_no_limit_seems_to_bound_work_that_it_does_not(lake):
+    load(lake, [tweet(1)])
+    for command in (["enrich"], ["links", "resolve"]):
+        assert "--limit" in cli(*command, "--limit", 1, status=2).stderr
+
+
+def test_a_pause_is_a_number_or_a_time_and_is_bounded():
+    asked = ("7", "86400", "Mon, 29 Oct 2012 12:00:00 GMT", "soon", "")
+    assert [pause_asked(value, 60) for value in asked] == [7, 3600, 0, 60, 60]
+
+
+def test_a_page_is_read_in_its_own_character_set():
+    assert as_declared("é".encode("latin-1"), "text/html; charset=ISO-8859-1") == "é"
+    assert as_declared("é".encode(), "text/html; charset=ISO-8859-1") == "é"
+    assert as_declared('<meta charset="shift_jis">台風'.encode("shift_jis"), "text/html").endswith("台風")

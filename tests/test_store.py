@@ -34,7 +34,7 @@ def _small_steps(monkeypatch):
     monkeypatch.setattr("tweetlake.changes.load_round.SEGMENT_POSTS", 100)
     monkeypatch.setattr("tweetlake.changes.reading.BLOCK_BYTES", 1)
     monkeypatch.setattr("tweetlake.changes.reading._RUN_BYTES", 1)
-    monkeypatch.setattr("tweetlake.sources.streams.CHUNK_BYTES", 8000)
+    monkeypatch.setattr("tweetlake.sources.chunks.CHUNK_BYTES", 8000)
 
 
 @pytest.fixture(scope="module")

@@ -66,3 +66,13 @@ def check_choice(what: str, name: str, known: Iterable[str]) -> None:
     names = list(known)
     if name not in names:
         raise UsageError(f"There is no {what} '{name}'. {suggest(name, names)}")
+
+
+def check_account_id(account: str) -> None:
+    """A number, a DID or an address."""
+    if not (account.isascii() and account.isdecimal()) and not account.startswith(
+        ("did:", "at://", "http://", "https://")
+    ):
+        raise UsageError(
+            f"'{account[:80]}' is not an account's id. To find it, run: tweetlake top author_id from:HANDLE"
+        )

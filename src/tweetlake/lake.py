@@ -47,7 +47,7 @@ class Lake(Loading, Keeping):
         description: str | None = None,
     ) -> pa.Table:
         """Sets the details that are given, and returns `collection, keyword, number, category, description`."""
-        from tweetlake.analysis.accounts import details
+        from tweetlake.analysis.holdings import details
 
         given = {"keyword": keyword, "number": number, "category": category, "description": description}
         if number is not None and not 0 <= number < 2**63:
@@ -77,19 +77,19 @@ class Lake(Loading, Keeping):
 
     def collections(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """`collection, posts, first, last`, and the details that `describe` keeps."""
-        from tweetlake.analysis.accounts import collections
+        from tweetlake.analysis.holdings import collections
 
         return _cut(collections(select(self._latest(), parse(""), UTC, as_of, every_copy=True)), limit)
 
     def loads(self, collection: str | None = None, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """A row for each source of each load."""
-        from tweetlake.analysis.accounts import loads
+        from tweetlake.analysis.holdings import loads
 
         return _cut(loads(self._latest(), collection, as_of), limit)
 
     def rejects(self, collection: str | None = None, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """`source, line, reason, record`: the records that could not be read."""
-        from tweetlake.analysis.accounts import rejects
+        from tweetlake.analysis.holdings import rejects
 
         return _cut(rejects(self._latest(), collection, as_of), limit)
 
@@ -102,7 +102,7 @@ class Lake(Loading, Keeping):
         limit: int | None = None,
     ) -> pa.Table:
         """`source, line, kind, id, record`: deletions and other messages, and the other versions of posts."""
-        from tweetlake.analysis.accounts import notices
+        from tweetlake.analysis.holdings import notices
 
         check_limit(limit)
         return notices(self._latest(), collection, kind, as_of).slice(0, limit)

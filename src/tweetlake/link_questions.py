@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from tweetlake.choices import DIVISIONS
 from tweetlake.errors import check_choice, require
 from tweetlake.query.select import Selected
 from tweetlake.query.syntax import Node, show
@@ -62,7 +63,7 @@ class Links:
         """
         from tweetlake.export.formats import format_for, open_file
         from tweetlake.export.report_page import report_page
-        from tweetlake.links.report import DIVISIONS, TITLES, report
+        from tweetlake.links.report import TITLES, report
 
         check_choice("division", by or "total", DIVISIONS)
         path = None if output is None else Path(output).expanduser()

@@ -60,8 +60,7 @@ def export(asked: Asked, path: Path | None, format: str | None, exact: bool, opt
     from tweetlake.export.formats import POST_FORMATS, format_for, write
 
     name, snapshot = format_for(path, format, POST_FORMATS, default="jsonl"), asked.selected.snapshot
-    if options.mask and (options.raw or name == "raw"):
-        raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
+    check_maskable(options.mask, options.raw or name == "raw")
     columns = POST_FORMATS[name] or options.columns
     if options.pages:
         check_choice("format for pages", name, [known for known in POST_FORMATS if known not in ("raw", "ids", "avro")])
@@ -87,6 +86,12 @@ def export(asked: Asked, path: Path | None, format: str | None, exact: bool, opt
     count = write(rows, path, name, exact=exact)
     done = {"file": str(path or "-"), "format": name, "posts": count, "columns": ",".join(rows.schema.names)}
     return pa.Table.from_pylist([done])
+
+
+def check_maskable(mask: bool, has_records: bool) -> None:
+    """For a file that is passed on as masked."""
+    if mask and has_records:
+        raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
 
 
 def masked(rows: pa.RecordBatchReader, snapshot: Snapshot, names: Collection[str] = _WRITTEN) -> pa.RecordBatchReader:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.analysis.periods import Periods, check_period, periods
-from tweetlake.arrays import NO_INTS, join, run_starts, tally, to_arrow
+from tweetlake.arrays import LOW_HALF, NO_INTS, join, run_starts, tally, to_arrow
 from tweetlake.query.select import Selected
 
 _HOURS = {"hour": 1, "day": 24, "week": 168, "month": 730}
@@ -63,14 +63,12 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
             # Rows without a time fall before the first period, and wrap round to the null one after the last.
             period = (first_rows.searchsorted(keyed, "right") - 1) % (len(labels) + 1)
             found, found_counts = tally(period << 32 | codes, 1 << 62)
-            used, _ = tally(found & 0xFFFFFFFF, len(keys))
-            cells.append(found - (found & 0xFFFFFFFF) | used.searchsorted(found & 0xFFFFFFFF))
+            used, _ = tally(found & LOW_HALF, len(keys))
+            cells.append(found - (found & LOW_HALF) | used.searchsorted(found & LOW_HALF))
             counts.append(found_counts)
             used_keys.append(keys.subset(used))
     keys, code_maps = unite(used_keys or [Keys.of()])
-    all_cells = join(
-        [part >> 32 << 32 | codes[part & 0xFFFFFFFF] for part, codes in zip(cells, code_maps, strict=False)]
-    )
+    all_cells = join([part >> 32 << 32 | codes[part & LOW_HALF] for part, codes in zip(cells, code_maps, strict=False)])
     order = np.argsort(all_cells)
     starts = np.flatnonzero(run_starts(all_cells[order]))
     all_cells, totals = (
@@ -79,7 +77,7 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
     )
     order = np.argsort((all_cells >> 32 << 40) - totals, kind="stable")
     period_labels = pa.concat_arrays([labels, pa.nulls(1, pa.string())]).take(to_arrow(all_cells[order] >> 32))
-    columns = [period_labels, values_of(kind, keys, all_cells[order] & 0xFFFFFFFF), to_arrow(totals[order])]
+    columns = [period_labels, values_of(kind, keys, all_cells[order] & LOW_HALF), to_arrow(totals[order])]
     return pa.Table.from_arrays(columns, ["period", "value", "count"])
 
 

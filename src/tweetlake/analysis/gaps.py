@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.analysis.accounts import collections
 from tweetlake.analysis.counts import time_span
+from tweetlake.analysis.holdings import collections
 from tweetlake.analysis.top import top
 from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, to_ints
 from tweetlake.post import TIME

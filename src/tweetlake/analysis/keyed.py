@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, join, offsets_of, run_starts, tally, to_arrow, unique
+from tweetlake.arrays import LOW_HALF, Ints, join, offsets_of, run_starts, tally, to_arrow, unique
 from tweetlake.index.definitions import BUILT_IN, KeyKind
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
@@ -57,7 +57,7 @@ def _from_posts(folder: Folder, file: IndexFile, field: str, rows: Ints) -> tupl
         values, rows = values.flatten(), np.repeat(rows, index.lengths(rows))
     keys, codes = encode(values, definition.kind)
     pairs = unique((rows << 32 | index.keys.find(keys)[codes])[codes >= 0]) if len(keys) else rows[:0]
-    return pairs >> 32, pairs & 0xFFFFFFFF
+    return pairs >> 32, pairs & LOW_HALF
 
 
 def count_keys(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Tally:

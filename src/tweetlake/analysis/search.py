@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.arrays import Ints, Numbers, join, largest, tally, to_arrow
+from tweetlake.choices import SORTS
 from tweetlake.errors import check_choice
 from tweetlake.index.encoding import unite
 from tweetlake.index.reading import IndexFile
@@ -21,7 +22,6 @@ _SCORED = {
     "impact": pa.field("impact", pa.int64()),
     "importance": pa.field("importance", pa.float64()),
 }
-SORTS = ("newest", "oldest", *_SCORED)
 _BATCH_POSTS = 1 << 16
 
 

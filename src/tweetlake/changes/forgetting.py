@@ -18,10 +18,11 @@ from tweetlake.index.catalog import index_path
 from tweetlake.index.encoding import encode
 from tweetlake.index.own import every_set
 from tweetlake.ranking.parts import remove_outdated_parts
-from tweetlake.store.files import confirm_turn, names_in, open_input, remove, url_of
-from tweetlake.store.folder import new_name, sha256_of
+from tweetlake.store.files import names_in, open_input, remove, sha256_of, url_of
+from tweetlake.store.folder import new_name
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import TableFile, listed_files
+from tweetlake.store.turns import confirm_turn
 
 
 def tidy(change: Change) -> None:

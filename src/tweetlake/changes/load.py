@@ -78,7 +78,7 @@ class Load:
         """`part` numbers the source, where this is only one task of a load."""
         for collection in plan:
             check_collection_name(collection)
-        self._folder, self._collection, self._report = folder, "", report
+        self._folder, self._collection, self._report, self._options = folder, "", report, options
         self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
         self._accounts = {
             collection: [Account(collection, own, source, options) for own, source in enumerate(sources, part or 0)]
@@ -125,7 +125,9 @@ class Load:
         # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
         with self._turn, ExitStack() as running:
             running.callback(reader.stop)
-            self._lanes = open_lanes(partial(LoadLane, self._folder, self._match), self._processes(workers))
+            self._lanes = open_lanes(
+                partial(LoadLane, self._folder, self._options, self._match), self._processes(workers)
+            )
             for lane in self._lanes:
                 running.callback(lane.close)
             for block in reader.blocks():

@@ -17,6 +17,7 @@ from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import IndexSet
 from tweetlake.post import SCHEMA
 from tweetlake.sources.batch import Batch, Findings
+from tweetlake.sources.stream import ReadOptions
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 
@@ -47,9 +48,9 @@ class Placement(NamedTuple):
 
 
 class LoadLane:
-    def __init__(self, folder: Folder, match: str | None) -> None:
+    def __init__(self, folder: Folder, options: ReadOptions, match: str | None) -> None:
         self._erasure: Erasure | None = None
-        self._folder = folder
+        self._folder, self._options = folder, options
         self._match = Match(match) if match else None
         self._waiting: deque[pa.Table] = deque()
         self._group = OpenGroup(folder)
@@ -58,7 +59,7 @@ class LoadLane:
         self._erasure = erasure
 
     def decode(self, decoders: list[tuple[Callable[..., int], tuple[Any, ...]]], pieces: Iterable[bytes]) -> Decoded:
-        batch = Batch()
+        batch = Batch(self._options)
         findings = [
             batch.end_piece(decode(data, batch, *arguments))
             for (decode, arguments), data in zip(decoders, pieces, strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from tweetlake.analysis.accounts import LOAD_COLUMNS
+from tweetlake.analysis.holdings import LOAD_COLUMNS
 from tweetlake.changes.ledger import Account
 from tweetlake.errors import LoadWarning
 

@@ -30,7 +30,7 @@ from tweetlake.changes.erasure import (
 from tweetlake.changes.forgetting import forget_unused_links, purge
 from tweetlake.changes.rewriting import rewrite
 from tweetlake.engines.lanes import map_apart, processes_for
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import check_account_id, check_choice
 from tweetlake.graph.accounts import sightings
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.keys import as_id
@@ -98,10 +98,7 @@ def entries_for_posts(selected: Selected, query: Node) -> Entries:
 
 def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
     """With every handle that it had, in any role in any post."""
-    if not _IS_ID.fullmatch(account):
-        raise UsageError(
-            f"'{account[:80]}' is not an account's id. To find it, run: tweetlake top author_id from:HANDLE"
-        )
+    check_account_id(account)
     everything, handles = Selected.every_row(snapshot), set()
     for seen in (seen for role in ROLES for seen in sightings(everything, role)):
         codes = seen.handle_codes[np.isin(seen.id_codes, seen.ids.exactly(as_id(account))) & (seen.handle_codes >= 0)]

@@ -3,11 +3,9 @@
 import itertools
 import re
 import signal
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +13,12 @@ import click
 
 from tweetlake.cli.completion import COLLECTION
 from tweetlake.cli.options import ENGINE, Call, command, confirm, say
+from tweetlake.cli.progress import progress_bar
 from tweetlake.errors import SourceError, UsageError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from tweetlake.changes.load import LoadStatus
 
 _SHOWN_MAPPINGS = 4
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -53,7 +51,6 @@ def load(call: Call, collection: str | None, sources: Sequence[str], column: Seq
     \b
     Example:  tweetlake load sandy tweets/*.jsonl.gz z_312.csv
     """
-    call.check_format()
     if not sources and not options["each"]:
         raise UsageError("Name a collection and then its sources, as in: tweetlake load sandy tweets.jsonl")
     if not all("=" in choice for choice in column):
@@ -78,7 +75,6 @@ def sync(call: Call, url: str, every: str | None, **options: Any) -> None:
     \b
     Example:  tweetlake sync mysql://reader@localhost/twapper --every 1h
     """
-    call.check_format()
     once = partial(_bring_in, call, partial(call.lake.sync, url, **options))
     if every is None:
         click.get_current_context().exit(0 if once() else 1)
@@ -110,7 +106,6 @@ def follow(call: Call, collection: str, service: str, **options: Any) -> None:
     \b
     Example:  tweetlake follow floods bluesky --match 'flood* lang:en'
     """
-    call.check_format()
     stop = threading.Event()
 
     def finish(number: int, frame: object) -> None:
@@ -157,14 +152,12 @@ def _bring_in(call: Call, run: "Callable[..., pa.Table]") -> bool:
 )
 def describe(call: Call, collection: str, **details: Any) -> None:
     """Show or set what is known about COLLECTION. An empty text clears a detail."""
-    call.check_format()
     call.show(call.lake.describe(collection, **details))
 
 
 @command(click.argument("old", type=COLLECTION), click.argument("new"), asks=False)
 def rename(call: Call, old: str, new: str) -> None:
     """Give the collection OLD the name NEW."""
-    call.check_format()
     call.show(call.lake.rename(old, new))
 
 
@@ -175,7 +168,6 @@ def rename(call: Call, old: str, new: str) -> None:
 )
 def undo(call: Call, collection: str, yes: bool) -> None:
     """Take back the latest load of COLLECTION."""
-    call.check_format()
     number, posts = call.lake.undo(collection, dry_run=True).to_pylist()[0].values()
     if not yes:
         confirm(f"Take load {number} out of {collection}, with its {posts:,} posts?")
@@ -191,7 +183,6 @@ def undo(call: Call, collection: str, yes: bool) -> None:
 )
 def wordlist(call: Call, kind: str, file: str | None, rot13: bool, reset: bool) -> None:
     """Replace the lake's stop words, banned words or popular hashtags with those in FILE, or show them."""
-    call.check_format()
     words = call.lake.wordlist(kind, file, rot13=rot13, reset=reset)
     if call.is_preview and (file or reset):
         say(f"The {kind} list has {len(words):,} words.")
@@ -202,26 +193,7 @@ def wordlist(call: Call, kind: str, file: str | None, rot13: bool, reset: bool) 
 @command(asks=False)
 def compact(call: Call) -> None:
     """Merge small files and fold marks in. No answer changes."""
-    call.check_format()
     call.show(call.lake.compact())
-
-
-@contextmanager
-def progress_bar() -> "Iterator[Callable[[LoadStatus], None] | None]":
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
-        task = bar.add_task("Loading", total=None)
-
-        def update(status: "LoadStatus") -> None:
-            description = "Waiting for another writer" if status.waiting else f"Loading: {status.records:,} records"
-            bar.update(task, description=description, completed=status.bytes_read, total=status.bytes_in_all)
-
-        yield update
 
 
 COMMANDS = [load, sync, follow, describe, rename, undo, wordlist, compact]

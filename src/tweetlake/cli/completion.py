@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+from tweetlake.choices import GRAPH_KINDS
 from tweetlake.errors import TweetlakeError
 
 
@@ -30,4 +31,4 @@ class Suggesting(click.types.StringParamType):
 
 COLLECTION = Suggesting(lambda lake: lake.collections()["collection"].to_pylist())
 FIELD = Suggesting(lambda lake: lake.fields()["field"].to_pylist())
-KIND = Suggesting("retweet reply quote mention hashtag coshare social")
+KIND = Suggesting(" ".join(GRAPH_KINDS))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from tweetlake.cli.changes import progress_bar
 from tweetlake.cli.options import say
+from tweetlake.cli.progress import progress_bar
 from tweetlake.errors import UsageError
 
 _COLLECTION = "made-up"
@@ -21,7 +21,9 @@ _QUESTIONS = [
 
 
 @click.command()
-@click.option("--lake", metavar="PATH", type=click.Path(), help="Where to make it. Default: ./demo-lake.")
+@click.option(
+    "--lake", metavar="PATH", type=click.Path(), help="Where to make it. Default: $TWEETLAKE_LAKE, else ./demo-lake."
+)
 @click.option("--posts", type=click.IntRange(min=1), default=100_000, show_default=True, help="How many to make up.")
 @click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True, help="For what is random.")
 @click.pass_context

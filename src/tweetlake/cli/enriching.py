@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from tweetlake.cli.changes import workers_option
-from tweetlake.cli.options import ENGINE, Call, command, counting_bar, say
+from tweetlake.cli.options import ENGINE, Call, command, say
+from tweetlake.cli.progress import counting_bar
 
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="For what is random. Default: 0."
@@ -29,6 +30,7 @@ _seed = click.option(
     workers_option,
     *ENGINE,
     query=True,
+    cuts=False,
 )
 def enrich(call: Call, **options: Any) -> None:
     """Add clean text, names, language, places and a spam flag to the posts that match QUERY.
@@ -38,7 +40,6 @@ def enrich(call: Call, **options: Any) -> None:
     \b
     Example:  tweetlake enrich collection:sandy && tweetlake top person
     """
-    call.check_format()
     selection = call.select()
     with counting_bar("Enriching") as progress:
         done = selection.enrich(progress=progress, **options)
@@ -59,7 +60,6 @@ def enrich(call: Call, **options: Any) -> None:
 )
 def themes(call: Call, **options: Any) -> None:
     """Find the themes of the posts that match QUERY, with each one's words, size and example posts."""
-    call.check_format()
     table = call.select().themes(limit=call.limit, **options)
     if call.format == "table":
         import pyarrow.compute as pc
@@ -74,7 +74,6 @@ def themes(call: Call, **options: Any) -> None:
 @command(click.argument("file", type=click.Path()), asks=False)
 def label(call: Call, file: str) -> None:
     """Give posts the labels and events in FILE, a table with the columns id, and label or event."""
-    call.check_format()
     done = call.lake.label(file)
     if missing := done["not_found"][0].as_py():
         say(f"Warning: {missing:,} ids are of no post in this lake. Their labels wait for a load that brings them.")
@@ -84,7 +83,6 @@ def label(call: Call, file: str) -> None:
 @command(click.option("--dry-run", is_flag=True, help="Only report; store no prediction."), _seed, query=True)
 def classify(call: Call, **options: Any) -> None:
     """Learn from the labelled posts that match QUERY, and give the others a predicted label with a probability."""
-    call.check_format()
     call.show(call.select().classify(limit=call.limit, **options))
 
 

@@ -53,7 +53,6 @@ def _ask(call: Call, question: str, kind: str | None, options: dict[str, Any]) -
 
 
 def _show(call: Call, question: str, kind: str | None, options: dict[str, Any]) -> None:
-    call.check_format()
     table = _ask(call, question, kind, options | {"limit": call.limit})
     has_no_names = call.format == "table" and "name" in table.column_names and table["name"].null_count == len(table)
     call.show(table.drop_columns(["name"]) if has_no_names else table)
@@ -104,6 +103,7 @@ def communities(call: Call, kind: str | None, **options: Any) -> None:
         "--nodes", type=click.IntRange(min=1), metavar="N", help="Cut the graph to its N most important nodes."
     ),
     query=True,
+    own_formats=True,
 )
 def graph(call: Call, kind: str | None, **options: Any) -> None:
     """Draw a graph, or write it for Gephi: -o names a .png, .svg, .pdf, .html, .gexf or .graphml file, or a folder.

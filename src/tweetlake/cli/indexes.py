@@ -22,7 +22,6 @@ def add(call: Call, file: str, engine: str | None, master: str | None) -> None:
       key = "raw.user.time_zone"
       fields = ["author", "followers"]
     """
-    call.check_format()
     call.show(call.lake.index_add(file, engine=engine, master=master))
 
 
@@ -35,7 +34,6 @@ def list_(call: Call) -> None:
 @command(click.argument("name"), asks=False)
 def drop(call: Call, name: str) -> None:
     """Remove the index NAME, and list the others. No post changes."""
-    call.check_format()
     call.show(call.lake.index_drop(name))
 
 

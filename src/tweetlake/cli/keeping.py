@@ -31,7 +31,6 @@ _HOLDERS = {
 )
 def check(call: Call, **options: Any) -> None:
     """Verify every file, the ledger and the indexes. Each fault is a row, and any that stays gives exit status 1."""
-    call.check_format()
     faults = call.lake.check(**options)
     if len(faults) or not call.is_preview:
         call.show(faults)
@@ -50,7 +49,6 @@ def check(call: Call, **options: Any) -> None:
 )
 def backup(call: Call, dest: str, **options: Any) -> None:
     """Add a point to the backup in DEST. Only what is new is copied, and loads may go on meanwhile."""
-    call.check_format()
     call.show(call.lake.backup(dest, **options))
 
 
@@ -62,7 +60,6 @@ def backup(call: Call, dest: str, **options: Any) -> None:
 )
 def restore(call: Call, backup: str, **options: Any) -> None:
     """Make a new lake from BACKUP, at --lake. It never overwrites one."""
-    call.check_format()
     call.show(call.lake.restore(backup, **options))
     if not options["list"]:
         say(f"Created a lake at {call.lake.location}.")
@@ -92,7 +89,6 @@ def withdraw(call: Call, yes: bool, **options: Any) -> None:
             others = f"{found['carriers']:,} other{'s' * (found['carriers'] != 1)}"
             confirm(f"Erase {found['posts']:,} posts for good, and their copies inside {others}?")
 
-    call.check_format()
     if re.fullmatch(r"(?i)(from|author|author_id):\S+", call.query):
         accounts = " or ".join(call.lake.select(call.query).top("author_id", limit=3)["value"].to_pylist()) or "ID"
         say(
@@ -111,7 +107,6 @@ def withdraw(call: Call, yes: bool, **options: Any) -> None:
 @command(click.argument("collection", type=COLLECTION), _reason, _yes, asks=False)
 def drop(call: Call, collection: str, reason: str | None, yes: bool) -> None:
     """Erase COLLECTION for good. Other collections keep their copies of its posts."""
-    call.check_format()
     if not yes:
         confirm(
             f"Erase {collection} for good, with its {call.lake.drop(collection, dry_run=True)['posts'][0].as_py():,} "
@@ -126,11 +121,11 @@ def withdrawals(call: Call) -> None:
     call.show(call.lake.withdrawals(limit=call.limit))
 
 
-@command(query=True)
+@command(query=True, cuts=False, own_formats=True)
 def release(call: Call) -> None:
     """Write the ids of the posts that match QUERY, with a datasheet, to the new folder that -o names."""
-    if call.output is None or call.limit is not None:
-        raise UsageError("Name a new folder with -o. A release is whole, so it takes no --limit.")
+    if call.output is None:
+        raise UsageError("Name a new folder with -o.")
     folder, call.output = call.output, None
     call.check_format()
     call.show(call.select().release(folder))

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from tweetlake.cli.options import Call, Decorator, command, counting_bar, say
+from tweetlake.cli.options import Call, Decorator, command, say
+from tweetlake.cli.progress import counting_bar
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _SAMPLE: list[Decorator] = [
@@ -42,7 +43,6 @@ def links() -> None:
 
 def _checking(step: str, about: str) -> click.Command:
     def check(call: Call, **options: Any) -> None:
-        call.check_format()
         selection = call.select()
         with counting_bar("Links") as progress:
             done = selection.links(
@@ -51,7 +51,7 @@ def _checking(step: str, about: str) -> click.Command:
         call.show(done)
 
     check.__doc__ = f"{about}\n\nThis uses the network. It does only what is not yet done, and commits as it goes."
-    return command(*_CHECKING, query=True)(check)
+    return command(*_CHECKING, query=True, cuts=False)(check)
 
 
 @command(*_SAMPLE, query=True)
@@ -62,7 +62,10 @@ def list_(call: Call, **options: Any) -> None:
 
 
 @command(
-    *_SAMPLE, click.option("--by", metavar="DIVISION", help="Only total, year, collection or category."), query=True
+    *_SAMPLE,
+    click.option("--by", metavar="DIVISION", help="Only total, year, collection or category."),
+    query=True,
+    own_formats=True,
 )
 def report(call: Call, **options: Any) -> None:
     """Report on the links of the posts that match QUERY: as a page with -o FILE.html, or as JSON or any table.
@@ -74,7 +77,6 @@ def report(call: Call, **options: Any) -> None:
         call.select().links.report(call.output, **options)
         say(f"Wrote {call.output}.")
     else:
-        call.check_format()
         figures = call.select().links.report(limit=call.limit, **options)
         call.show(figures.drop_columns(["title"]) if call.format == "table" else figures)
 

@@ -4,8 +4,7 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,23 +39,6 @@ ENGINE: list[Decorator] = [
 def say(message: str) -> None:
     """Writes to standard error. A message may quote a post or a file name, so controls are spelled out."""
     click.echo("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message), err=True)
-
-
-@contextmanager
-def counting_bar(description: str) -> Iterator[Callable[[int, int], None] | None]:
-    """On a terminal, gives what takes the number done and the number in all."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def confirm(question: str) -> None:
@@ -94,7 +76,6 @@ class Call:
         return self.check_format()
 
     def check_format(self) -> str:
-        """Commands that write call this first, so that a wrong option is found before anything changes."""
         from tweetlake.export.formats import TABLE_FORMATS, format_for
 
         return format_for(self.output, self.requested_format, TABLE_FORMATS, default="table")
@@ -175,26 +156,34 @@ _OUTPUT: list[Decorator] = [
     ),
     click.option("--exact", is_flag=True, help="In CSV, put no ' before text that a spreadsheet would run."),
 ]
-_QUESTION: list[Decorator] = [
-    click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Give at most N rows."),
-    click.option("--as-of", type=int, metavar="N", help="Answer from the lake as it was after load N."),
-]
+_limit = click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Give at most N rows.")
+_as_of = click.option("--as-of", type=int, metavar="N", help="Answer from the lake as it was after load N.")
 _QUERY: list[Decorator] = [
     click.argument("query", nargs=-1),
     click.option("--tz", metavar="ZONE", help="The time zone of dates and periods, such as Europe/Amsterdam."),
 ]
 
 
-def command(*own: Decorator, asks: bool = True, query: bool = False) -> Callable[[Callable[..., None]], click.Command]:
-    """Makes a command of a function that takes a `Call` and then its own options."""
+def command(
+    *own: Decorator, asks: bool = True, query: bool = False, cuts: bool = True, own_formats: bool = False
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Makes a command of a function that takes a `Call` and then its own options.
+
+    Without `cuts` it has no `--limit`, which could be taken to limit its work.
+    """
+    shared = [*(_QUERY if query else []), *([_limit] if asks and cuts else []), *([_as_of] if asks else []), *_OUTPUT]
 
     def decorate(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def invoke(**options: Any) -> None:
-            function(Call(options), **options)
+            call = Call(options)
+            # A wrong format is found before anything changes.
+            if not own_formats:
+                call.check_format()
+            function(call, **options)
 
         decorated: Callable[..., Any] = invoke
-        for decorator in reversed([*own, *(_QUERY if query else []), *(_QUESTION if asks else []), *_OUTPUT]):
+        for decorator in reversed([*own, *shared]):
             decorated = decorator(decorated)
         return click.command(cls=_QueryCommand if query else click.Command)(decorated)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tweetlake.choices import SORTS
 from tweetlake.cli.completion import COLLECTION, FIELD, Suggesting
 from tweetlake.cli.graphs import IMPORTANCE
 from tweetlake.cli.options import SHOWN_ROWS, Call, command, say
@@ -46,7 +47,7 @@ def notices(call: Call, collection: str | None, kind: str | None) -> None:
 @command(
     click.option(
         "--sort",
-        type=Suggesting("newest oldest relevance impact importance"),
+        type=Suggesting(" ".join(SORTS)),
         default="newest",
         metavar="ORDER",
         help="newest (the default), oldest, relevance, impact or importance.",
@@ -206,6 +207,7 @@ def sql(call: Call, statement: str) -> None:
     click.option("--importance", is_flag=True, help="Add that of each post and its author."),
     *IMPORTANCE,
     query=True,
+    own_formats=True,
 )
 def export(call: Call, **options: Any) -> None:
     """Write the posts that match QUERY to a file, in the order of loading.

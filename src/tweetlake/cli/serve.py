@@ -16,7 +16,7 @@ from tweetlake.cli.options import lake_named, lake_option, say
     "--token", envvar="TWEETLAKE_TOKEN", help="The secret that requests must bring. Default: $TWEETLAKE_TOKEN."
 )
 @click.option("--team", default="tweetlake", metavar="LINE", help="The first line of /q2 and /q3.")
-@click.option("--show-deleted", is_flag=True, help="Let requests see deleted and private posts.")
+@click.option("--show-deleted", is_flag=True, help="Let /api and the page show deleted and private posts.")
 @click.option(
     "--time-limit",
     type=click.FloatRange(min=0, min_open=True),

@@ -8,7 +8,7 @@ from pathlib import Path
 from tweetlake.engines.startup import allow_pandas
 from tweetlake.enrich.tagger import NAME_COLUMNS, Names, add_name
 from tweetlake.errors import UsageError
-from tweetlake.ranking.word_lists import language_of
+from tweetlake.text.languages import language_of
 
 # What models call people, organizations and locations.
 _KINDS = ("per|pers|person", "org|organi[sz]ation|corporation|group", "loc|location|gpe")

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import Ints, to_ints, to_mask
 from tweetlake.post import FROM_API
-from tweetlake.ranking.word_lists import language_of
 from tweetlake.sources.kept_fields import kept_fields
 from tweetlake.store.folder import Folder
 from tweetlake.store.segments import row_groups
+from tweetlake.text.languages import language_of
 
 UNDETERMINED = "und"
 # Twitter's codes for posts of only media, mentions, tags, cashtags or emoji.

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, join, to_arrow, to_ints, unique, whole
+from tweetlake.arrays import LOW_HALF, Ints, join, to_arrow, to_ints, unique, whole
+from tweetlake.graph.post_edges import keys_by_post
 from tweetlake.query.fetch import fetch
 from tweetlake.query.select import Selected
 from tweetlake.ranking.word_lists import StopWords
@@ -31,7 +32,7 @@ class WordCounts:
         self._stop, self._has_pairs = stop, pairs
         owners, terms = self._terms(posts)
         encoded = terms.dictionary_encode()
-        holders = np.bincount(unique(owners << 32 | to_ints(encoded.indices)) & 0xFFFFFFFF, minlength=1)
+        holders = np.bincount(unique(owners << 32 | to_ints(encoded.indices)) & LOW_HALF, minlength=1)
         kept = np.argsort(-holders, kind="stable")[: min(_MOST_TERMS, int((holders >= least_posts).sum()))]
         self.vocabulary = encoded.dictionary.take(to_arrow(kept))
         self._weighting = TfidfTransformer(sublinear_tf=True).fit(self._counts(posts)) if len(kept) else None
@@ -66,11 +67,12 @@ class WordCounts:
 
 
 def sample_of(selected: Selected, most: int, seed: int, columns: list[str]) -> pa.Table:
-    """By time and then id, so that the sample does not depend on how the lake's files lie."""
+    """Drawn in the order of ids, so that the sample does not depend on how the lake's files lie."""
     parts = [(file, rows.array()) for file, rows in selected.parts()]
     file_of = np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts])
-    order = np.argsort(join([file.times[rows] for file, rows in parts]), kind="stable")
+    order = np.arange(selected.size)
     if len(order) > most:
+        order = np.argsort(keys_by_post(selected, "id")[2], kind="stable")
         order = order[np.random.default_rng(seed).choice(len(order), most, replace=False)]
     rows = join([rows for _, rows in parts])
     posts = fetch(selected.snapshot.folder, [file for file, _ in parts], file_of[order], rows[order], ["id", *columns])

@@ -15,9 +15,9 @@ FORMULA = r"^'*[=+\-@\t\r]"
 
 def write_csv(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
     names = _cells(pa.array(reader.schema.names), settings.exact).to_pylist()
-    if settings.exact and names[0] == "id":
+    if settings.exact and (names[0] == "id" or (len(names) > 1 and names[0].isidentifier())):
         # No CSV reader minds the quotes, and they tell a later load that no cell has been given a `'`.
-        names[0] = '"id"'
+        names[0] = f'"{names[0]}"'
     file.write(",".join(names).encode() + b"\r\n")
     for batch in in_slices(reader):
         columns = [_cells(column, settings.exact) for column in batch.columns]

@@ -35,13 +35,10 @@ _COMPUTED = {
 
 def in_legacy_form(name: str, posts: pa.RecordBatchReader, snapshot: Snapshot) -> pa.RecordBatchReader:
     form: Callable[[Columns], Columns] = {"avro": _avro, "hbase": _hbase, "solr": _solr}[name]
-    labels = {
-        name: str(name if about.get("number") is None else about["number"])
-        for name, about in snapshot.manifest.collections.items()
-    }
-
-    links = known_about(LINKS, snapshot.folder, snapshot.manifest, None, ["url", "final_url"]).drop_null()
-    finals = dict(zip(*links.to_pydict().values(), strict=True)) if name == "hbase" else {}
+    labels, finals = collection_labels(snapshot), {}
+    if name == "hbase":
+        links = known_about(LINKS, snapshot.folder, snapshot.manifest, None, ["url", "final_url"]).drop_null()
+        finals = dict(zip(*links.to_pydict().values(), strict=True))
 
     def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
         post = _derived(batch, labels)
@@ -49,6 +46,12 @@ def in_legacy_form(name: str, posts: pa.RecordBatchReader, snapshot: Snapshot) -
 
     schema = convert(pa.RecordBatch.from_pylist([], posts.schema)).schema
     return pa.RecordBatchReader.from_batches(schema, map(convert, in_slices(posts)))
+
+
+def collection_labels(snapshot: Snapshot) -> dict[str, str]:
+    """Each collection's number, or else its name."""
+    collections = snapshot.manifest.collections
+    return {name: str(name if about.get("number") is None else about["number"]) for name, about in collections.items()}
 
 
 def _derived(batch: pa.RecordBatch, labels: Mapping[str, str]) -> Columns:

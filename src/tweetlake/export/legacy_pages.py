@@ -7,8 +7,10 @@ import pyarrow.compute as pc
 from warcio.archiveiterator import ArchiveIterator
 
 from tweetlake.arrays import whole
+from tweetlake.export.legacy import collection_labels
 from tweetlake.export.streams import in_slices
 from tweetlake.index.key_functions import hosts_of
+from tweetlake.links.charsets import as_declared
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.ranking.word_lists import word_lists
 from tweetlake.store.files import open_input
@@ -29,19 +31,19 @@ _SOLR = {
 
 
 def pages_in_legacy_form(name: str, pages: pa.Table, all_uses: int, snapshot: Snapshot) -> pa.RecordBatchReader:
-    mask = word_lists(snapshot.folder, snapshot.manifest).mask
+    mask, labels = word_lists(snapshot.folder, snapshot.manifest).mask, collection_labels(snapshot)
 
     def html_of(warc: str, offset: int, length: int) -> str:
         with open_input(snapshot.folder.warc(warc)) as file:
             file.seek(offset)
-            content: bytes = next(ArchiveIterator(io.BytesIO(file.read(length)))).content_stream().read(10 << 20)
-        return content.decode(errors="replace")
+            record = next(ArchiveIterator(io.BytesIO(file.read(length))))
+        content: bytes = record.content_stream().read(10 << 20)
+        return as_declared(content, record.http_headers.get("Content-Type", "")) or content.decode(errors="replace")
 
     def convert(page: pa.RecordBatch) -> pa.RecordBatch:
-        numbers = [(own, snapshot.manifest.collections[own].get("number")) for own in page["collection"].to_pylist()]
         domains = whole(hosts_of(page["page_url"]))
         family = {
-            "collection-id": pa.array([str(own if number is None else number) for own, number in numbers], pa.string()),
+            "collection-id": pa.array([labels[own] for own in page["collection"].to_pylist()], pa.string()),
             "collection-name": page["collection"],
             "tweet-ids": page["post_ids"],
             **{column: page[column] for column in ("language", "title", "author")},

@@ -1,7 +1,6 @@
 """A table for people to read."""
 
 from typing import Any, BinaryIO
-from unicodedata import category, east_asian_width
 
 import pyarrow as pa
 
@@ -49,7 +48,9 @@ def _cell(value: Any) -> str:
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if category(c) in ("Mn", "Me", "Cf") else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _narrow(widths: list[int], room: int, fixed: list[bool]) -> None:

@@ -5,13 +5,13 @@ import random
 import numpy as np
 
 from tweetlake.arrays import Ints, Numbers
+from tweetlake.choices import METHODS
 from tweetlake.engines.lanes import available_cores
 from tweetlake.errors import check_choice
 from tweetlake.graph.model import Graph
 from tweetlake.graph.pagerank import for_spans
 from tweetlake.kernels import kernel
 
-METHODS = ("lpa", "leiden")
 # Labels can swing for ever between the two sides of a bipartite part. Graphalytics stops at ten too.
 _LPA_ITERATIONS = 10
 _LEIDEN_ITERATIONS = 2

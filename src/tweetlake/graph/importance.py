@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import NO_TIME, Ints, Numbers, join, offsets_of, to_ints, whole
+from tweetlake.arrays import LOW_HALF, NO_TIME, Ints, Numbers, join, offsets_of, to_ints, whole
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, sightings
 from tweetlake.graph.model import Nodes
@@ -103,7 +103,7 @@ class Importance:
                 wanted = np.where((file["followers"].code_of(rows) >= 0) == has_followers, rows, -1)
                 keep_latest(latest, accounts, file.times[rows], wanted, number << 32)
         files = [file for file, _ in parts]
-        records = fetch(self._selected.snapshot.folder, files, latest[:, 1] >> 32, latest[:, 1] & 0xFFFFFFFF, COUNTS)
+        records = fetch(self._selected.snapshot.folder, files, latest[:, 1] >> 32, latest[:, 1] & LOW_HALF, COUNTS)
         counts = np.column_stack([to_ints(column) for column in records.columns])
         if accounts_file:
             counts = np.where(counts < 0, self._supplied(accounts_file), counts)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, from_parts, join, offsets_of, ranges, unique, whole
+from tweetlake.choices import GRAPH_KINDS
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, Sightings, sightings, united
 from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts
@@ -16,13 +17,12 @@ from tweetlake.query.matchers import Without
 from tweetlake.query.plan import having
 from tweetlake.query.select import Selected
 
-KINDS = ("retweet", "reply", "quote", "mention", "hashtag", "coshare", "social")
 _ROLES = {"retweet": "retweet_of", "reply": "reply_to", "quote": "quote_of"}
 _NAME_CHARACTERS = 80
 
 
 def post_edges(selected: Selected, kind: str, window: float, with_retweets: bool, with_hashtags: bool) -> Edges:
-    check_choice("kind of graph", kind, KINDS)
+    check_choice("kind of graph", kind, GRAPH_KINDS)
     if kind == "hashtag":
         return _hashtags(selected)
     if kind == "coshare":

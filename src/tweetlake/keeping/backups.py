@@ -15,8 +15,6 @@ import pyarrow as pa
 from tweetlake.errors import LakeError, NetworkError, UsageError
 from tweetlake.post import TIME
 from tweetlake.store.files import (
-    checksum_of,
-    confirm_turn,
     exists,
     holds_anything,
     names_in,
@@ -25,14 +23,15 @@ from tweetlake.store.files import (
     publish,
     read_bytes,
     remove,
+    sha256_of,
     shown,
     size_of,
-    turn_in,
     write_bytes,
 )
 from tweetlake.store.folder import Folder, completing, flush
 from tweetlake.store.head import is_current, read_head
 from tweetlake.store.manifest import Manifest, listed_files
+from tweetlake.store.turns import confirm_turn, turn_in
 
 _MARKER = "tweetlake-backup.txt"
 _ABOUT = """This folder holds backups of a tweetlake lake. Bring one back with `tweetlake restore`.
@@ -156,7 +155,7 @@ def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: b
         copied, listed = target.root / path.relative_to(source.root), files[path]
         # A file that the source has lost is an error even if the target has it, or a nightly run would never tell.
         if all(size_of(own) == listed.size for own in (path, copied)) and (
-            not verify_old or checksum_of(copied) == listed.sha256
+            not verify_old or sha256_of(copied) == listed.sha256
         ):
             return 0
         copy_checked(path, copied, listed.sha256)

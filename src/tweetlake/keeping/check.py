@@ -19,7 +19,7 @@ from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
 from tweetlake.keeping.backups import Backup, copy_checked
 from tweetlake.query.fetch import in_threads
-from tweetlake.store.files import cache_index, checksum_of, publish, remove, size_of
+from tweetlake.store.files import cache_index, publish, remove, sha256_of, size_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, Head, delta_table, is_current, read_head
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, TableFile, listed_files
@@ -96,7 +96,7 @@ def _problem(path: Path, listed: Segment | TableFile) -> str | None:
             return "is missing"
         if size != listed.size:
             return f"has {size:,} bytes instead of {listed.size:,}"
-        return None if checksum_of(path) == listed.sha256 else "has another checksum"
+        return None if sha256_of(path) == listed.sha256 else "has another checksum"
     except FileNotFoundError:
         return "is missing"
     except OSError as error:

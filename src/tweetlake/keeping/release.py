@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.analysis.accounts import loads
 from tweetlake.analysis.counts import time_span, timeline
 from tweetlake.analysis.gaps import gaps
+from tweetlake.analysis.holdings import loads
 from tweetlake.analysis.top import top
 from tweetlake.arrays import to_mask, unique
 from tweetlake.errors import UsageError
@@ -26,7 +26,8 @@ from tweetlake.query.select import Selected, select
 from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, parse, show
 from tweetlake.query.zones import from_microseconds
 from tweetlake.sources.batch import MADE_UP
-from tweetlake.store.folder import partial_name, sha256_of
+from tweetlake.store.files import sha256_of
+from tweetlake.store.folder import partial_name
 from tweetlake.store.tables import ERASED
 
 # Any other operator's value may be a handle, a name or an address.

@@ -42,10 +42,12 @@ def is_public(address: str) -> bool:
 def looks_private(url: str) -> bool:
     """Whether it holds a password, or names a host that only its own network knows."""
     host = domain_of(url := with_scheme(url)) or ""
+    if host and urlsplit(url).password is not None:
+        return True
     try:
         return not is_public(host)
     except ValueError:
-        return "." not in host or host.endswith(_LOCAL_ENDINGS) or urlsplit(url).password is not None
+        return "." not in host or host.endswith(_LOCAL_ENDINGS)
 
 
 def domain_of(url: str) -> str | None:

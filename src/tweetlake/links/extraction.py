@@ -11,7 +11,8 @@ import trafilatura
 from lxml.html import HtmlElement
 
 from tweetlake.enrich.languages import UNDETERMINED, detected
-from tweetlake.ranking.word_lists import language_of
+from tweetlake.links.charsets import as_declared
+from tweetlake.text.languages import language_of
 
 _META = {
     "published": ("article:published_time", "datePublished"),
@@ -21,13 +22,7 @@ _META = {
 
 def extract(content: bytes, content_type: str, url: str) -> dict[str, Any]:
     """Columns of the table of pages."""
-    page: bytes | str = content
-    if charset := re.search(r"charset=[\"']?([\w-]+)", content_type):
-        # Many servers say Latin-1 of pages that are UTF-8.
-        for encoding in (charset[1], "utf-8"):
-            with suppress(LookupError, UnicodeError):
-                page = content.decode(encoding)
-    if (tree := trafilatura.load_html(page)) is None:
+    if (tree := trafilatura.load_html(as_declared(content, content_type) or content)) is None:
         return {"problem": "it is not an HTML page"}
     found = _dates(tree, url) | {"links": _outgoing(tree, url)}
     language, about = language_of(tree.get("lang", "")), trafilatura.extract_metadata(tree, url, extensive=False)

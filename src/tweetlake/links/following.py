@@ -16,6 +16,7 @@ from yarl import URL
 
 from tweetlake.links.addresses import behind_warning, domain_of, from_bytes, is_public, lost_page, with_scheme
 from tweetlake.links.requests import REFUSAL, Reply, content_of, get
+from tweetlake.text.times import pause_asked
 
 MAX_HOPS = 15
 # A refresh stands in a page's head.
@@ -135,8 +136,9 @@ class Follower:
                 started = time.monotonic()
                 reply = await get(self._session, url, self._page_bytes or _HEAD_BYTES, bool(self._page_bytes), cookies)
             if reply.status == 429:
-                wait = reply.headers.get("Retry-After", "")
-                host.next_start = time.monotonic() + min(int(wait) if wait.isdecimal() else 1, _LONGEST_PAUSE)
+                host.next_start = time.monotonic() + pause_asked(
+                    reply.headers.get("Retry-After", ""), 1, _LONGEST_PAUSE
+                )
         return reply, time.monotonic() - started
 
 

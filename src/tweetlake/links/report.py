@@ -48,7 +48,6 @@ TITLES = {
     "page_to_capture": "Time between the page's date and the capture",
     "likeness": "How like their pages the posts are, by TF-IDF cosine",
 }
-DIVISIONS = ("total", "year", "collection", "category")
 _SCHEMA = pa.schema(
     dict.fromkeys(("figure", "by", "group", "value"), pa.string())
     | dict.fromkeys(("count", "of"), pa.int64())
@@ -122,6 +121,8 @@ def _divisions(
     names = [name or "no time" for name in years["period"].to_pylist()]
     if only in (None, "year"):
         yield lambda: ("year", names, Figures(facts, of_year, to_ints(years["count"])))
+    if only == "year":
+        return
 
     copies = select(snapshot, query, zone, as_of, every_copy=True)
     of_copies, sizes = (

@@ -8,7 +8,6 @@ import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
@@ -17,6 +16,7 @@ from yarl import URL
 from tweetlake.errors import NetworkError
 from tweetlake.links.addresses import from_bytes, lost_page, with_scheme, without_tracking
 from tweetlake.links.requests import Reply, content_of, get
+from tweetlake.text.times import pause_asked
 
 ROOT = "https://web.archive.org"
 # A minute: four fifths of the service's own limits.
@@ -118,7 +118,7 @@ class Wayback:
                     f"Run the command again later, with a lower --rate."
                 )
             self._paused_until = max(
-                self._paused_until, time.monotonic() + _pause_of(reply.headers.get("Retry-After", ""))
+                self._paused_until, time.monotonic() + pause_asked(reply.headers.get("Retry-After", ""), _PAUSE_SECONDS)
             )
 
     async def _wait(self, is_replay: bool) -> None:
@@ -142,13 +142,3 @@ def read_captures(text: str) -> list[tuple[datetime, str, str]]:
             if status[0] in "2-":
                 captures.append((datetime.strptime(mended, _STAMP).replace(tzinfo=UTC), stamp, original))
     return captures
-
-
-def _pause_of(retry_after: str) -> float:
-    with suppress(ValueError, TypeError):
-        return (
-            int(retry_after)
-            if retry_after.isdecimal()
-            else (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-        )
-    return _PAUSE_SECONDS

@@ -41,8 +41,11 @@ class Part:
     def array(self, name: str) -> Any:
         return self._container.plain(name).reshape(self._container.directory[f"{name}.shape"])
 
-    def table(self, kind: Any) -> Any:
-        return kind(*(self.array(f"{kind.__name__}.{name}") for name in kind._fields))
+    def table(self, kind: Any, left_out: Mask | None = None) -> Any:
+        from tweetlake.kernels import read_only
+
+        table = kind(*(self.array(f"{kind.__name__}.{name}") for name in kind._fields))
+        return table if left_out is None else table._replace(hidden=read_only(left_out[table.places]))
 
 
 class Cover:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tweetlake.engines.lanes import available_cores, map_apart, run_apart
-from tweetlake.kernels import kernel_list, read_only
+from tweetlake.kernels import kernel_list
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
@@ -34,10 +34,7 @@ class Ranker:
         lists = word_lists(snapshot.folder, snapshot.manifest)
         left_out = cover.left_out(select(snapshot, parse("-is:private"), UTC, None))
         self.contacts, self._mask = Contacts.prepared(cover, left_out, lists), lists.mask
-        tables = [(part.table(WordTable), mask) for part, mask in left_out.items()]
-        shown = [
-            table if mask is None else table._replace(hidden=read_only(mask[table.places])) for table, mask in tables
-        ]
+        shown = [part.table(WordTable, mask) for part, mask in left_out.items()]
         self._listed = kernel_list(shown or [word_table([schema_of(RANGE_COLUMNS).empty_table()], lists.stop)])
 
     def topics(

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.arrays import INT64_MAX, NO_INTS, Ints, Numbers, tally
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import check_account_id, check_choice
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
-from tweetlake.kernels import hash_of, kernel_list, read_only
+from tweetlake.kernels import hash_of, kernel_list
 from tweetlake.post import FROM_API
 from tweetlake.query import values
 from tweetlake.query.fetch import scan, schema_of
@@ -43,11 +43,7 @@ class Contacts:
 
     @classmethod
     def prepared(cls, cover: Cover, left_out: dict[Any, Any], lists: WordLists) -> "Contacts":
-        tables = [(part.table(ContactTable), left_out[part]) for part in cover.parts]
-        return cls(
-            (table if mask is None else table._replace(hidden=read_only(mask[table.places])) for table, mask in tables),
-            lists,
-        )
+        return cls((part.table(ContactTable, left_out[part]) for part in cover.parts), lists)
 
     def scored(
         self, user_id: str, kind: str, phrase: str, hashtag: str, most: int = INT64_MAX
@@ -60,10 +56,7 @@ class Contacts:
 
 def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: str) -> pa.Table:
     check_choice("type", kind, TYPES)
-    if not (user_id.isascii() and user_id.isdecimal()) and ":" not in user_id:
-        raise UsageError(
-            f"'{user_id[:80]}' is not an account's id. To find it, run: tweetlake top author_id from:HANDLE"
-        )
+    check_account_id(user_id)
     folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
     lists = word_lists(folder, manifest)
     if (cover := Cover(parts_directory(folder), manifest, lists.stop)).missing:

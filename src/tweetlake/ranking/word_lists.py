@@ -15,6 +15,7 @@ from tweetlake.arrays import Ints, Mask, to_ints
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tables import SideTable
+from tweetlake.text.languages import language_of
 from tweetlake.text.masking import Masker
 
 WORD_LISTS = {
@@ -22,8 +23,6 @@ WORD_LISTS = {
 }
 # Posts in every language borrow English, so its stop words always count.
 _ALWAYS = "en"
-# Twitter keeps the old codes for Indonesian, Hebrew and Yiddish.
-_SAME_LANGUAGE = {"in": "id", "iw": "he", "ji": "yi"}
 
 
 class StopWords:
@@ -54,12 +53,6 @@ class StopWords:
         post_bits = (np.array(own, np.uint16) | bits[_ALWAYS])[to_ints(encoded.indices)]
         stopped: Mask = (word_bits[codes] & post_bits[posts]) > 0
         return stopped
-
-
-def language_of(lang: str) -> str:
-    """A code without its region."""
-    code = lang.lower().replace("_", "-").partition("-")[0]
-    return _SAME_LANGUAGE.get(code, code)
 
 
 class WordLists:

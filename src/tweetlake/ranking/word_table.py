@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import (
     INT64_MAX,
+    LOW_HALF,
     NO_TIME,
     Ints,
     Numbers,
@@ -83,7 +84,7 @@ def word_table(batches: Iterable[pa.Table], stop: StopWords) -> WordTable:
     codes, done = np.empty(starts[-1], np.int32), 0
     for part, code_map in zip(parts, code_maps, strict=False):
         owners = np.repeat(np.arange(len(part.effective)), part.effective)
-        ascending = np.sort(owners << 32 | code_map[part.codes]) & 0xFFFFFFFF
+        ascending = np.sort(owners << 32 | code_map[part.codes]) & LOW_HALF
         codes[ranges(starts[rows[done : (done := done + len(part.effective))]], part.effective)] = ascending
     ranged = places[: len(all_authors)]
     all_authors, all_seconds = all_authors[ranged], all_seconds[ranged]

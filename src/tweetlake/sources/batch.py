@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 from tweetlake.arrays import to_ints, to_mask
 from tweetlake.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
 from tweetlake.text.times import parse_time, parse_times, snowflake_time
+
+if TYPE_CHECKING:
+    from tweetlake.sources.stream import ReadOptions
 
 # Starts an id that was made from a record's content because the record had none.
 MADE_UP = "made-"
@@ -70,7 +73,9 @@ class Findings:
 class Batch:
     """Collects pieces, one after another, into one table."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: "ReadOptions | None" = None) -> None:
+        """The options are for JSON objects that turn out to be rows of a table."""
+        self.options = options
         self.line = 0
         self.findings = Findings()
         self.posts: list[Post] = []

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tweetlake.sources import json_splitting, personal_archive, server_events, tar, warc, zip_archive
+from tweetlake.sources.chunks import decompressor_for, in_utf8, peek
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.plugins import installed_formats
 from tweetlake.sources.stream import FileFormat, OtherKindError, Stream, TooLargeError
-from tweetlake.sources.streams import decompressor_for, in_utf8, peek
 from tweetlake.sources.tables import avro, delimited, mysql_dump, parquet, ytk_export
 
 # A tar of bzip2 files inside a zip, gzipped, is four deep.

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
+from tweetlake.sources.chunks import Chunks, skip, until_break
 from tweetlake.sources.json_records import decode_documents, decode_lines
 from tweetlake.sources.json_scanner import Scanner, restarts
 from tweetlake.sources.piece import KEPT_OF_OVERSIZED, MAX_RECORD_BYTES, Piece, oversized
 from tweetlake.sources.stream import Stream
-from tweetlake.sources.streams import Chunks, skip, until_break
 
 _ARRAY = re.compile(rb"\s*\[\s*(?:[\[{\]]|null|$)")
 _OBJECT_ON_A_LINE = re.compile(rb'^[ \t]*\{\s*(?:["}]|$)', re.MULTILINE)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
+from tweetlake.sources.chunks import Chunks
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import OtherKindError, Stream, TooLargeError
-from tweetlake.sources.streams import Chunks
 
 
 class Member(NamedTuple):
@@ -24,7 +24,7 @@ def split_members(archive: Stream, members: Iterable[Member]) -> Iterator[Piece]
     problems: list[str] = []
     for number, member in enumerate(members, 1):
         name = member.name.encode(errors="backslashreplace").decode()
-        if number <= archive.position or any(part[:1] == "." and part != "." for part in name.split("/")):
+        if number <= archive.position or any(part[:1] == "." and part not in (".", "..") for part in name.split("/")):
             continue
         inner = replace(
             archive,

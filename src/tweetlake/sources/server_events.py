@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from tweetlake.sources import mastodon
 from tweetlake.sources.batch import Batch
+from tweetlake.sources.chunks import skip
 from tweetlake.sources.json_records import decode_lines
 from tweetlake.sources.json_splitting import split_lines
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import Stream
-from tweetlake.sources.streams import skip
 
 _START = re.compile(rb"(?:\s*:[^\n]*\n)*\s*event: ?[\w.]+\r?\ndata:")
 _EVENT = re.compile(rb"event: ?([\w.]+)\s*$")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
 from tweetlake.errors import SourceError
+from tweetlake.sources.chunks import CHUNK_BYTES, Chunks
 from tweetlake.sources.piece import Piece
-from tweetlake.sources.streams import CHUNK_BYTES, Chunks
 
 # Tweets pack to about a tenth, and the most repetitive real files to a fiftieth.
 UNPACKED_TIMES = 500

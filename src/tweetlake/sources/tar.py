@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from tweetlake.errors import SourceError
+from tweetlake.sources.chunks import CHUNK_BYTES, Chunks
 from tweetlake.sources.members import Member, split_members
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import Stream, chunks_of, damage_as_problem
-from tweetlake.sources.streams import CHUNK_BYTES, Chunks
 
 
 class _Header(tarfile.TarInfo):

@@ -133,7 +133,9 @@ def claims(members: Members) -> bool:
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
     if "statuses" in members and "search_metadata" in members:
-        for status in decode_as(list[msgspec.Raw], members["statuses"]):
+        if not (statuses := decode_as(list[msgspec.Raw], members["statuses"])):
+            batch.notice("empty", None, record, NAME)
+        for status in statuses:
             try:
                 batch.add(to_post(bytes(status)), NAME)
             except NotAPostError as error:

@@ -14,11 +14,13 @@ import pyarrow as pa
 
 from tweetlake.arrays import Ints
 from tweetlake.errors import SourceError
+from tweetlake.sources.tables import cells
+from tweetlake.sources.tables.layouts import plain_name
 from tweetlake.sources.user_text import read_text
 
 # A header may have a title above it.
 _HEAD_ROWS = 20
-_UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 
 
 class UserTable:
@@ -36,11 +38,12 @@ class UserTable:
     def ids(self, name: str) -> pa.Array:
         ids = []
         for line, cell in self._cells(name):
-            if re.fullmatch(r"[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+", cell):
+            try:
+                ids.append(cells.identifier(cell))
+            except cells.DamagedIdError:
                 raise SourceError(
                     f"Row {line} of {self._path} has an id that was rounded, {cell}. Save the ids as text."
-                )
-            ids.append(re.sub(r"""^'|^="(.*)"$|(?<=[0-9])\.0+$""", r"\1", cell) or None)
+                ) from None
         return pa.array(ids, pa.string())
 
     def line(self, row: int) -> int:
@@ -60,13 +63,12 @@ class UserTable:
         """-1 is unknown."""
         counts = []
         for line, cell in self._cells(name):
-            if re.fullmatch(r"[0-9]{1,3}([,.'’\s][0-9]{3})+", cell):
-                cell = re.sub(r"\D", "", cell)
-            if not (number := re.fullmatch(r"([0-9]{1,18})([.,]0+)?", cell)) and cell.lower() not in _UNKNOWN:
+            try:
+                counts.append(-1 if cell.lower() in _UNKNOWN else cells.count(cell) or 0)
+            except ValueError:
                 raise SourceError(
                     f"Row {line} of {self._path} has '{cell[:80]}' for {name}, which is not a whole number."
-                )
-            counts.append(int(number[1]) if number else -1)
+                ) from None
         return np.array(counts, np.int64)
 
     def _cells(self, name: str) -> Iterator[tuple[int, str]]:
@@ -88,7 +90,7 @@ def read_table(path: Path, patterns: Mapping[str, str], needs: Sequence[Sequence
     """
     for rows in _readings(path):
         for number, (_, header) in enumerate(rows[:_HEAD_ROWS]):
-            plain = [re.sub(r"[\W_]", "", str(cell).lower()) for cell in header]
+            plain = [plain_name(str(cell)) for cell in header]
             found = {
                 name: [place for place, cell in enumerate(plain) if re.fullmatch(pattern, cell)]
                 for name, pattern in patterns.items()

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from tweetlake.errors import SourceError
+from tweetlake.sources.chunks import Chunks
 from tweetlake.sources.members import Member, split_members
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import Stream, chunks_of, damage_as_problem
-from tweetlake.sources.streams import Chunks
 
 
 def recognises(head: bytes) -> bool:

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from tweetlake.sources import personal_archive
+from tweetlake.sources.chunks import Chunks
 from tweetlake.sources.members import Member, split_members
 from tweetlake.sources.piece import MAX_RECORD_BYTES, Piece
 from tweetlake.sources.stream import Stream, chunks_of, damage_as_problem
-from tweetlake.sources.streams import Chunks
 from tweetlake.sources.tables import xlsx
 
 # RuntimeError stands for a password, and for a method of compression that Python lacks.

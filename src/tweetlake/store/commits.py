@@ -18,10 +18,11 @@ from deltalake.transaction import (
 
 from tweetlake.errors import LakeError
 from tweetlake.post import FULL_SCHEMA, SCHEMA
-from tweetlake.store.files import confirm_turn, exists, holds_anything, publish, remove, shown, turn_in, write_bytes
+from tweetlake.store.files import exists, holds_anything, publish, remove, shown, write_bytes
 from tweetlake.store.folder import MARKER, Folder, new_name
 from tweetlake.store.head import APPLICATION, NO_COMMIT, Head, delta_location, delta_table
 from tweetlake.store.manifest import Manifest, Segment, listed_files
+from tweetlake.store.turns import confirm_turn, turn_in
 
 # How long a dropped file stays for the questions and exports that were running when it was dropped.
 GRACE_SECONDS = 3600

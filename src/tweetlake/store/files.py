@@ -9,8 +9,7 @@ import io
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -83,7 +82,7 @@ def parquet_input(path: Path) -> Path | stores.ObjectFile:
     return stores.ObjectFile(url) if url and not path.exists() else path
 
 
-def checksum_of(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with open_input(path) as file:
         return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
@@ -137,46 +136,6 @@ def trim_cache() -> None:
             # A writer on this machine is still using its newest files.
             if (room := room - about.st_size) < 0 and not any(path.parent.parent.glob("writing")):
                 path.unlink()
-
-
-@contextmanager
-def turn_in(root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Writers take turns. The system frees the lock of one that dies, and in a store its lease runs out."""
-    from filelock import FileLock, Timeout
-
-    root.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(root / "write.lock")
-    # Whoever waits holds this one, so a writer that has just had its turn queues behind.
-    with FileLock(root / "queue.lock"):
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            on_wait()
-            lock.acquire()
-    try:
-        if url := url_of(root):
-            from tweetlake.store.lease import leased
-
-            with leased(url, on_wait):
-                (root / "writing").touch()
-                yield
-        else:
-            yield
-    finally:
-        if url_of(root):
-            (root / "writing").unlink(missing_ok=True)
-        lock.release()
-
-
-def confirm_turn(root: Path) -> None:
-    """Fails if another machine has taken the turn, as after a long stall.
-
-    Comes before anything that cannot be undone.
-    """
-    if url := url_of(root):
-        from tweetlake.store.lease import HELD
-
-        HELD[url].renew()
 
 
 def _cache() -> Path:

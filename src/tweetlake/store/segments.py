@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from tweetlake.arrays import Ints, offsets_of, to_arrow
 from tweetlake.errors import LakeError
 from tweetlake.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
-from tweetlake.store.files import parquet_input, shown, url_of
-from tweetlake.store.folder import Folder, new_name, sha256_of
+from tweetlake.store.files import parquet_input, sha256_of, shown, url_of
+from tweetlake.store.folder import Folder, new_name
 from tweetlake.store.manifest import Segment
 
 K = TypeVar("K")

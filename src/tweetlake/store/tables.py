@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
 from tweetlake.post import TIME
-from tweetlake.store.files import parquet_input, shown
-from tweetlake.store.folder import Folder, new_name, sha256_of
+from tweetlake.store.files import parquet_input, sha256_of, shown
+from tweetlake.store.folder import Folder, new_name
 from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tiers import due_merges
 

@@ -79,3 +79,17 @@ def snowflake_time(tweet_id: str | None) -> datetime | None:
     if number <= _LAST_SEQUENTIAL_ID:
         return None
     return _EPOCH + timedelta(milliseconds=(number >> 22) + _SNOWFLAKE_EPOCH_MS)
+
+
+def pause_asked(retry_after: str, usual: float, longest: float = 3600) -> float:
+    """The seconds to wait by a `Retry-After` header, which has a number or a time."""
+    from email.utils import parsedate_to_datetime
+
+    try:
+        is_number = retry_after.isdecimal()
+        asked = (
+            int(retry_after) if is_number else (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+        )
+    except (ValueError, TypeError):
+        asked = usual
+    return max(0, min(asked, longest))

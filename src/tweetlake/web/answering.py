@@ -14,6 +14,7 @@ from tweetlake.errors import UsageError
 from tweetlake.export.formats import POST_FORMATS, write_to
 from tweetlake.export.streams import limited, skipped
 from tweetlake.lake import Lake
+from tweetlake.post_questions import check_maskable
 from tweetlake.web.questions import DEFAULT_PAGE, MAX_PAGE, QUESTIONS
 
 _MAX_PAGE_BYTES = 64 << 20
@@ -39,7 +40,9 @@ class Answerer:
             if "as_of" in QUESTIONS[name].parameters
             else {}
         )
-        rows = pa.Table.from_batches(_bounded(reader := self._rows(name, given, offset, size + 1)), reader.schema)
+        rows = pa.Table.from_batches(
+            _bounded(reader := self._rows(name, given | pinned, offset, size + 1)), reader.schema
+        )
         write_to(rows.slice(0, size), body := io.BytesIO(), "json")
         return Page(body.getvalue(), {"offset": offset + size, **pinned} if size and len(rows) > size else None)
 
@@ -51,6 +54,7 @@ class Answerer:
             return path.read_bytes()
 
     def start_download(self, name: str, given: dict[str, Any], form: str, exact: bool) -> bytes:
+        check_maskable(name == "export" and given.get("mask", False), given.get("raw", False))
         if fixed := POST_FORMATS.get(form):
             if given.get("mask") or given.get("pages"):
                 raise UsageError(f"The format {form} does not go with `mask` or `pages`.")

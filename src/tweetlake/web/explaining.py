@@ -18,14 +18,20 @@ def explained(name: str, given: Mapping[str, Any]) -> dict[str, str]:
         for own, value in given.items()
         if own not in ("q", "offset", "download", "format", "exact") and not question.parameters[own].required
     }
+    if name in ("describe", "wordlist"):
+        options.pop("limit", None)
     if "limit" in options:
         options["limit"] += given.get("offset", 0)
-    output = f"{name.replace('/', '-')}.{given.get('format', 'json')}" if name in ("export", "graph") else None
+    is_file = name in ("export", "graph") or given.get("format") in question.documents
+    output = f"{name.replace('/', '-')}.{given.get('format', 'json')}" if is_file else None
     # A terminal shows only the start of a long table.
     saved = output or f"{name.replace('/', '-')}.csv"
 
     words = [*arguments, *filter(None, [given.get("q")])]
     flags = [flag for own, value in options.items() for flag in _flags(own, value)] + ["-o", saved]
+    if given.get("exact"):
+        flags.append("--exact")
+        options |= {"exact": True} if name == "export" else {}
     if output and given.get("format") in ("raw", "ids"):
         options["format"] = given["format"]
         flags += ["--format", given["format"]]

@@ -5,6 +5,8 @@ from importlib import import_module
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tweetlake.choices import DIVISIONS, GRAPH_KINDS, METHODS, SORTS
+
 if TYPE_CHECKING:
     from tweetlake.lake import Lake
 
@@ -29,7 +31,8 @@ MEDIA_TYPES = {
     "png": "image/png",
     "svg": "image/svg+xml",
 }
-_TABLE_FORMATS, _POST_FORMATS = list(MEDIA_TYPES)[:5], list(MEDIA_TYPES)[:7]
+_TABLE_FORMATS = ["json", "jsonl", "csv", "parquet", "xlsx"]
+_POST_FORMATS = [*_TABLE_FORMATS, "ids", "raw"]
 _GRAPH_FORMATS = ("json", "html", "gexf", "graphml", "png", "svg")
 
 
@@ -97,7 +100,7 @@ _POSTS = {
 }
 _WEIGHTS = text("For importance, as in followers=0.5,url=0.4.")
 _GRAPH = {
-    "kind": choice("The edges.", "retweet", "reply", "quote", "mention", "hashtag", "coshare", "social", required=True),
+    "kind": choice("The edges.", *GRAPH_KINDS, required=True),
     "window": Parameter("For coshare, in seconds.", {"type": "number", "minimum": 0, "maximum": 10**9}),
     "with_retweets": switch("Counts the mentions in retweets too."),
     "with_hashtags": switch("In social, adds hashtags as nodes."),
@@ -122,7 +125,7 @@ _EXPORT = _of_selection("Downloads the posts in the order of loading.", "batches
 _REPORT = _of_selection(
     "The link report's figures, or its page.",
     "links.report",
-    by=choice("Only this division.", "total", "year", "collection", "category"),
+    by=choice("Only this division.", *DIVISIONS),
     **_SAMPLE,
 )
 _DRAWING = {
@@ -151,7 +154,7 @@ QUESTIONS = {
         "The posts.",
         "batches",
         {"sort": "newest"},
-        sort=choice("The order.", "newest", "oldest", "relevance", "impact", "importance"),
+        sort=choice("The order.", *SORTS),
         weights=_WEIGHTS,
         matches=switch("Adds where the query's words start and end in the text."),
         **_POSTS,
@@ -226,7 +229,7 @@ QUESTIONS = {
         "communities",
         None,
         **_GRAPH,
-        method=choice("The method.", "leiden", "lpa"),
+        method=choice("The method.", *METHODS),
         iterations=_ITERATIONS,
         seed=whole_number("For what is random."),
     ),

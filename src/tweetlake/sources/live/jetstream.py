@@ -13,6 +13,7 @@ from tweetlake.sources.json_values import Count, Shape, UnreadableError, decode_
 from tweetlake.sources.live.reconnecting import Event, TryLaterError, forever
 from tweetlake.sources.piece import MAX_RECORD_BYTES
 from tweetlake.sources.stream import ReadOptions
+from tweetlake.text.times import pause_asked
 
 DEFAULT_SERVER = "wss://jetstream2.us-east.bsky.network"
 # The network is never this quiet, so the connection must have stalled.
@@ -72,7 +73,7 @@ class Jetstream:
             status, wait = error.response.status_code, error.response.headers.get("Retry-After", "")
             if status in (400, 401, 403, 404):
                 raise SourceError(f"was refused by its server, with status {status}. Check --server") from None
-            raise TryLaterError(f"it answered {status}", int(wait) if wait.isdecimal() else 0) from None
+            raise TryLaterError(f"it answered {status}", pause_asked(wait, 0)) from None
         except (WebSocketException, OSError) as error:
             raise TryLaterError(str(error) or "it did not answer") from None
         raise TryLaterError(f"nothing came for {STALL_SECONDS:.0f} s")

@@ -20,7 +20,7 @@ from tweetlake.sources.json_values import UnreadableError, decode_as, dig, id_te
 from tweetlake.sources.live.reconnecting import Event, TryLaterError, forever
 from tweetlake.sources.piece import MAX_RECORD_BYTES
 from tweetlake.sources.stream import ReadOptions
-from tweetlake.text.times import parse_time
+from tweetlake.text.times import parse_time, pause_asked
 
 TOKEN_VARIABLE = "TWEETLAKE_MASTODON_TOKEN"
 # Two thirds of the 300 requests in five minutes that servers allow.
@@ -28,7 +28,6 @@ POLL_SECONDS = 1.5
 # A stream sends a heartbeat well within this.
 STALL_SECONDS = 45.0
 _PAGE = 40
-_LONGEST_PAUSE_SECONDS = 3600
 
 
 @dataclass
@@ -72,8 +71,8 @@ class MastodonServer:
                 cursor = _later(cursor, status)
                 yield status, cursor
             yield None, cursor
-            # A page may be short though more follow, since the server filters after it pages.
-            if cursor == before or len(statuses) < _PAGE // 2:
+            # A page may be short though more follow. The next poll finds those, but a stream would pass them over.
+            if cursor == before or (len(statuses) < _PAGE // 2 and not self._token):
                 return
 
     def _stream(self, cursor: str | None) -> Iterator[Event]:
@@ -134,7 +133,5 @@ def _later(cursor: str | None, status: bytes) -> str | None:
 
 
 def _pause(headers: Message) -> float:
-    if (seconds := headers.get("Retry-After", "")).isdecimal():
-        return min(int(seconds), _LONGEST_PAUSE_SECONDS)
     reset = parse_time(headers.get("X-RateLimit-Reset", ""))
-    return min(max(0, reset.timestamp() - time.time()), _LONGEST_PAUSE_SECONDS) if reset else 60
+    return pause_asked(headers.get("Retry-After", ""), reset.timestamp() - time.time() if reset else 60)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from io import BufferedIOBase
 from typing import cast
 
+from tweetlake.sources.chunks import HashedFile
 from tweetlake.sources.files import NO_FINGERPRINT, STANDARD_INPUT, End, Read
 from tweetlake.sources.json_splitting import split_lines
 from tweetlake.sources.stream import ReadOptions
-from tweetlake.sources.streams import HashedFile
 
 
 class StandardInput:

@@ -58,10 +58,11 @@ def identifier(value: Any) -> str | None:
     text = label(value)
     if text is None or text in ("0", "-1", "0.0") or not any(map(str.isalnum, text)):
         return None
+    # With a point, `783.000` is likelier a number that was written with decimals.
+    if _THOUSANDS.fullmatch(text) and not re.fullmatch(r"[0-9]+\.000", text):
+        return re.sub("[^0-9]", "", text)
     if match := _WHOLE.fullmatch(text) or _DRESSED_ID.fullmatch(text):
         return match[1]
-    if _THOUSANDS.fullmatch(text):
-        return re.sub("[^0-9]", "", text)
     if (match := _LONG_WHOLE.fullmatch(text)) and int(float(match[1])) != int(match[1]):
         # No float has this value, so it has not been through one.
         return match[1]

@@ -81,7 +81,7 @@ def _read(value: Any, order: str | None) -> datetime | None:
     if _NUMBER.fullmatch(text) and not (text.isdigit() and len(text) in (8, 14)):
         return _from_number(float(text.replace(",", ".")))
     if match := _NUMERIC.match(text):
-        if order is None and is_ambiguous(text):
+        if (order := order or order_shown_by([(text, None)])) is None and is_ambiguous(text):
             raise ValueError(text)
         day, month = (match[1], match[3]) if order == "dmy" else (match[3], match[1])
         day_text, rest = (

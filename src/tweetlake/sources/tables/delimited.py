@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from tweetlake.errors import SourceError
+from tweetlake.sources.chunks import peek
 from tweetlake.sources.piece import MAX_RECORD_BYTES, Piece
 from tweetlake.sources.stream import ReadOptions, Stream
-from tweetlake.sources.streams import peek
 from tweetlake.sources.tables import mysql_text
 from tweetlake.sources.tables.layouts import YTK_COLUMNS
 from tweetlake.sources.tables.pieces import TITLE_ROWS, Record, Table, header_score, split_table, with_header

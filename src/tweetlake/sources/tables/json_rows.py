@@ -1,5 +1,6 @@
 """JSON objects that are really rows of a table: yourTwapperKeeper's, twitwi's and tweetlake's own."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
 from tweetlake.sources.json_values import Members, NotAPostError, dict_at, list_at, parse, starts_with
+from tweetlake.sources.stream import ReadOptions
 from tweetlake.sources.tables import cells
 from tweetlake.sources.tables.columns import match_columns
 from tweetlake.sources.tables.layouts import OTHER, layout_of, plain_name
@@ -33,36 +35,38 @@ def _is_row(names: tuple[str, ...]) -> bool:
 
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
-    row = parse(record)
+    row, options = parse(record), batch.options or ReadOptions()
     if "archive_info" in members:
         # An export whose members were reordered, so that `ytk_export` could not stream it.
         batch.findings.about = about_archive(dict_at(row, "archive_info"))
         for item in map(dict_at, list_at(row, "tweets")):
             if "text" in item:
-                _reader(tuple(item)).add(list(item.values()), msgspec.json.encode(item), None, batch)
+                _reader(tuple(item), options).add(list(item.values()), msgspec.json.encode(item), None, batch)
             else:
                 batch.reject("not a post: it has no text", msgspec.json.encode(item))
         return
     if "_source" in members:
         # gazouilloire keeps twitwi's rows in Elasticsearch.
         row = dict_at(row, "_source") | {"id": row["_id"]}
-    _reader(tuple(row)).add(list(row.values()), record, None, batch)
+    _reader(tuple(row), options).add(list(row.values()), record, None, batch)
 
 
 @lru_cache(maxsize=1024)
-def _reader(names: tuple[str, ...]) -> RowReader:
+def _reader(names: tuple[str, ...], options: ReadOptions) -> RowReader:
     try:
-        columns = match_columns(names)
+        columns = match_columns(names, tuple(choice for choice in options.columns if choice[1] in names))
     except SourceError as error:
         raise NotAPostError(f"the object {str(error).partition('. Choose')[0]}") from None
     if "text" not in columns.places:
         raise NotAPostError("not a post: it has no text")
-    return RowReader(columns, None)
+    return RowReader(columns, options.date_order)
 
 
 def about_archive(archive: dict[str, Any]) -> dict[str, Any]:
     """What a row of yourTwapperKeeper's table `archives` says about a collection."""
     texts = {"keyword": "keyword", "description": "description", "category": "tags"}
-    return {"number": cells.count(archive.get("id"))} | {
-        name: cells.label(archive.get(column)) for name, column in texts.items()
-    }
+    about: dict[str, Any] = {name: cells.label(archive.get(column)) for name, column in texts.items()}
+    # Some other program's table may have this name.
+    with suppress(ValueError):
+        about["number"] = cells.count(archive.get("id"))
+    return about

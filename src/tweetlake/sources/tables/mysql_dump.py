@@ -8,7 +8,7 @@ from typing import Any
 from tweetlake.errors import SourceError
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import OtherKindError, Stream
-from tweetlake.sources.tables.columns import match_columns
+from tweetlake.sources.tables.columns import known_names, match_columns
 from tweetlake.sources.tables.json_rows import about_archive
 from tweetlake.sources.tables.layouts import OTHER, YTK_COLUMNS
 from tweetlake.sources.tables.mysql_text import tuple_cells
@@ -56,7 +56,13 @@ def _holds_posts(name: str, header: tuple[str, ...], stream: Stream) -> bool:
     chosen = {column.lower() for _, column in stream.options.columns if column and not column.isdecimal()}
     if _CHILD_TABLE.fullmatch(name) or not chosen <= {column.lower() for column in header}:
         return False
-    columns = match_columns(header, stream.options.columns)
+    try:
+        columns = match_columns(header, stream.options.columns)
+    except SourceError:
+        # Two candidates for the text, and little else, are some other program's table.
+        if chosen or known_names(header, ()) > 3:
+            raise
+        return False
     return "text" in columns.places and (
         columns.layout is not OTHER or bool({"author", "author_id", "created_at"} & {*columns.places})
     )

@@ -11,9 +11,9 @@ import msgspec
 
 from tweetlake.errors import SourceError
 from tweetlake.sources.batch import Batch
+from tweetlake.sources.chunks import CHUNK_BYTES, take, until_break
 from tweetlake.sources.piece import Piece
 from tweetlake.sources.stream import OtherKindError, ReadOptions, Stream
-from tweetlake.sources.streams import CHUNK_BYTES, take, until_break
 from tweetlake.sources.tables import cells, dates
 from tweetlake.sources.tables.columns import Columns, known_names, match_columns
 from tweetlake.sources.tables.layouts import OTHER, YTK, YTK_COLUMNS, plain_name
