@@ -93,7 +93,7 @@ CHANGES = [
     ("rename c007 other", "lake.rename('c007', 'other')", "collection"),
     ("label labels.csv", "lake.label('labels.csv')", "id"),
     ("enrich collection:c008", "lake.select('collection:c008').enrich()", "id, text"),
-    ("enrich collection:c018", "lake.select('collection:c018').enrich()", "id, text"),
+    ("enrich collection:c006", "lake.select('collection:c006').enrich()", "id, text"),
     ("index add index.toml", "lake.index_add('index.toml')", "raw"),
     ("withdraw --account 1000 --yes", "lake.withdraw(account=1000)", "*"),
     ("drop c009 --yes", "lake.drop('c009')", "collection"),

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.inputs import DATA, MILLION, WORK
-from benchmarks.loading import big_lake
+from benchmarks.loading import big_lake, big_posts
 from benchmarks.measuring import TWEETLAKE, figure, goal, heading, median_seconds, run_command
 from tweetlake import Lake
 from tweetlake.graph.communities import communities
@@ -121,7 +121,7 @@ def edges() -> None:
     for path in big_lake().glob("indexes/*.*.v*.index"):
         path.unlink()
     database = duckdb.connect()
-    database.execute(f"SET enable_progress_bar = false; CREATE VIEW posts AS FROM '{big_lake()}/posts/*.parquet'")
+    database.execute(f"SET enable_progress_bar = false; CREATE VIEW posts AS FROM {big_posts()}")
     posts = Lake(big_lake()).select()
     for kind, statement in (("retweet", _RETWEETS), ("coshare", _COSHARES)):
         first = median_seconds(lambda kind=kind: posts.edges(kind), runs=1)

@@ -12,7 +12,7 @@ from random import Random
 import duckdb
 
 from benchmarks.inputs import DATA, SCALE, WORK
-from benchmarks.loading import big_lake
+from benchmarks.loading import big_lake, big_posts
 from benchmarks.measuring import TWEETLAKE, figure, goal, heading, median_seconds, run_command
 from benchmarks.mock_web import HOSTS
 from tweetlake import Lake
@@ -94,10 +94,7 @@ _TABLES = [
 def report() -> None:
     heading("The link report for the big lake")
     database = duckdb.connect()
-    database.execute(
-        f"SET enable_progress_bar = false; SET TimeZone = 'UTC'; CREATE VIEW posts AS FROM "
-        f"'{big_lake()}/posts/*.parquet'"
-    )
+    database.execute(f"SET enable_progress_bar = false; SET TimeZone = 'UTC'; CREATE VIEW posts AS FROM {big_posts()}")
     peer = median_seconds(lambda: [database.execute(statement).fetchall() for statement in _TABLES], budget=10)
     command = TWEETLAKE, "links", "report", "-o", WORK / "report.html", "--lake", big_lake()
     ours = median_seconds(lambda: run_command(*command), budget=10)

@@ -5,6 +5,8 @@ import statistics
 import sys
 from pathlib import Path
 
+from deltalake import DeltaTable
+
 from benchmarks.inputs import DATA, MILLION, WORK, full_size, made_up
 from benchmarks.measuring import TWEETLAKE, Run, figure, goal, heading, run_command, settle_disk, size_of
 
@@ -81,6 +83,11 @@ def big_lake(rebuild: bool = False) -> Path:
         figure("tweetlake", rate(10 * MILLION, run))
         goal("GiB in the largest process", run.peak_bytes / GIB, 1, at_most=True)
     return lake
+
+
+def big_posts() -> str:
+    """For DuckDB. The folder may also hold segments that an `undo` has dropped."""
+    return f"read_parquet({DeltaTable(big_lake() / 'posts').file_uris()})"
 
 
 def append() -> None:

@@ -15,7 +15,7 @@ import duckdb
 import numpy as np
 
 from benchmarks.inputs import SCALE, WORK
-from benchmarks.loading import big_lake
+from benchmarks.loading import big_lake, big_posts
 from benchmarks.measuring import TWEETLAKE, figure, goal, heading, median_seconds, run_command, size_of
 from tweetlake import Lake
 from tweetlake.demo.vocabulary import COMMON_TAGS, COMMON_WORDS
@@ -162,7 +162,7 @@ def duckdb_rate(requests: Requests) -> float:
           SELECT author_id::BIGINT AS author, epoch(created_at)::BIGINT AS second, id::BIGINT AS id, text,
             likes + retweets + followers AS reach,
             regexp_extract_all(lower(regexp_replace(text, $url, '', 'g')), '[a-z0-9''-]*[a-z][a-z0-9''-]*') AS every
-          FROM '{big_lake()}/posts/*.parquet' WHERE lang = 'en')
+          FROM {big_posts()} WHERE lang = 'en')
         SELECT author, second, id, text, len(every) AS total,
           list_filter(every, lambda w: NOT list_contains($stop, w)) AS words,
           len(words) * reach AS impact FROM split ORDER BY author, second""",

@@ -20,6 +20,7 @@ _THETA = 1.5
 _BETWEEN_COMMUNITIES = 0.08
 _GRAVITY = 1.0
 _PARTS = 6
+_VECTOR = 32
 
 
 def layout(edges: Edges, communities: Ints, seed: int) -> Numbers:
@@ -165,7 +166,7 @@ def _tree(codes: Ints, order: Ints, positions: Numbers) -> tuple[Ints, Numbers, 
 def _repel(
     part: int, parts: int, pushes: Numbers, cells: Ints, bodies: Numbers, x: Numbers, y: Numbers, order: Ints
 ) -> None:
-    pushing = np.empty((3, len(x) + 1), np.float32)
+    pushing = np.empty((3, len(x) + _VECTOR), np.float32)
     for leaf in range(len(cells) * part // parts, len(cells) * (part + 1) // parts):
         if cells[leaf, 1] - cells[leaf, 0] > _LEAF:
             continue
@@ -184,16 +185,22 @@ def _repel(
                     pushing[0, count], pushing[1, count], pushing[2, count] = x[node], y[node], 1
                     count += 1
             cell = cells[cell, 2]
-        for node in range(cells[leaf, 0], cells[leaf, 1]):
-            pushes[order[node], 0], pushes[order[node], 1] = _push(x[node], y[node], pushing, count)
+        # Bodies without mass fill the last vector, since a loop's odd end is done one at a time.
+        while count % _VECTOR:
+            pushing[0, count], pushing[1, count], pushing[2, count] = 0, 0, 0
+            count += 1
+        _push(cells[leaf, 0], cells[leaf, 1], x, y, order, pushing, count, pushes)
 
 
 @loose_kernel
-def _push(x: float, y: float, pushing: Numbers, count: int) -> tuple[Any, Any]:
-    total_across = total_up = np.float32(0)
-    for body in range(np.uint64(count)):
-        across, up = x - pushing[0, body], y - pushing[1, body]
-        push = pushing[2, body] / (across * across + up * up + np.float32(0.01))
-        total_across += across * push
-        total_up += up * push
-    return total_across, total_up
+def _push(
+    first: int, stop: int, x: Numbers, y: Numbers, order: Ints, pushing: Numbers, count: int, pushes: Numbers
+) -> None:
+    for node in range(first, stop):
+        own_x, own_y, total_across, total_up = x[node], y[node], np.float32(0), np.float32(0)
+        for body in range(np.uint64(count)):
+            across, up = own_x - pushing[0, body], own_y - pushing[1, body]
+            push = pushing[2, body] / (across * across + up * up + np.float32(0.01))
+            total_across += across * push
+            total_up += up * push
+        pushes[order[node], 0], pushes[order[node], 1] = total_across, total_up
