@@ -8,9 +8,10 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import chdir
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import msgspec
@@ -144,9 +145,13 @@ def _command(arguments: str, lake: Path, folder: Path) -> tuple[float, float]:
 
 def features(posts: int) -> None:
     """`$FEATURES` is a pattern that picks some."""
-    path, scratch, wanted = WORK / f"lake-heap-{posts}", WORK / "scratch", re.compile(os.environ.get("FEATURES", ""))
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
+    WORK.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=WORK) as scratch, chdir(scratch):
+        _time_all(posts, Path(scratch), re.compile(os.environ.get("FEATURES", "")))
+
+
+def _time_all(posts: int, scratch: Path, wanted: re.Pattern) -> None:
+    path = WORK / f"lake-heap-{posts}"
     heading(f"Every feature on {posts:,} posts, in seconds")
     print(f"{'':<78}{'first':>8}{'command':>8}{'MiB':>6}{'Python':>8}{'HTTP':>8}{'read':>8}")
     if not path.exists():
@@ -162,9 +167,7 @@ def features(posts: int) -> None:
         return reads[columns]
 
     reply = lake.select("is:reply").search(limit=1)["id"][0].as_py()
-    with ExitStack() as stack:
-        os.chdir(scratch)
-        client = stack.enter_context(serving(path, "--workers", "1", "--time-limit", "600"))
+    with serving(path, "--workers", "1", "--time-limit", "600") as client:
         while client.get("/q2", user_id=1, type="both", phrase="", hashtag="").status != 200:
             time.sleep(1)
         for name, given, columns in QUESTIONS:
@@ -195,7 +198,6 @@ def features(posts: int) -> None:
     figure(
         "DuckDB writing every post again, with no index", f"{median_seconds(lambda: duckdb.sql(rewrite), runs=1):.2f}"
     )
-    shutil.rmtree(scratch)
 
 
 def _fresh_copy(lake: Path, scratch: Path) -> Path:
