@@ -12,6 +12,7 @@ from tweetlake import Lake, LoadWarning, UsageError, save
 from tweetlake.links.addresses import looks_private
 from tweetlake.links.charsets import as_declared
 from tweetlake.text.times import pause_asked
+from tweetlake.web.answering import Answerer
 
 pytestmark = pytest.mark.filterwarnings("ignore::tweetlake.errors.LoadWarning")
 SNOWFLAKE, ITS_TIME = "263000146800640000", datetime(2012, 10, 29, 19, 31, 35, tzinfo=UTC)
@@ -295,3 +296,28 @@ def test_a_page_is_read_in_its_own_character_set():
     assert as_declared("é".encode("latin-1"), "text/html; charset=ISO-8859-1") == "é"
     assert as_declared("é".encode(), "text/html; charset=ISO-8859-1") == "é"
     assert as_declared('<meta charset="shift_jis">台風'.encode("shift_jis"), "text/html").endswith("台風")
+
+
+def test_undo_leaves_a_bluesky_account_deleted_while_a_notice_stands(lake):
+    commit = {"operation": "create", "collection": "app.bsky.feed.post", "rkey": "k", "record": {"text": "a"}}
+    load(lake, [{"did": "did:plc:a", "kind": "commit", "commit": commit}])
+    for name in ("first", "second"):
+        load(lake, [{"did": "did:plc:a", "kind": "account", "account": {"active": False, "status": "deleted"}}], name)
+    for name, shown in (("first", 0), ("second", 1)):
+        lake.undo(name)
+        assert len(lake.select()) == shown
+
+
+def test_a_masked_download_has_no_source_records(lake):
+    load(lake, [tweet(1)])
+    with pytest.raises(UsageError, match="cannot be masked"):
+        Answerer(lake.path, False).start_download("export", {"mask": True, "raw": True}, "jsonl", False)
+
+
+def test_enriching_keeps_the_indexes_but_not_a_fault_in_them_unseen(lake):
+    load(lake, [tweet(1, "needleword"), tweet(2)])
+    (index,) = lake.path.glob("indexes/*.index")
+    index.write_bytes(index.read_bytes().replace(b"needleword", b"needlewore"))
+    Lake(lake.path).select().enrich("language")
+    assert lake.check(repair=True)["problem"].to_pylist() == ["has another checksum"]
+    assert ids(Lake(lake.path), "needleword") == ["1"]

@@ -103,7 +103,9 @@ def _account_marks(files: Iterable[IndexFile], closures: Closures) -> pa.Table:
     for file in files if closures else ():
         authors, ids = file["author_id"], file["id"]
         codes = authors.keys.find(accounts)
-        places, rows = authors.pairs(codes := codes[codes >= 0])
+        if not len(codes := codes[codes >= 0]):
+            continue
+        places, rows = authors.pairs(codes)
         names = authors.keys.texts_at(codes[places]).to_pylist(), ids.keys.texts_at(ids.code_of(rows)).to_pylist()
         for account, post_id, load in zip(*names, file.numbers("load", rows).tolist(), strict=True):
             marked += [(post_id, start) for start, stop in closures[account] if stop > load][:1]
