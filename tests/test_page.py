@@ -75,7 +75,8 @@ def settle(page):
 
 
 def query_of(page):
-    return parse_qs(urlsplit(page.url).query, keep_blank_values=True)["q"][0]
+    # `page.url` hears of a change a moment later.
+    return parse_qs(urlsplit(page.evaluate("location.href")).query, keep_blank_values=True)["q"][0]
 
 
 def shows(page, count):
