@@ -104,8 +104,7 @@ class Lake(Loading, Keeping):
         """`source, line, kind, id, record`: deletions and other messages, and the other versions of posts."""
         from tweetlake.analysis.holdings import notices
 
-        check_limit(limit)
-        return notices(self._latest(), collection, kind, as_of).slice(0, limit)
+        return _cut(notices(self._latest(), collection, kind, as_of), limit)
 
     def sql(self, statement: str, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """Runs a DuckDB statement that only reads, over the view `posts`."""

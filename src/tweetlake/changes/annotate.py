@@ -60,10 +60,8 @@ class Round(NamedTuple):
     def write(self, values: Mapping[str, pa.Array], steps: Collection[str]) -> list[str]:
         """Returns the segments that now hold the values. One that another writer has replaced meanwhile is left out."""
         with changing(self.folder) as change:
-            old, edit = (
-                [own for name in self.positions if (own := change.manifest.segments.get(name))],
-                self.edit_with(values),
-            )
+            old = [own for name in self.positions if (own := change.manifest.segments.get(name))]
+            edit = self.edit_with(values)
             return commit_annotated(change, old, in_threads(lambda own: annotated(self.folder, own, edit), old), steps)
 
 

@@ -1,4 +1,4 @@
-"""Compaction: merging small ones, and folding marks into their columns."""
+"""Compaction: merging small segments, and folding marks into their columns."""
 
 from collections import defaultdict
 from collections.abc import Iterable

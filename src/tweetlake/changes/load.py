@@ -18,7 +18,7 @@ from tweetlake.changes.compact import merge_small_segments
 from tweetlake.changes.describe import check_collection_name
 from tweetlake.changes.ledger import Account, Bookmarks, agreed, latest_bookmarks
 from tweetlake.changes.load_lane import Decoded, LoadLane, Placement
-from tweetlake.changes.load_round import Pending, Round
+from tweetlake.changes.load_round import LoadRound, Pending
 from tweetlake.changes.matching import Match
 from tweetlake.changes.reading import Block, Reader
 from tweetlake.changes.report import RESULT, warn_about
@@ -92,7 +92,7 @@ class Load:
         self._lanes: list[Lane] = []
         self._in_flight: deque[_InFlight] = deque()
         self._turn = ExitStack()
-        self._round: Round | None = None
+        self._round: LoadRound | None = None
         self._blocks_taken: Counter[str | None] = Counter()
         self._finish: threading.Event | None = None
         self._match: str | None = None
@@ -250,7 +250,7 @@ class Load:
         # The lanes fill at the same pace, so all are sealed when the one that had a block last is full.
         return bool(self._round and self._round.is_full(lane))
 
-    def _open_round(self) -> tuple[Round, int]:
+    def _open_round(self) -> tuple[LoadRound, int]:
         if self._round is None:
             waiting = partial(self._report, self._status._replace(waiting=True))
             change = self._turn.enter_context(changing(self._folder, self._snapshot, waiting))
@@ -260,7 +260,7 @@ class Load:
                 self._number = None
             elif self._number is not None and change.snapshot is not self._snapshot:
                 self._check_not_undone(change, self._number)
-            self._round = Round(change)
+            self._round = LoadRound(change)
         manifest = self._round.change.manifest
         # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
         if self._number != manifest.last_load:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Pending = list[tuple[Any, ...]]
 
 
-class Round:
+class LoadRound:
     def __init__(self, change: Change) -> None:
         self.change = change
         self.settler = Settler(change.snapshot.files)

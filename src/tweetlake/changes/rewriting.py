@@ -28,10 +28,8 @@ _ROW_GROUP_BYTES = 8 << 20
 def rewrite(change: Change, mergers: Sequence[Merger], edit: Edit, in_workers: bool = False) -> None:
     """`in_workers` is for an edit that can be sent to other processes, and that runs much Python."""
     sizes = {number: sum(segment.posts for segment in merger) for number, merger in enumerate(mergers)}
-    runs, work = (
-        [[mergers[number] for number in run] for run in in_runs(sizes)],
-        partial(_rewritten, change.folder, edit),
-    )
+    runs = [[mergers[number] for number in run] for run in in_runs(sizes)]
+    work = partial(_rewritten, change.folder, edit)
     if in_workers:
         _replace(change, mergers, map_apart(work, [(run,) for run in runs], processes_for(sum(sizes.values()))))
     else:

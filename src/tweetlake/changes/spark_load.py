@@ -170,7 +170,7 @@ def _take_in(spark: Spark, change: Change, collection: str, number: int, staged:
         for name, table_files in own.manifest.tables.items():
             if table_files:
                 manifest.tables.setdefault(name, []).extend(table_files)
-    notices = NOTICES.read(folder, [file for own in staged for file in NOTICES.files(own.manifest)], ["id", "kind"])
+    notices = NOTICES.read(folder, [file for own in staged for file in NOTICES.files(own.manifest)], ["id"])
     NOTICES.append(folder, manifest, NOTICES.table_of(others))
     MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(change, files, notices)]))
     rewrite_apart(spark, change, rewrites)

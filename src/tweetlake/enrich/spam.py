@@ -44,10 +44,8 @@ class Repeats:
 
     def outdated(self, snapshot: Snapshot) -> Matcher:
         """The posts whose flag no longer holds, as when later loads have repeated their text."""
-        repeated, flagged = (
-            self.matcher(snapshot),
-            HasKey(snapshot.indexes.named("spam_reason").name, exactly(REPEATED)),
-        )
+        repeated = self.matcher(snapshot)
+        flagged = HasKey(snapshot.indexes.named("spam_reason").name, exactly(REPEATED))
         return AnyOf([AllOf([repeated, Without(flagged)]), AllOf([flagged, Without(repeated)])])
 
 

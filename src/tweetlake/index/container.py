@@ -132,25 +132,29 @@ class Container:
             self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if self._map[-8:] != _MAGIC:
             raise ValueError(f"{path} is not a whole index file")
-        size = int.from_bytes(self._map[-16:-8], "little")
-        self.directory: dict[str, Any] = json.loads(self._map[-16 - size : -16])
+        self._directory_start = -16 - int.from_bytes(self._map[-16:-8], "little")
+        self.directory: dict[str, Any] = json.loads(self._map[self._directory_start : -16])
+        self._crc: int | None = self.directory.pop("crc", None)
 
     def copy_to(self, file: BinaryIO, **notes: object) -> None:
         """With other notes. A fault in this file shows in the copy's checksum too."""
-        directory, size = dict(self.directory), int.from_bytes(self._map[-16:-8], "little")
-        stated, writer = directory.pop("crc", None), ContainerWriter(file, directory | notes)
-        writer.write(memoryview(self._map)[: -16 - size])
-        writer.crc ^= stated not in (None, crc32(_encoded(directory), writer.crc))
+        writer = ContainerWriter(file, self.directory | notes)
+        writer.write(self._arrays())
+        writer.crc ^= not self._agrees_with(writer.crc)
         writer.finish()
         self.release_pages()
 
     def is_intact(self) -> bool:
         """Reads the whole file. One from before there were checksums passes."""
-        directory, size = dict(self.directory), int.from_bytes(self._map[-16:-8], "little")
-        stated = directory.pop("crc", None)
-        is_same = stated is None or stated == crc32(_encoded(directory), crc32(memoryview(self._map)[: -16 - size]))
+        is_same = self._agrees_with(crc32(self._arrays()))
         self.release_pages()
-        return bool(is_same)
+        return is_same
+
+    def _arrays(self) -> memoryview:
+        return memoryview(self._map)[: self._directory_start]
+
+    def _agrees_with(self, crc_of_arrays: int) -> bool:
+        return self._crc in (None, crc32(_encoded(self.directory), crc_of_arrays))
 
     def plain(self, name: str) -> Numbers:
         offset, length, kind = self.directory[name]
