@@ -231,3 +231,15 @@ def test_a_mention_of_a_withdrawn_account_stays_as_it_was(lake):
     before = lake.select("id:2").search(raw=True)
     lake.withdraw(account="7000001")
     assert lake.select().search(raw=True) == before
+
+
+@pytest.mark.parametrize("hydrated_into", ["c", "hydrated"])
+def test_a_query_is_tested_on_posts_and_not_on_their_lesser_copies(lake, hydrated_into):
+    numbers = range(263000000000000001, 263000000000000101)
+    load(lake, file_of(("tweet_id,text\n" + "".join(f"{n},words {n}\n" for n in numbers)).encode(), "rows.csv"))
+    load(lake, [tweet(n, f"words {n}", lang="de" if n in numbers[:2] else "en") for n in numbers], hydrated_into)
+    german = ids(lake, "-lang:en")
+    assert len(german) == 2
+    assert lake.withdraw("-lang:en")["posts"].to_pylist() == [2]
+    assert len(lake.select()) == len(lake.select(as_of=1)) == 98
+    assert not [post for post in german if f"words {post}".encode() in everything_in(lake.path)]

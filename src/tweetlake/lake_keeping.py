@@ -77,7 +77,7 @@ class Keeping(LakeBase):
         snapshot = self._latest()
         if account is None:
             entries = erasing.entries_for_posts(
-                select(snapshot, parse(query), zone_named(tz), None, with_hidden=True), parse(query)
+                select(snapshot, parse(query), zone_named(tz), None, with_deleted=True), parse(query)
             )
         else:
             entries = erasing.entries_for_account(snapshot, str(account))

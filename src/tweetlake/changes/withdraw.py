@@ -35,6 +35,7 @@ from tweetlake.graph.accounts import sightings
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.keys import as_id
 from tweetlake.query.fetch import scan, schema_of
+from tweetlake.query.repeats import all_copies
 from tweetlake.query.select import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
@@ -88,7 +89,7 @@ def entries_for_posts(selected: Selected, query: Node) -> Entries:
         for item in split_list(term.value)
     ]
     entries = [(POST, post_id) for post_id in named if _IS_ID.fullmatch(post_id)]
-    for posts in scan(selected, ["id", "author", "text", "retweet_of_author"]):
+    for posts in scan(all_copies(selected), ["id", "author", "text", "retweet_of_author"]):
         for post_id, author, text, retweeted in zip(*posts.to_pydict().values(), strict=True):
             entries.append((POST, post_id))
             if author and not retweeted:

@@ -48,6 +48,14 @@ def copies_of_members(posts: "Selected", is_member: Matcher) -> dict[IndexFile, 
     return {file: np.sort(rows[belongs[found]]) for file, (found, rows) in zip(files, copies, strict=True)}
 
 
+def all_copies(posts: "Selected") -> "Selected":
+    """Every stored copy of the posts, in any collection, also those that fuller ones have replaced."""
+    ids = _ids_of(posts)
+    return posts._replace(
+        rows=[Rows(0, file.rows).only(np.sort(file.rows_with_ids(ids)[1])) for file in posts.snapshot.files]
+    )
+
+
 def _ids_of(posts: "Selected") -> Keys:
     parts = [
         file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.parts()

@@ -51,9 +51,9 @@ def select(
     zone: tzinfo,
     as_of: int | None,
     every_copy: bool = False,
-    with_hidden: bool = False,
+    with_deleted: bool = False,
 ) -> Selected:
-    """`every_copy` keeps a post once for each collection that holds it, and `with_hidden` marked copies too."""
+    """`every_copy` keeps a post once for each collection that holds it, and `with_deleted` keeps deleted posts."""
     check_load_number(snapshot, as_of)
     current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
     if as_of is not None:
@@ -81,9 +81,7 @@ def select(
         "is:withheld": lambda: notices().withheld(snapshot, as_of),
         "is:private": lambda: notices().private(snapshot),
     }
-    if with_hidden:
-        return everything.narrowed(planner.plan(query))
-    matcher: Matcher = AllOf([planner.plan(query), Without(deleted)])
+    matcher: Matcher = planner.plan(query) if with_deleted else AllOf([planner.plan(query), Without(deleted)])
     if asking_for_deleted := _through_is_deleted(query, negated=False):
         if snapshot.conceals_deleted:
             raise QueryError("Deleted posts are not shown here. A server shows them only with --show-deleted.")
