@@ -243,3 +243,21 @@ def test_a_query_is_tested_on_posts_and_not_on_their_lesser_copies(lake, hydrate
     assert lake.withdraw("-lang:en")["posts"].to_pylist() == [2]
     assert len(lake.select()) == len(lake.select(as_of=1)) == 98
     assert not [post for post in german if f"words {post}".encode() in everything_in(lake.path)]
+
+
+def test_an_appended_quote_goes_from_all_that_was_made_from_the_text(lake):
+    quote = f"« adahandle: {SECRET} #quuxtag @quuxfriend https://quux.example/a »"
+    table = (
+        "id,timestamp_utc,user_screen_name,text,retweeted_id,quoted_id,quoted_user,hashtags,links\n"
+        f"263000000000000001,1351512000,bo,so true #mine {quote},,1000001,adahandle,mine|quuxtag,https://quux.example/a\n"
+        f"263000000000000002,1351512000,cy,RT @bo: so true {quote},263000000000000001,1000001,adahandle,quuxtag,\n"
+    )
+    load(lake, file_of(table.encode(), "twitwi.csv"))
+    lake.select().enrich(["clean", "entities"])
+    assert len(lake.select("lemma:zanzibarquux text_plain:zanzibarquux #quuxtag")) == 2
+    lake.withdraw("id:1000001")
+    assert b"quux" not in everything_in(lake.path)
+    assert ids(lake, "lemma:zanzibarquux OR text_masked:zanzibarquux") == []
+    assert ids(lake, "#mine") == ["263000000000000001"]
+    assert rows(lake.select().enrich("clean")) == [("clean", 2, 0)]
+    assert len(lake.select("text_masked:true")) == 2

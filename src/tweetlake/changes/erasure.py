@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from tweetlake.arrays import Mask, Numbers, to_mask, whole, with_column
 from tweetlake.changes.needles import holds_needle, needle_of
-from tweetlake.changes.scrubbing import APPENDED_QUOTE, scrubbed
-from tweetlake.post import SOURCE_RECORD
+from tweetlake.changes.scrubbing import APPENDED_QUOTE, outside_quote, scrubbed
+from tweetlake.post import ADDED_BY, SOURCE_RECORD, STEPS_DONE, added_columns
 from tweetlake.sources.bluesky import ACCOUNT_DELETED
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
@@ -33,6 +33,9 @@ OBEYED_NOTICES = pa.array(
 
 # These hold for the whole lake, whichever collection brought them.
 LAKE_WIDE = pa.concat_arrays([OBEYED_NOTICES, pa.array([ACCOUNT_DELETED])])
+_ENTITY_COLUMNS = ("hashtags", "cashtags", "mentions", "mention_ids", "urls", "media")
+# Emptying `enriched` makes the next `enrich` do these posts again.
+_MADE_FROM_TEXT = [*added_columns(ADDED_BY.keys() - {"label", "places"}), STEPS_DONE]
 MATCHED_COLUMNS = [
     *("id", "text", "author_id", "author", "retweet_of_id", "quote_of_id"),
     *(f"{role}_{column}" for role in ("retweet_of", "quote_of", "reply_to") for column in ("author_id", "author")),
@@ -51,6 +54,33 @@ def hashed_wording(handle: str, text: str, is_cut: bool) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def _without_appended_quotes(posts: pa.Table, redacted: Mask) -> pa.Table:
+    """Where a redacted record has lost a quoted post from its text, the columns made from that text lose it too."""
+    lost_quote = (
+        redacted
+        & to_mask(pc.match_substring_regex(posts["text"], APPENDED_QUOTE.pattern))
+        & ~to_mask(pc.match_substring_regex(posts["raw"], r"«|\\u00ab"))
+    )
+    if not lost_quote.any():
+        return posts
+    entity_columns = [name for name in _ENTITY_COLUMNS if name in posts.column_names]
+    shortened = posts.select(["text", *entity_columns]).filter(lost_quote).to_pylist()
+    for post in shortened:
+        if entity_columns:
+            mentioned = dict(zip(post["mentions"], post["mention_ids"], strict=False))
+            post |= {name: outside_quote(post[name], post["text"]) for name in entity_columns if name != "mention_ids"}
+            post["mention_ids"] = [mentioned.get(handle) for handle in post["mentions"]]
+        post["text"] = APPENDED_QUOTE.sub("", post["text"])
+    for name in ("text", *entity_columns):
+        values = pa.array([post[name] for post in shortened], posts[name].type)
+        # Arrow's `replace_with_mask` takes no lists.
+        order = np.where(lost_quote, len(posts) + np.cumsum(lost_quote) - 1, np.arange(len(posts)))
+        posts = with_column(posts, name, pa.concat_arrays([whole(posts[name]), values]).take(order))
+    for name in (name for name in _MADE_FROM_TEXT if name in posts.column_names):
+        posts = with_column(posts, name, pc.if_else(lost_quote, pa.scalar(None, posts[name].type), posts[name]))
+    return posts
 
 
 class Erasure:
@@ -111,11 +141,8 @@ class Erasure:
         for place, name in enumerate(SOURCE_RECORD if new else ()):
             records = pa.array([after[place] for after in new.values()], pa.binary())
             posts = with_column(posts, name, pc.replace_with_mask(whole(posts[name]), pa.array(changed), records))
-        if (changed & quotes).any():
-            # Where an exporter put the quoted post into the text, the record has just lost it.
-            is_appended = changed & quotes & ~to_mask(pc.match_substring_regex(posts["raw"], r"«|\\u00ab"))
-            shorter = pc.replace_substring_regex(posts["text"], APPENDED_QUOTE.pattern, "")
-            posts = with_column(posts, "text", pc.if_else(is_appended, shorter, posts["text"]))
+        if changed.any():
+            posts = _without_appended_quotes(posts, changed)
         for role, named in is_named.items():
             for name in (f"{role}_author", f"{role}_author_id") if named.any() else ():
                 posts = with_column(posts, name, pc.if_else(named, None, posts[name]))

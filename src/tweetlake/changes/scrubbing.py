@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from tweetlake.sources.json_values import UnreadableError, dig, parse, well_formed
 from tweetlake.sources.kept_fields import is_table_context, table_row
+from tweetlake.text.fold import fold
 
 _IDS = ("id_str", "rest_id", "uri", "id", "did", "url")
 # An object with one of these is a post, and not just a reference to one.
@@ -18,6 +19,18 @@ _ABOUT_QUOTED = re.compile(r"(?i)(twitter_)?quoted?(?!e?s$|e?_?count$)(_|[A-Z.])
 _QUOTED_POST, _QUOTED_ACCOUNT = ("quoted_id", "quoted_uri", "quoted_status_id"), ("quoted_user_id", "quoted_user_did")
 # twitwi writes the quoted post into the text.
 APPENDED_QUOTE = re.compile(r"(?s)\s*« @?[\w.:-]+: .*»")
+# It also adds the quoted post's entities to these fields.
+_MERGED_LISTS = {"hashtags", "mentioned_names", "mentioned_user_handles", "links", "domains", "media_urls"}
+
+
+def outside_quote(entities: list[Any], text: str) -> list[Any]:
+    """The tags, handles or links, without those that stand only in the quoted post appended to the text."""
+
+    def stands_in(entity: Any, part: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(fold(str(entity)))}(?!\w)", fold(part)))
+
+    rest = APPENDED_QUOTE.sub("", text)
+    return [entity for entity in entities if stands_in(entity, rest) or not stands_in(entity, text)]
 
 
 class Withdrawn(Protocol):
@@ -71,6 +84,11 @@ class _Scrubber:
             and any(name.startswith("quoted_user") for name in record)
             and type(text := cleaned.get("text")) is str
         ):
+            for name in _MERGED_LISTS & cleaned.keys():
+                if type(items := cleaned[name]) is list:
+                    cleaned[name] = outside_quote(items, text)
+                elif type(items) is str:
+                    cleaned[name] = "|".join(outside_quote(items.split("|"), text))
             cleaned["text"] = APPENDED_QUOTE.sub("", text)
         return cleaned
 
