@@ -127,3 +127,34 @@ def test_a_release_holds_only_what_may_be_published(filled):
         ]
     assert "not empty" in cli("release", "-o", "out", status=2).stderr
     assert filled.select("id:0").release("empty")["ids"][0].as_py() == 0
+
+
+@pytest.mark.parametrize("missed", ["a load", "a withdrawal", "a label"])
+@pytest.mark.parametrize("copy", ["left as it was", "restored"])
+def test_a_stale_copy_cannot_become_the_latest_point(filled, missed, copy):
+    filled.backup("backup")
+    Lake("stale").restore("backup") if copy == "restored" else shutil.copytree(filled.path, "stale")
+    if missed == "a load":
+        load(filled, [tweet(80)], "a")
+    elif missed == "a withdrawal":
+        filled.withdraw("id:12")
+    else:
+        filled.label(file_of(b"id,label\n12,x\n", "labels.csv"))
+    filled.backup("backup")
+    assert "lacks changes that point 2" in cli("backup", "backup", "--keep", "1", "--lake", "stale", status=2).stderr
+    if missed != "a label":
+        load(Lake("stale"), [tweet(n) for n in range(90, 99)], "a")
+        with pytest.raises(UsageError, match="lacks changes"):
+            Lake("stale").backup("backup", keep=1)
+    assert filled.restore("backup", list=True)["point"].to_pylist() == [1, 2]
+
+
+def test_a_lake_that_descends_from_the_latest_point_is_backed_up(filled):
+    filled.backup("backup")
+    filled.undo("b")
+    filled.rename("a", "z")
+    filled.backup("backup")
+    filled.drop("z")
+    filled.backup("backup")
+    Lake("restored").restore("backup")
+    assert Lake("restored").backup("backup")["point"].to_pylist() == [4]

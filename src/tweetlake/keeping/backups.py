@@ -29,8 +29,9 @@ from tweetlake.store.files import (
     write_bytes,
 )
 from tweetlake.store.folder import Folder, completing, flush
-from tweetlake.store.head import is_current, read_head
+from tweetlake.store.head import Head, is_current, read_head
 from tweetlake.store.manifest import Manifest, listed_files
+from tweetlake.store.tables import LEDGER, WITHDRAWALS, SideTable
 from tweetlake.store.turns import confirm_turn, turn_in
 
 _MARKER = "tweetlake-backup.txt"
@@ -48,6 +49,8 @@ class Point(NamedTuple):
     number: int
     created_at: datetime
     manifest: Manifest
+    # The number of the lake's manifest, which grows with each commit. 0 if the point does not state it.
+    commit: int
 
 
 class Backup:
@@ -69,12 +72,12 @@ class Backup:
                 sum(own.posts for own in manifest.segments.values()),
                 sum(file.size for file in listed_files(self.files, manifest).values()),
             )
-            for number, at, manifest in points
+            for number, at, manifest, _ in points
         ]
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(_POINTS)))
 
     def add(self, lake: Folder, keep: int | None, verify: bool) -> pa.Table:
-        head = read_head(lake)
+        read_head(lake)
         if self.root.resolve().is_relative_to(lake.root.resolve()):
             raise UsageError("A backup cannot lie inside its lake. Name a folder elsewhere, best on another disk.")
         is_taken = holds_anything(self.root)
@@ -83,9 +86,16 @@ class Backup:
         if not is_taken:
             write_bytes(self.root / _MARKER, _ABOUT.encode())
         with turn_in(self.root):
-            points = self.points()
+            # Read under the lock, so that of two backups at once the later has the later commit.
+            points, head = self.points(), read_head(lake)
             if head.manifest.identity and {point.manifest.identity for point in points} - {head.manifest.identity, ""}:
                 raise UsageError(f"{shown(self.root)} holds backups of another lake. Name a folder for this one.")
+            if points and not self._descends_from(points[-1], lake, head):
+                raise UsageError(
+                    f"The lake at {shown(lake.root)} lacks changes that point {points[-1].number} of "
+                    f"{shown(self.root)} has: it is an older copy, or was restored from an older point. "
+                    "Back up the current lake, or name a new folder for this one. Nothing was changed."
+                )
             # Pruning makes the points that stay the only copy.
             verify = verify or (keep is not None and len(points) >= keep)
             while True:
@@ -98,10 +108,15 @@ class Backup:
                         raise
                     head = read_head(lake)
             confirm_turn(self.root)
-            points.append(point := Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest))
+            point = Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest, head.number)
+            points.append(point)
             _write_json(
                 self.root / f"points/{point.number}.json",
-                {"created_at": point.created_at.isoformat(), "manifest": json.loads(head.manifest.to_json())},
+                {
+                    "created_at": point.created_at.isoformat(),
+                    "commit": point.commit,
+                    "manifest": json.loads(head.manifest.to_json()),
+                },
             )
             pruned = self._prune(points, keep or len(points))
         with suppress(OSError, NetworkError):
@@ -109,6 +124,27 @@ class Backup:
                 lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json", shown(self.root)
             )
         return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
+
+    def _descends_from(self, point: Point, lake: Folder, head: Head) -> bool:
+        """Whether the lake has been through all that the point has. A copy of its folder has the same identity."""
+        then, now = point.manifest, head.manifest
+        if head.number < point.commit or now.last_load < then.last_load or now.next_sequence < then.next_sequence:
+            return False
+
+        def rows(table: SideTable, columns: list[str]) -> list[set[tuple[Any, ...]]]:
+            """The point's and the lake's, from the files that they do not share."""
+            shared = set(table.files(then)) & set(table.files(now))
+            tables = (
+                table.read(folder, [file for file in table.files(manifest) if file not in shared], columns)
+                for folder, manifest in ((self.files, then), (lake, now))
+            )
+            return [set(zip(*found.to_pydict().values(), strict=True)) for found in tables]
+
+        withdrawn_then, withdrawn_now = rows(WITHDRAWALS, ["kind", "id"])
+        loaded_then, loaded_now = rows(LEDGER, ["load", "loaded_at"])
+        # `undo` and `drop` remove whole loads, but no number is given twice.
+        reused = {load for load, _ in loaded_then - loaded_now} & {load for load, _ in loaded_now}
+        return withdrawn_then <= withdrawn_now and not reused
 
     def _prune(self, points: list[Point], keep: int) -> int:
         """Points go before their files, so that none is ever listed without them."""
@@ -132,6 +168,7 @@ class Backup:
                 int(path.stem),
                 datetime.fromisoformat(content["created_at"]),
                 Manifest.from_json(json.dumps(content["manifest"]).encode()),
+                content.get("commit", 0),
             )
         except (ValueError, KeyError, TypeError) as error:
             raise LakeError(f"{path} is damaged ({error}). Move it away to use the other points.") from error
