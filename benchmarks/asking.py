@@ -17,7 +17,7 @@ from benchmarks.measuring import TWEETLAKE, figure, goal, heading, median_second
 from benchmarks.peer_load import write_index
 from tweetlake import Lake
 from tweetlake.demo.vocabulary import invented_word
-from tweetlake.post import SHOWN
+from tweetlake.model.post import SHOWN
 
 # The source files as the few columns that the questions need. DuckDB reads no other fields.
 _FROM_SOURCE = """CREATE VIEW posts AS

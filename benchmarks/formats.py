@@ -16,7 +16,7 @@ from benchmarks.inputs import DATA, MILLION, WORK, full_size
 from benchmarks.loading import load_into, rate
 from benchmarks.measuring import figure, goal, heading
 from tweetlake import Lake
-from tweetlake.sources.tables.layouts import YTK_COLUMNS
+from tweetlake.formats.tables.layouts import YTK_COLUMNS
 
 # Real records of other tools, and where each keeps its id. They are repeated with fresh ids.
 _SAMPLES = {

@@ -2,7 +2,7 @@
 import { buildSync } from "esbuild";
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 
-const target = "../src/tweetlake/pages/libraries";
+const target = "../src/tweetlake/web/static/libraries";
 const bundles = {
   "preact.js": 'export * from "preact"; export * from "preact/hooks"; export { default as htm } from "htm";',
   "uplot.js": 'export { default } from "uplot";',

@@ -10,7 +10,7 @@ import pytest
 from tests.helpers import cli, deletion, ids, load, tweet
 from tests.reference import commands, reference
 from tweetlake.index.definitions import PUBLIC
-from tweetlake.post import FULL_SCHEMA, SCHEMA
+from tweetlake.model.post import FULL_SCHEMA, SCHEMA
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}

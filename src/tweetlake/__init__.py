@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from tweetlake.errors import LakeError, LoadWarning, NetworkError, QueryError, SourceError, TweetlakeError, UsageError
 
 if TYPE_CHECKING:
-    from tweetlake.export.formats import save
-    from tweetlake.lake import Lake
-    from tweetlake.selection import Selection
+    from tweetlake.api.lake import Lake
+    from tweetlake.api.selection import Selection
+    from tweetlake.output.formats import save
 
 __all__ = [
     "Lake",
@@ -22,7 +22,7 @@ __all__ = [
     "UsageError",
     "save",
 ]
-_MODULES = {"Lake": "lake", "Selection": "selection", "save": "export.formats"}
+_MODULES = {"Lake": "api.lake", "Selection": "api.selection", "save": "output.formats"}
 
 
 def __getattr__(name: str) -> object:

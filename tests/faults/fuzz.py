@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # atheris keeps the result of each comparison of arrays, so a process must end before that fills its memory.
-_ROUND, _SCANNER = 200_000, "tweetlake.sources.json_scanner"
+_ROUND, _SCANNER = 200_000, "tweetlake.formats.json.scanner"
 _USER = {"id_str": "7", "screen_name": "ada", "followers_count": 3}
 _TWEET = {
     "id_str": "1",
@@ -132,21 +132,24 @@ def fuzz(target, options):
     import atheris
 
     # The scanner has hardly a branch to follow, and compares the most arrays.
-    watched = {"include": ["tweetlake.sources", "tweetlake.query", "tweetlake.text"], "exclude": [_SCANNER]}
+    watched = {
+        "include": [f"tweetlake.{name}" for name in ("sources", "formats", "query", "text")],
+        "exclude": [_SCANNER],
+    }
     with atheris.instrument_imports(**watched):
         from tweetlake import TweetlakeError
+        from tweetlake.formats.batch import Batch
+        from tweetlake.formats.read_options import ReadOptions
         from tweetlake.query.indexes import Indexes
         from tweetlake.query.plan import Planner
         from tweetlake.query.syntax import parse
-        from tweetlake.sources import file_formats
-        from tweetlake.sources.batch import Batch
+        from tweetlake.sources import detection
         from tweetlake.sources.files import Read, Source
-        from tweetlake.sources.stream import ReadOptions
     from tweetlake.graph.edge_file import read_graph
 
     if target != "text tables":
         # Any text could be a table, so that reader would take most of every other target's time.
-        file_formats._TEXT.remove(file_formats.delimited)
+        detection._TEXT.remove(detection.delimited)
     path = Path(f"/proc/self/fd/{os.memfd_create('input')}")
 
     def read_posts(size):

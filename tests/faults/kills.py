@@ -29,8 +29,9 @@ import tweetlake
 from tests.helpers import deletion, lines
 from tests.mariadb import Database, running_server
 from tweetlake import Lake, TweetlakeError
-from tweetlake.changes import enrich, load_round, reading
 from tweetlake.demo.tweets import made_up_tweets
+from tweetlake.enrich import run as enrich
+from tweetlake.ingest import load_round, reading
 from tweetlake.store import commits
 
 _TWEETS = list(made_up_tweets(900, 3))
@@ -177,7 +178,7 @@ def run(root, url, kills, every_nth_step):
 
 def main(kills, every_nth_step=1):
     for module in pkgutil.walk_packages(tweetlake.__path__, "tweetlake."):
-        if module.name.split(".")[1] not in ("__main__", "web", "links") and "link_checks" not in module.name:
+        if module.name.split(".")[1] not in ("__main__", "web", "links"):
             importlib.import_module(module.name)
     warnings.simplefilter("ignore")
     # Several commits in each run.

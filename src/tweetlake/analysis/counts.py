@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.analysis.periods import Periods, check_period, periods
-from tweetlake.arrays import LOW_HALF, NO_INTS, join, run_starts, tally, to_arrow
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import LOW_HALF, NO_INTS, join, run_starts, tally, to_arrow
 
 _HOURS = {"hour": 1, "day": 24, "week": 168, "month": 730}
 _MOST_FITTING = 400
@@ -20,7 +20,7 @@ def total(selected: Selected) -> pa.Table:
 def time_span(selected: Selected) -> tuple[int, int] | None:
     """The times of the first and last post, if any post has one."""
     ends = []
-    for file, rows in selected.parts():
+    for file, rows in selected.by_file():
         if (timed := rows.between(file.first_timed, file.rows) if file.first_timed else rows).size:
             ends += [file.times.item(timed.first(1).item()), file.times.item(timed.last(1).item())]
     return (min(ends), max(ends)) if ends else None
@@ -36,7 +36,7 @@ def timeline(selected: Selected, by: str, zone: tzinfo) -> pa.Table:
     """Posts without a time come last, in a period that is null."""
     bounds, labels = periods_of(selected, by, zone)
     counts = np.zeros(len(labels), np.int64)
-    for file, rows in selected.parts() if len(labels) else ():
+    for file, rows in selected.by_file() if len(labels) else ():
         if rows.size < len(bounds):
             times = file.times[rows.array()]
             before = times.searchsorted(bounds)
@@ -57,7 +57,7 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
     field, kind, *_ = selected.snapshot.indexes.named(field)
     bounds, labels = periods_of(selected, by, zone)
     cells, counts, used_keys = [], [], []
-    for file, rows in selected.parts():
+    for file, rows in selected.by_file():
         first_rows, keys = file.times.searchsorted(bounds), file[field].keys
         for keyed, codes in keyed_rows(selected.snapshot.folder, file, field, rows):
             # Rows without a time fall before the first period, and wrap round to the null one after the last.

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from tweetlake.analysis.counts import time_span
 from tweetlake.analysis.holdings import collections
 from tweetlake.analysis.top import top
-from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, to_ints
-from tweetlake.post import TIME
+from tweetlake.formats.gap_notices import GAP
+from tweetlake.formats.json_values import count_at, parse, text_at
+from tweetlake.model.post import TIME
 from tweetlake.query.matchers import During, HasKey
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.query.values import any_of, exactly
-from tweetlake.sources.gap_notices import GAP
-from tweetlake.sources.json_values import count_at, parse, text_at
+from tweetlake.runtime.arrays import INT64_MAX, NO_TIME, Ints, to_ints
 from tweetlake.store.tables import NOTICES
 
 _MINUTE, _DAY = 60_000_000, 86_400_000_000
@@ -121,7 +121,8 @@ def _silences(posts: Selected) -> Iterator[Gap]:
 
 def _posts_before(posts: Selected, moments: Ints) -> Ints:
     return sum(
-        (rows.ranks(file.times.searchsorted(moments)) for file, rows in posts.parts()), np.zeros(len(moments), np.int64)
+        (rows.ranks(file.times.searchsorted(moments)) for file, rows in posts.by_file()),
+        np.zeros(len(moments), np.int64),
     )
 
 

@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.analysis.keyed import keyed_rows
-from tweetlake.arrays import NO_INTS, Numbers
 from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import NO_INTS, Numbers
 from tweetlake.store.folder import Folder
 
 _SIDES = {"west": ("lon", "min"), "south": ("lat", "min"), "east": ("lon", "max"), "north": ("lat", "max")}
@@ -19,7 +19,7 @@ def grid(selected: Selected, cell: float, limit: int | None) -> pa.Table:
     """A cell's sides are those of its outermost points, so `bbox:` with them selects just its posts."""
     if not 1e-6 <= cell <= 360:
         raise UsageError(f"A cell is from 0.000001 to 360 degrees wide, and {cell} is not.")
-    points = [_points(selected.snapshot.folder, file, rows) for file, rows in selected.parts()]
+    points = [_points(selected.snapshot.folder, file, rows) for file, rows in selected.by_file()]
     lat, lon = np.concatenate([np.empty((2, 0)), *points], axis=1)
     table = pa.table({"lat": lat, "lon": lon, "row": np.floor(lat / cell), "column": np.floor(lon / cell)})
     cells = table.group_by(["row", "column"], use_threads=False).aggregate(

@@ -5,11 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.analysis.keyed import keyed_rows
-from tweetlake.arrays import INT64_MAX, NO_TIME, with_column
 from tweetlake.errors import check_choice
-from tweetlake.post import TIME
-from tweetlake.query.select import Selected, check_load_number
+from tweetlake.model.post import TIME
+from tweetlake.query.select import check_load_number
+from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
+from tweetlake.runtime.arrays import INT64_MAX, NO_TIME, with_column
 from tweetlake.store.tables import AS_READ, COPY_OF, LEDGER, NOTICES, OUTCOMES, REJECTS, SideTable
 
 LOAD_COLUMNS = ["source", "format", "load", "records", *OUTCOMES]
@@ -23,7 +24,7 @@ def collections(copies: Selected) -> pa.Table:
     places = {name: place for place, name in enumerate(names)}
     posts = np.zeros(len(names), np.int64)
     first, last = np.full(len(names), INT64_MAX), np.full(len(names), NO_TIME)
-    for file, rows in copies.parts():
+    for file, rows in copies.by_file():
         place_of = np.array([places.get(name, 0) for name in file["collection"].keys.as_text().to_pylist()])
         if len(place_of) == 1 and not file.first_timed:
             posts[place_of] += rows.size

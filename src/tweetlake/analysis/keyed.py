@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import LOW_HALF, Ints, join, offsets_of, run_starts, tally, to_arrow, unique
 from tweetlake.index.definitions import BUILT_IN, KeyKind
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
-from tweetlake.post import TIME
+from tweetlake.model.post import TIME
 from tweetlake.query.rows import Rows
+from tweetlake.runtime.arrays import LOW_HALF, Ints, join, offsets_of, run_starts, tally, to_arrow, unique
 from tweetlake.store.folder import Folder
 
 _BATCH = 1 << 18

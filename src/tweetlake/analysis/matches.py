@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from tweetlake.query.select import sought_terms
-from tweetlake.query.syntax import Node
+from tweetlake.query.syntax import Node, sought_terms
 from tweetlake.text.fold import fold
 from tweetlake.text.words import placed_words, words_of
 

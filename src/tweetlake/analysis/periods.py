@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.query.zones import from_microseconds, to_microseconds
+from tweetlake.runtime.arrays import Ints, Numbers
 
 # NumPy's name for the unit that each period is counted in, and how many of them it spans.
 _UNITS = {"hour": ("h", 1), "day": ("D", 1), "week": ("D", 7), "month": ("M", 1), "year": ("Y", 1)}

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.analysis.keyed import add_up, count_keys, values_of
-from tweetlake.arrays import Ints, to_arrow
 from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.matchers import HasKey
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.query.values import exactly
+from tweetlake.runtime.arrays import Ints, to_arrow
 from tweetlake.store.folder import Folder
 from tweetlake.text.fold import fold
 
@@ -24,13 +24,13 @@ def related(selected: Selected, hashtag: str, threshold: float, limit: int | Non
         raise UsageError("Name a hashtag. In a shell, put quotes around one that starts with #.")
     folder = selected.snapshot.folder
     tagged = selected.narrowed(HasKey(_FIELD, exactly(tag)))
-    keys, together, _ = add_up([count_keys(folder, file, _FIELD, rows) for file, rows in tagged.parts()])
+    keys, together, _ = add_up([count_keys(folder, file, _FIELD, rows) for file, rows in tagged.by_file()])
     # The union is at least the tag's own posts, which rules most companions out before they are looked up.
     possible = together / max(tagged.size, 1) >= threshold
     possible[list(keys.exactly(tag))] = False
     keys, together = keys.subset(np.flatnonzero(possible)), together[possible]
     totals = np.zeros(len(keys), np.int64)
-    for file, rows in selected.parts():
+    for file, rows in selected.by_file():
         codes = file[_FIELD].keys.find(keys)
         totals[codes >= 0] += _posts_with(folder, file, rows, codes[codes >= 0])
     jaccard = together / (tagged.size + totals - together)

@@ -6,13 +6,14 @@ from datetime import UTC
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers, is_among, run_starts
 from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.matchers import HasKey, Picker
 from tweetlake.query.plan import word_pickers
-from tweetlake.query.select import Selected, select, sought_terms
-from tweetlake.query.syntax import AND, Group, Node
+from tweetlake.query.select import select
+from tweetlake.query.selected import Selected
+from tweetlake.query.syntax import AND, Group, Node, sought_terms
+from tweetlake.runtime.arrays import Ints, Numbers, is_among, run_starts
 
 K1, B = 1.2, 0.75
 
@@ -56,7 +57,7 @@ def _occurrences_in(rows: Ints, occurrences: Ints) -> Ints:
 
 def _frequency(corpus: Selected, picker: Picker) -> int:
     frequency = 0
-    for file, rows in corpus.parts():
+    for file, rows in corpus.by_file():
         codes = picker(file["word"].keys)
         if rows.size == file.rows and len(codes) <= 1:
             frequency += file["word"].estimate(codes)
@@ -67,7 +68,7 @@ def _frequency(corpus: Selected, picker: Picker) -> int:
 
 def _total_length(corpus: Selected) -> int:
     length = 0
-    for file, rows in corpus.parts():
+    for file, rows in corpus.by_file():
         listed = int(file["word"].lengths(rows.listed).sum())
         length += file["word"].entries_between(rows.start, rows.stop) - listed if rows.inverted else listed
     return length

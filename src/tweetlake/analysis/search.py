@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, join, largest, tally, to_arrow
-from tweetlake.choices import SORTS
 from tweetlake.errors import check_choice
 from tweetlake.index.encoding import unite
 from tweetlake.index.reading import IndexFile
+from tweetlake.model.choices import SORTS
 from tweetlake.query.fetch import fetch, schema_of
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.query.syntax import Node
+from tweetlake.runtime.arrays import Ints, Numbers, join, largest, tally, to_arrow
 
 # The orders that add a column.
 _SCORED = {
@@ -36,12 +36,12 @@ def search(
 ) -> pa.RecordBatchReader:
     """Ties go to the larger id."""
     check_choice("sort order", sort, SORTS)
-    files = [file for file, _ in selected.parts()]
+    files = [file for file, _ in selected.by_file()]
     limit = selected.size if limit is None else limit
     candidates_in = (
         _by_score(selected, query, sort, settings) if sort in _SCORED else _newest if sort == "newest" else _oldest
     )
-    candidates = [candidates_in(file, rows, limit) for file, rows in selected.parts()] if limit else []
+    candidates = [candidates_in(file, rows, limit) for file, rows in selected.by_file()] if limit else []
     rows, merits = join([part.rows for part in candidates]), join([part.merits for part in candidates])
     file_of = np.repeat(np.arange(len(candidates)), [len(part.rows) for part in candidates])
     best = largest(merits, limit)

@@ -9,12 +9,12 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import join, to_arrow
 from tweetlake.errors import QueryError
-from tweetlake.post import SHOWN, SOURCE_RECORD, added_columns
+from tweetlake.model.post import SHOWN, SOURCE_RECORD, added_columns
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import join, to_arrow
 from tweetlake.store.files import download, url_of
 from tweetlake.store.segments import is_enriched
 
@@ -57,7 +57,7 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scra
     paths: list[str] = []
     added, has_added = added_columns(selected.snapshot.manifest.enriched), False
     left_out = []
-    for file, rows in selected.parts():
+    for file, rows in selected.by_file():
         by_segment = file.by_segment(np.sort(file.places(Rows(0, file.rows).without(rows).array())))
         for name in file.segments:
             if name in by_segment:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from tweetlake.index.encoding import encode
 from tweetlake.query.fetch import scan
 from tweetlake.query.matchers import AnyOf, HasKey, Matcher
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.query.values import among
 
 _TIES = ("id", "reply_to_id", "conversation_id")

@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.analysis.keyed import Tally, add_up, count_keys, keyed_rows, values_of
-from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, is_among, to_arrow
 from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
-from tweetlake.post import TIME
+from tweetlake.model.post import TIME
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import INT64_MAX, NO_TIME, Ints, is_among, to_arrow
 from tweetlake.store.folder import Folder
 from tweetlake.text.fold import fold
 
@@ -21,7 +21,7 @@ HANDLES_AND_LINKS = {"author", "mention", "to", "retweets_of", "quote_of_author"
 def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: str = "") -> pa.Table:
     field, kind, *_ = selected.snapshot.indexes.named(field)
     folder = selected.snapshot.folder
-    tallies = [count_keys(folder, file, field, rows) for file, rows in selected.parts()]
+    tallies = [count_keys(folder, file, field, rows) for file, rows in selected.by_file()]
     if prefix:
         if kind not in ("text", "folded"):
             raise UsageError(f"A prefix is the start of a text, and the values of {field} are not texts.")
@@ -36,7 +36,7 @@ def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: s
     columns = {"value": values_of(kind, keys, order), "count": to_arrow(totals[order])}
     if span:
         first, last = np.full(len(keys), INT64_MAX), np.full(len(keys), NO_TIME)
-        for (file, rows), part, where in zip(selected.parts(), tallies, places, strict=True):
+        for (file, rows), part, where in zip(selected.by_file(), tallies, places, strict=True):
             firsts, lasts = _spans(folder, file, field, rows)
             first[where] = np.minimum(first[where], firsts[part.codes])
             last[where] = np.maximum(last[where], lasts[part.codes])

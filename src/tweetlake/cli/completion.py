@@ -7,8 +7,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from tweetlake.choices import GRAPH_KINDS
 from tweetlake.errors import TweetlakeError
+from tweetlake.model.choices import GRAPH_KINDS
 
 
 class Suggesting(click.types.StringParamType):

@@ -31,8 +31,8 @@ def demo(context: click.Context, lake: str | None, posts: int, seed: int) -> Non
     """Make a lake of made-up posts, and show answers from it."""
     from tempfile import TemporaryDirectory
 
+    from tweetlake.api.lake import Lake
     from tweetlake.demo.tweets import write_tweets
-    from tweetlake.lake import Lake
 
     root = context.find_root()
     path = lake or root.params.get("lake") or os.environ.get("TWEETLAKE_LAKE") or "demo-lake"

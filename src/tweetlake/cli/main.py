@@ -9,8 +9,8 @@ import click
 
 from tweetlake.cli import changes, demo, enriching, graphs, indexes, keeping, links, questions, serve
 from tweetlake.cli.options import lake_option, say
-from tweetlake.engines.startup import tune_process
 from tweetlake.errors import LoadWarning, TweetlakeError, UsageError
+from tweetlake.runtime.startup import tune_process
 
 
 class _Tweetlake(click.Group):

@@ -16,8 +16,8 @@ from tweetlake.errors import QueryError, UsageError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from tweetlake.lake import Lake
-    from tweetlake.selection import Selection
+    from tweetlake.api.lake import Lake
+    from tweetlake.api.selection import Selection
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 SHOWN_ROWS = 20
@@ -51,7 +51,7 @@ def confirm(question: str) -> None:
 
 
 def lake_named(path: str | None) -> "Lake":
-    from tweetlake.lake import Lake
+    from tweetlake.api.lake import Lake
 
     return Lake(path or click.get_current_context().find_root().params.get("lake"))
 
@@ -76,7 +76,7 @@ class Call:
         return self.check_format()
 
     def check_format(self) -> str:
-        from tweetlake.export.formats import TABLE_FORMATS, format_for
+        from tweetlake.output.formats import TABLE_FORMATS, format_for
 
         return format_for(self.output, self.requested_format, TABLE_FORMATS, default="table")
 
@@ -103,8 +103,8 @@ class Call:
 
     def show(self, rows: "pa.Table | pa.RecordBatchReader", total: int | None = None) -> None:
         """`total` is the length of the whole result, if `rows` is only its start."""
-        from tweetlake.export.formats import CHART_FORMATS, write
-        from tweetlake.export.streams import start_of
+        from tweetlake.output.formats import CHART_FORMATS, write
+        from tweetlake.runtime.streams import start_of
 
         if self.is_preview:
             rows, length = start_of(rows, SHOWN_ROWS)

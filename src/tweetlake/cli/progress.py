@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tweetlake.changes.load import LoadStatus
+    from tweetlake.ingest.load import LoadStatus
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from tweetlake.choices import SORTS
 from tweetlake.cli.completion import COLLECTION, FIELD, Suggesting
 from tweetlake.cli.graphs import IMPORTANCE
 from tweetlake.cli.options import SHOWN_ROWS, Call, command, say
+from tweetlake.model.choices import SORTS
 
 _READABLE = ["id", "created_at", "author", "text"]
 _columns = click.option("--columns", metavar="A,B,…", help="Only these columns.")

@@ -12,7 +12,6 @@ import msgspec
 import numpy as np
 from isal import igzip
 
-from tweetlake.arrays import Ints, Numbers
 from tweetlake.demo.vocabulary import (
     CLIENTS,
     COMMON_TAGS,
@@ -24,6 +23,7 @@ from tweetlake.demo.vocabulary import (
     invented_word,
     long_tailed,
 )
+from tweetlake.runtime.arrays import Ints, Numbers
 
 Tweet = dict[str, Any]
 

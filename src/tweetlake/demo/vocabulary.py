@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetlake.arrays import Ints
+from tweetlake.runtime.arrays import Ints
 
 COMMON_WORDS = """
 the to a i and in of is for you on it my this that at with be so just we are have not all me out up was now

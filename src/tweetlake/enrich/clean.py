@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from simplemma import Lemmatizer
 from simplemma.strategies import DefaultStrategy
 
-from tweetlake.arrays import Mask, offsets_of, to_arrow, to_mask
 from tweetlake.enrich.dictionaries import LANGUAGES, Dictionary
 from tweetlake.enrich.tokens import URL, Tokens
 from tweetlake.ranking.word_lists import StopWords
+from tweetlake.runtime.arrays import Mask, offsets_of, to_arrow, to_mask
 from tweetlake.text.masking import Masker
 from tweetlake.text.topic_words import lowered
 

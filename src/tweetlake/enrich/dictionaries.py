@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from simplemma.strategies.dictionaries.dictionary_factory import DATA_FOLDER, SUPPORTED_LANGUAGES
 
-from tweetlake.arrays import Numbers
-from tweetlake.kernels import inlined, kernel
+from tweetlake.runtime.arrays import Numbers
+from tweetlake.runtime.kernels import inlined, kernel
 
 LANGUAGES = SUPPORTED_LANGUAGES
 _MAGIC = b"SMFC1"

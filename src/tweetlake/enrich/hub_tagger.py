@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tweetlake.engines.startup import allow_pandas
 from tweetlake.enrich.tagger import NAME_COLUMNS, Names, add_name
 from tweetlake.errors import UsageError
+from tweetlake.runtime.startup import allow_pandas
 from tweetlake.text.languages import language_of
 
 # What models call people, organizations and locations.

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, to_ints, to_mask
-from tweetlake.post import FROM_API
-from tweetlake.sources.kept_fields import kept_fields
+from tweetlake.formats.record_fields import kept_fields
+from tweetlake.model.post import FROM_API
+from tweetlake.runtime.arrays import Ints, to_ints, to_mask
 from tweetlake.store.folder import Folder
 from tweetlake.store.segments import row_groups
 from tweetlake.text.languages import language_of

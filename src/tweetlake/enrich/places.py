@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import to_mask
+from tweetlake.runtime.arrays import to_mask
 
 # A point further than this from any town is at sea, or is the 0,0 of a broken device.
 _MOST_KILOMETRES = 150

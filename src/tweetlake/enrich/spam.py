@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Mask, to_ints
 from tweetlake.graph.post_edges import keys_by_post
-from tweetlake.index.definitions import WORDINGS
+from tweetlake.index.sets import WORDINGS
 from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Matcher, Without
 from tweetlake.query.plan import having
-from tweetlake.query.select import Selected, select
+from tweetlake.query.select import select
+from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.query.values import among, exactly
+from tweetlake.runtime.arrays import Mask, to_ints
 
 REPEATED, STUFFED = "repeated text", "tag stuffing"
 # In the order of `WORDINGS`: how many posts by anyone, and by one author, make a text repeated.
@@ -31,7 +32,7 @@ class Repeats:
         for index, least in zip(selected.snapshot.indexes.attach(WORDINGS).definitions, _LEAST_REPEATS, strict=True):
             keys = keys_by_post(selected, index.name)[0]
             totals = np.zeros(len(keys), np.int64)
-            for file, rows in counted.parts():
+            for file, rows in counted.by_file():
                 found = np.flatnonzero((codes := file[index.name].keys.find(keys)) >= 0)
                 places, holders = file[index.name].pairs(codes[found])
                 totals[found] += np.bincount(places[rows.contains(holders)], minlength=len(found))

@@ -6,10 +6,10 @@ from importlib.resources import files
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers
 from tweetlake.enrich.tagger_features import FEATURE_BITS, features
 from tweetlake.enrich.tokens import Tokens
-from tweetlake.kernels import kernel
+from tweetlake.runtime.arrays import Ints, Numbers
+from tweetlake.runtime.kernels import kernel
 
 NAME_COLUMNS = ("people", "organizations", "locations")
 # 0 is outside a name. Then, for each column, the first token of a name and a later one.

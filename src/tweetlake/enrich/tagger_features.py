@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, Numbers, is_among, to_mask
 from tweetlake.enrich.tokens import URL, Tokens
-from tweetlake.kernels import hashes_of, kernel
+from tweetlake.runtime.arrays import Ints, Numbers, is_among, to_mask
+from tweetlake.runtime.kernels import hashes_of, kernel
 
 FEATURE_BITS = 22
 # The columns of the lexicon's `facts`.

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.enrich.languages import detected, readable_name
-from tweetlake.post import ADDED_BY
+from tweetlake.model.post import ADDED_BY
 from tweetlake.ranking.word_lists import StopWords
 
 TEXT_STEPS = ("clean", "entities", "language")

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Numbers, gathered, to_arrow
 from tweetlake.enrich.word_counts import WordCounts, distinct_texts, sample_of
 from tweetlake.errors import UsageError, require
 from tweetlake.query.fetch import in_threads, scan
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.ranking.word_lists import word_lists
+from tweetlake.runtime.arrays import Numbers, gathered, to_arrow
 
 _SAMPLE_POSTS = 200_000
 _MOST_THEMES = 100

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from tweetlake.arrays import Ints, offsets_of, to_ints
+from tweetlake.runtime.arrays import Ints, offsets_of, to_ints
 
 # Each piece keeps the space before it, so that joining pieces gives a name as it was written.
 _PIECE = regex.compile(

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, Ints, join, to_arrow, to_ints, unique, whole
 from tweetlake.graph.post_edges import keys_by_post
 from tweetlake.query.fetch import fetch
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.ranking.word_lists import StopWords
+from tweetlake.runtime.arrays import LOW_HALF, Ints, join, to_arrow, to_ints, unique, whole
 from tweetlake.text.topic_words import topic_words
 
 _MOST_TERMS = 50_000
@@ -68,7 +68,7 @@ class WordCounts:
 
 def sample_of(selected: Selected, most: int, seed: int, columns: list[str]) -> pa.Table:
     """Drawn in the order of ids, so that the sample does not depend on how the lake's files lie."""
-    parts = [(file, rows.array()) for file, rows in selected.parts()]
+    parts = [(file, rows.array()) for file, rows in selected.by_file()]
     file_of = np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts])
     order = np.arange(selected.size)
     if len(order) > most:

@@ -1,1 +1,1 @@
-"""Tables to text, files and charts."""
+"""Handing the selected posts, or their linked pages, out as a stream or a file."""

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.export.streams import in_slices
+from tweetlake.formats.record_fields import KEPT_FIELDS, kept_fields
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.sources.kept_fields import KEPT_FIELDS, kept_fields
+from tweetlake.runtime.streams import in_slices
 from tweetlake.store.link_tables import LINKS, known_about
 
 Columns = dict[str, pa.Array]

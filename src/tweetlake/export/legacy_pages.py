@@ -6,13 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from warcio.archiveiterator import ArchiveIterator
 
-from tweetlake.arrays import whole
 from tweetlake.export.legacy import collection_labels
-from tweetlake.export.streams import in_slices
 from tweetlake.index.key_functions import hosts_of
 from tweetlake.links.charsets import as_declared
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.ranking.word_lists import word_lists
+from tweetlake.runtime.arrays import whole
+from tweetlake.runtime.streams import in_slices
 from tweetlake.store.files import open_input
 
 # The names in HBase's family `webpage`, each with its name in Solr.

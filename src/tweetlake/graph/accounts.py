@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_TIME, Ints, from_parts, join, tally, to_ints, unique
 from tweetlake.graph.model import Nodes
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.encoding import encode, fold_all, unite
@@ -16,8 +15,10 @@ from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected, select
+from tweetlake.query.select import select
+from tweetlake.query.selected import Selected
 from tweetlake.query.syntax import parse
+from tweetlake.runtime.arrays import LOW_HALF, NO_TIME, Ints, from_parts, join, tally, to_ints, unique
 
 # For each role, the index that finds a handle whatever its case.
 _BY_HANDLE = {
@@ -55,7 +56,7 @@ def sightings(selected: Selected, role: str) -> list[Sightings]:
         (id_keys, id_codes), (handle_keys, handle_codes) = encode(id_texts, "id"), encode(handle_texts, "text")
         return Sightings(file, rows[places], id_keys, id_codes[codes], handle_keys, handle_codes[codes])
 
-    return list(in_threads(lambda part: in_file(part[0], part[1].array()), selected.parts()))
+    return list(in_threads(lambda part: in_file(part[0], part[1].array()), selected.by_file()))
 
 
 def used_codes(codes: Ints, bound: int) -> tuple[Ints, Ints]:
@@ -134,7 +135,7 @@ def _ids_or_handles(selected: Selected, handles: Keys) -> pa.Array:
     everything = select(selected.snapshot, parse(""), UTC, selected.as_of, every_copy=True)
     for role in ROLES.values():
         selected.snapshot.indexes.attach(role)
-    work = [(*part, role) for part in everything.parts() for role in ROLES]
+    work = [(*part, role) for part in everything.by_file() for role in ROLES]
     seen = list(in_threads(lambda own: _ids_with(handles, *own), work))
     ids, id_codes = united([(keys, codes) for _, keys, codes in seen])
     pairs = unique(join([asked for asked, _, _ in seen]) << 32 | join(id_codes))

@@ -4,13 +4,13 @@ import random
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers
-from tweetlake.choices import METHODS
-from tweetlake.engines.lanes import available_cores
 from tweetlake.errors import check_choice
 from tweetlake.graph.model import Graph
 from tweetlake.graph.pagerank import for_spans
-from tweetlake.kernels import kernel
+from tweetlake.model.choices import METHODS
+from tweetlake.runtime.arrays import Ints, Numbers
+from tweetlake.runtime.kernels import kernel
+from tweetlake.runtime.workers import available_cores
 
 # Labels can swing for ever between the two sides of a bipartite part. Graphalytics stops at ten too.
 _LPA_ITERATIONS = 10
@@ -41,19 +41,6 @@ def _propagated(graph: Graph, labels: Numbers, iterations: int) -> Numbers:
         labels = following
         _use_slack(starts, neighbours, changed, slack)
     return labels
-
-
-@kernel
-def both_ways(incoming: Ints, sources: Numbers, out_degrees: Ints) -> tuple[Ints, Numbers]:
-    starts = incoming.copy()
-    starts[1:] += np.cumsum(out_degrees)
-    neighbours, ends = np.empty(starts[-1], np.int32), starts[1:].copy()
-    for node in range(len(out_degrees)):
-        for edge in range(incoming[node], incoming[node + 1]):
-            neighbours[starts[node] + edge - incoming[node]] = sources[edge]
-            ends[sources[edge]] -= 1
-            neighbours[ends[sources[edge]]] = node
-    return starts, neighbours
 
 
 @kernel

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, join, offsets_of, to_arrow, to_ints
 from tweetlake.errors import UsageError
 from tweetlake.graph.accounts import Accounts, sightings, used_keys
 from tweetlake.graph.loops import close_pairs
 from tweetlake.graph.model import MAX_PAIRS, Edges
 from tweetlake.index.keys import Keys
-from tweetlake.kernels import hashes_of
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.matchers import During, Without
 from tweetlake.query.plan import having
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import LOW_HALF, NO_INTS, Ints, join, offsets_of, to_arrow, to_ints
+from tweetlake.runtime.kernels import hashes_of
 
 
 def coshares(selected: Selected, window: float) -> Edges:
@@ -42,7 +42,7 @@ def coshares(selected: Selected, window: float) -> Edges:
 
 def _close_shares(sharing: Selected, index: str, window: float) -> tuple[Ints, Ints, Ints, Selected]:
     """Items, times and posts by item and time, for the shares that have another close by, and just those posts."""
-    parts = [(file, rows.array()) for file, rows in sharing.parts()]
+    parts = [(file, rows.array()) for file, rows in sharing.by_file()]
     found = [file[index].codes_of(rows) for file, rows in parts]
     items = _across_files([(file[index].keys, codes) for (file, _), (_, codes) in zip(parts, found, strict=True)])
     times = join([file.times[rows[places]] for (file, rows), (places, _) in zip(parts, found, strict=True)])

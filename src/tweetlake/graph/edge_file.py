@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, Numbers, from_parts, join, offsets_of, ranges, to_arrow
 from tweetlake.errors import SourceError
 from tweetlake.graph.edge_parsing import NO_KEY, number_keys, pack_incoming, parse_lines, split_line
 from tweetlake.graph.model import Graph, Nodes
 from tweetlake.query.fetch import in_threads
+from tweetlake.runtime.arrays import Ints, Numbers, from_parts, join, offsets_of, ranges, to_arrow
 from tweetlake.sources.user_text import text_chunks
 
 _BLOCK_BYTES = 2 << 20

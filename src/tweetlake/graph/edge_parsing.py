@@ -5,8 +5,8 @@ A key is a numeric id itself, or the negated hash of any other.
 
 import numpy as np
 
-from tweetlake.arrays import INT64_MAX, Ints, Numbers
-from tweetlake.kernels import hash_of, kernel
+from tweetlake.runtime.arrays import INT64_MAX, Ints, Numbers
+from tweetlake.runtime.kernels import hash_of, kernel
 
 NO_KEY = -(2**63)
 _TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _HASH, _PERCENT, _COMMA, _SEMICOLON = b'\t\n\r "#%,;'

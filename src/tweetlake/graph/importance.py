@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_TIME, Ints, Numbers, join, offsets_of, to_ints, whole
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, sightings
 from tweetlake.graph.model import Nodes
@@ -18,7 +17,8 @@ from tweetlake.index.encoding import encode, fold_all
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import fetch, scan, schema_of
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import LOW_HALF, NO_TIME, Ints, Numbers, join, offsets_of, to_ints, whole
 from tweetlake.sources.user_table import read_table
 
 COUNTS = ("followers", "friends", "statuses", "favourites", "listed")
@@ -67,7 +67,7 @@ class Importance:
 
     def scorer(self) -> Callable[[IndexFile, Ints], Numbers]:
         """Gives the importance of selected rows of a file."""
-        parts = dict(self._selected.parts())
+        parts = dict(self._selected.by_file())
         starts = dict(zip(parts, offsets_of(np.array([rows.size for rows in parts.values()])), strict=False))
         return lambda file, rows: self.posts[starts[file] + parts[file].ranks(rows)]
 
@@ -93,7 +93,7 @@ class Importance:
         """For each account, from its latest post with a count of followers, or else from the file. -1 is unknown."""
         from tweetlake.graph.loops import keep_latest
 
-        parts = [(file, rows.array()) for file, rows in self._selected.parts()]
+        parts = [(file, rows.array()) for file, rows in self._selected.by_file()]
         latest = np.full((len(self._accounts.keys), 2), NO_TIME)
         for has_followers in (False, True):
             latest[:, 0] = NO_TIME

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers, offsets_of, run_starts
 from tweetlake.graph.model import Edges
-from tweetlake.kernels import kernel, loose_kernel
 from tweetlake.query.fetch import in_threads
+from tweetlake.runtime.arrays import Ints, Numbers, offsets_of, run_starts
+from tweetlake.runtime.kernels import kernel, loose_kernel
 
 # The nodes of a leaf share one walk through the tree.
 _LEAF = 32

@@ -1,9 +1,10 @@
-"""The compiled loops that make edges from posts."""
+"""The compiled loops that make edges from posts, and that count and turn a graph's edges."""
 
 import numpy as np
 
-from tweetlake.arrays import Ints
-from tweetlake.kernels import kernel
+from tweetlake.query.fetch import in_threads
+from tweetlake.runtime.arrays import Ints, Numbers
+from tweetlake.runtime.kernels import kernel
 
 
 @kernel
@@ -46,3 +47,30 @@ def close_pairs(items: Ints, times: Ints, accounts: Ints, window: int, most: int
                     count += place == 0 or pair != found[place - 1]
             item_start, has_repeats = count, False
     return pairs[:count]
+
+
+def count_sources(sources: Numbers, size: int) -> Ints:
+    """As `np.bincount`, which would first copy the sources to twice their size."""
+    counts: Ints = np.sum(list(in_threads(lambda half: _count(half, size), np.array_split(sources, 2))), 0, np.int64)
+    return counts
+
+
+@kernel
+def both_ways(incoming: Ints, sources: Numbers, out_degrees: Ints) -> tuple[Ints, Numbers]:
+    starts = incoming.copy()
+    starts[1:] += np.cumsum(out_degrees)
+    neighbours, ends = np.empty(starts[-1], np.int32), starts[1:].copy()
+    for node in range(len(out_degrees)):
+        for edge in range(incoming[node], incoming[node + 1]):
+            neighbours[starts[node] + edge - incoming[node]] = sources[edge]
+            ends[sources[edge]] -= 1
+            neighbours[ends[sources[edge]]] = node
+    return starts, neighbours
+
+
+@kernel
+def _count(sources: Numbers, size: int) -> Numbers:
+    counts = np.zeros(size, np.int32)
+    for source in sources:
+        counts[np.uint32(source)] += 1
+    return counts

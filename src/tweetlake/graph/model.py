@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import LOW_HALF, Ints, Numbers, join, offsets_of, run_starts, to_arrow
+from tweetlake.runtime.arrays import LOW_HALF, Ints, Numbers, join, offsets_of, run_starts, to_arrow
 
 Texts = Callable[[Ints], pa.Array]
 # Pairs can grow with the square of the posts. Each takes about 32 bytes while they are counted.
@@ -101,14 +101,14 @@ class Graph:
 
     @cached_property
     def out_degrees(self) -> Ints:
-        from tweetlake.graph.pagerank import count_sources
+        from tweetlake.graph.loops import count_sources
 
         return count_sources(self.sources, self.nodes.size) if self.directed else self.in_degrees
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Numbers]:
         """As `starts` and `sources`, but with the edges in both directions."""
-        from tweetlake.graph.communities import both_ways
+        from tweetlake.graph.loops import both_ways
 
         return both_ways(self.starts, self.sources, self.out_degrees) if self.directed else (self.starts, self.sources)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Numbers, largest
 from tweetlake.errors import UsageError
 from tweetlake.graph.model import Graph
-from tweetlake.kernels import kernel
 from tweetlake.query.fetch import in_threads
+from tweetlake.runtime.arrays import Ints, Numbers, largest
+from tweetlake.runtime.kernels import kernel
 
 # The ranks have converged when they move less than this in all.
 TOLERANCE = 1e-10
@@ -116,17 +116,3 @@ def _step(
         dangling += rank * (per_weight[node] == 0)
         earlier[node], next_shares[node] = rank, rank * per_weight[node]
     return moved, dangling
-
-
-def count_sources(sources: Numbers, size: int) -> Ints:
-    """As `np.bincount`, which would first copy the sources to twice their size."""
-    counts: Ints = np.sum(list(in_threads(lambda half: _count(half, size), np.array_split(sources, 2))), 0, np.int64)
-    return counts
-
-
-@kernel
-def _count(sources: Numbers, size: int) -> Numbers:
-    counts = np.zeros(size, np.int32)
-    for source in sources:
-        counts[np.uint32(source)] += 1
-    return counts

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, to_arrow
 from tweetlake.graph.layout import layout
 from tweetlake.graph.model import Edges, Graph
+from tweetlake.runtime.arrays import Ints, Numbers, to_arrow
 
 _SPOKES = 20
 

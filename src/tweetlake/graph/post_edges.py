@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, NO_INTS, Ints, from_parts, join, offsets_of, ranges, unique, whole
-from tweetlake.choices import GRAPH_KINDS
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.graph.accounts import Accounts, Sightings, sightings, united
 from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts
 from tweetlake.index.keys import Keys
+from tweetlake.model.choices import GRAPH_KINDS
 from tweetlake.query.fetch import fetch
 from tweetlake.query.matchers import Without
 from tweetlake.query.plan import having
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import LOW_HALF, NO_INTS, Ints, from_parts, join, offsets_of, ranges, unique, whole
 
 _ROLES = {"retweet": "retweet_of", "reply": "reply_to", "quote": "quote_of"}
 _NAME_CHARACTERS = 80
@@ -40,9 +40,9 @@ def post_edges(selected: Selected, kind: str, window: float, with_retweets: bool
 
 def keys_by_post(selected: Selected, index: str) -> tuple[Keys, Ints, Ints]:
     """An index's keys in the selected posts, and a pair for each: the post's number among them, and the code."""
-    found = [(file[index].keys, *file[index].codes_of(rows.array())) for file, rows in selected.parts()]
+    found = [(file[index].keys, *file[index].codes_of(rows.array())) for file, rows in selected.by_file()]
     keys, codes = united([(keys, codes) for keys, _, codes in found])
-    starts = offsets_of(np.array([rows.size for _, rows in selected.parts()]))
+    starts = offsets_of(np.array([rows.size for _, rows in selected.by_file()]))
     return keys, join([places + start for (_, places, _), start in zip(found, starts, strict=False)]), join(codes)
 
 
@@ -130,7 +130,7 @@ def _post_names(selected: Selected, posts: Ints, count: int) -> Texts:
 
     An original that is not selected has none.
     """
-    parts = list(selected.parts())
+    parts = list(selected.by_file())
     file_of = np.repeat(np.arange(len(parts)), [rows.size for _, rows in parts])
     rows, numbers = join([rows.array() for _, rows in parts]), np.full(count, -1)
     numbers[posts] = np.arange(len(posts))

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, Ints, Numbers, offsets_of, to_arrow, to_ints, unique, whole
 from tweetlake.graph.pagerank import leaders
-from tweetlake.kernels import hashes_of
+from tweetlake.runtime.arrays import LOW_HALF, Ints, Numbers, offsets_of, to_arrow, to_ints, unique, whole
+from tweetlake.runtime.kernels import hashes_of
 
 DRIVER = -1
 # Whom it is for, and what it holds.

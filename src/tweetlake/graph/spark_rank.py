@@ -16,8 +16,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.errors import PythonException
 
-from tweetlake.arrays import gathered, to_arrow, unique, whole
-from tweetlake.engines.spark import Spark
 from tweetlake.errors import UsageError
 from tweetlake.graph import rank_blocks as blocks
 from tweetlake.graph.edge_file import EDGE_NAMES, VERTEX_NAMES, check_lines, ids_in, layout_of
@@ -25,6 +23,8 @@ from tweetlake.graph.model import Edges
 from tweetlake.graph.pagerank import MAX_ITERATIONS, TOLERANCE, check_damping, in_rank_order
 from tweetlake.graph.rank_blocks import DRIVER, Letter
 from tweetlake.index.encoding import encode
+from tweetlake.runtime.arrays import gathered, to_arrow, unique, whole
+from tweetlake.runtime.spark import Spark
 from tweetlake.store.folder import new_name
 
 _LETTERS = "block long, content binary"
@@ -79,7 +79,7 @@ class SparkGraph:
         if by not in ("pagerank", "followers"):
             raise UsageError("On Spark, the measure is pagerank or followers.")
         check_damping(damping, iterations)
-        with self._settled() as (graph, size, edges), self._scratch() as scratch:
+        with self._deduplicated() as (graph, size, edges), self._scratch() as scratch:
             if summary:
                 return pa.table({"vertices": [size], "edges": [edges]}).slice(0, limit)
             flows = self._session.range(0).selectExpr("id AS block", "CAST(NULL AS binary) AS content")
@@ -104,7 +104,7 @@ class SparkGraph:
         return flows
 
     @contextmanager
-    def _settled(self) -> Iterator[tuple[Any, int, int]]:
+    def _deduplicated(self) -> Iterator[tuple[Any, int, int]]:
         """The blocks, and the numbers of vertices and edges."""
         letters = self._letters[0].union(self._letters[1]) if self._letters[1:] else self._letters[0]
         letters = _delivered(letters, partial(blocks.link, blocks=self._count, keeps_loops=self._keeps_loops))

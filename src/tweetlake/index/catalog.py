@@ -21,8 +21,8 @@ def index_path(folder: Folder, name: str) -> Path:
     return folder.indexes / f"{name}.v{INDEX_VERSION}.index"
 
 
-def index_files(folder: Folder, groups: list[IndexGroup], with_beside: bool) -> list[Path]:
-    if with_beside:
+def index_files(folder: Folder, groups: list[IndexGroup], with_sidecars: bool) -> list[Path]:
+    if with_sidecars:
         return [path for group in groups for path in folder.indexes.glob(f"{group.name}.*.index")]
     return [index_path(folder, group.name) for group in groups]
 
@@ -87,8 +87,8 @@ def _rebuild(folder: Folder, name: str, write: Callable[[Path], None]) -> IndexF
 def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
     from tempfile import TemporaryDirectory
 
-    from tweetlake.engines.lanes import available_cores, map_apart
     from tweetlake.index.writing import merge
+    from tweetlake.runtime.workers import available_cores, map_in_workers
     from tweetlake.store.segments import in_runs, posts_in
 
     runs = in_runs({name: posts_in(folder.segment(name)) for name in group.segments})
@@ -98,7 +98,7 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(prefix=partial_name(), dir=path.parent, ignore_cleanup_errors=True) as temporary:
         calls = [(folder, run, Path(temporary, str(number))) for number, run in enumerate(runs)]
-        files = list(map_apart(_index_run, calls, available_cores()))
+        files = list(map_in_workers(_index_run, calls, available_cores()))
         merge(path, files, group.segments, BUILT_IN.values())
 
 
@@ -130,7 +130,7 @@ def _index_notices(folder: Folder, file: TableFile, path: Path) -> None:
     import pyarrow as pa
 
     from tweetlake.index.writing import build
-    from tweetlake.post import TIME
+    from tweetlake.model.post import TIME
     from tweetlake.store.tables import NOTICES
 
     notices = NOTICES.read(folder, [file], ["id", "load"])

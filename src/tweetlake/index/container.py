@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from isal.isal_zlib import crc32
 
-from tweetlake.arrays import Ints, Numbers
+from tweetlake.runtime.arrays import Ints, Numbers
 
 _MAGIC = b"TLINDEX1"
 _ALIGNMENT = 8

@@ -1,8 +1,6 @@
 """What an index is made from. The built-in indexes are definitions like any other."""
 
 from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -140,25 +138,10 @@ ENRICHED_INDEXES = {
 ALIASES = {column: name for name, column in _OF_ENRICHED.items() if column != name} | {"theme": "cluster"}
 
 
-def _derived(function: str, posts: "pa.Table") -> "pa.Table":
-    """Imported only now, since most commands build no index."""
-    return getattr(import_module("tweetlake.index.key_functions"), function)(posts)
-
-
-def _of_function(name: str, columns: tuple[str, ...], kinds: dict[str, KeyKind]) -> IndexSet:
-    """The function of this name in `key_functions` gives a column of keys for each index."""
-    definitions = tuple(Definition(index, kind, (index,)) for index, kind in kinds.items())
-    return IndexSet(name, definitions, columns, partial(_derived, name))
-
-
-# What tells that a text has been posted before: by anyone, and by the same author.
-WORDINGS = _of_function(
-    "wordings",
-    ("text", "author_id", "author", *_REFERENCES[:3]),
-    {"wording of anyone": "number", "wording of author": "number"},
-)
+# Hashes that tell that a text has been posted before: by anyone, and by the same author.
+WORDING_INDEXES: dict[str, KeyKind] = {"wording of anyone": "number", "wording of author": "number"}
+STATUS_INDEXES: dict[str, KeyKind] = {"status number": "id", "private status": "number"}
 WITHHELD = _of_columns("withheld", Definition("withheld by its record", "number", ("raw",), "withheld"))
-STATUSES = _of_function("statuses", ("platform", "raw"), {"status number": "id", "private status": "number"})
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
 ON_DEMAND |= ENRICHED_INDEXES | {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}
 # The columns whose values are compared whatever their case.

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, Ints, Mask, Numbers, offsets_of, run_starts, to_arrow, to_ints, to_mask
 from tweetlake.index.definitions import KeyKind
 from tweetlake.index.keys import Keys
+from tweetlake.runtime.arrays import INT64_MAX, Ints, Mask, Numbers, offsets_of, run_starts, to_arrow, to_ints, to_mask
 from tweetlake.text.fold import fold
 
 

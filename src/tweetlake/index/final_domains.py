@@ -5,11 +5,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from tweetlake.arrays import whole
 from tweetlake.index.definitions import Definition, IndexSet
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile, Numbered
 from tweetlake.index.writing import build_from_pairs
+from tweetlake.runtime.arrays import whole
 from tweetlake.store.folder import Folder
 from tweetlake.store.link_tables import LINKS, known_about
 from tweetlake.store.manifest import Manifest

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
-from tweetlake.index.definitions import STATUSES, TRAITS, WORDINGS, Definition, IndexSet
+from tweetlake.index.definitions import STATUS_INDEXES, TRAITS, WORDING_INDEXES, Definition
+from tweetlake.runtime.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
 from tweetlake.text.words import words
 
 _HOST = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?(?:[^/?#@]*@)?(?:[Ww]{3}\.)?(?P<host>[^/?#:\s]*[^/?#:\s.])"
@@ -44,7 +44,7 @@ def wordings(posts: pa.Table) -> pa.Table:
 
     Many people write the same few words, so without an author a short text has none.
     """
-    from tweetlake.kernels import hashes_of
+    from tweetlake.runtime.kernels import hashes_of
 
     texts = pc.if_else(_any_known(posts, "retweet_of"), "", posts["text"])
     lists = words(whole(pc.replace_substring_regex(texts, r"@\w+", "")))
@@ -56,11 +56,11 @@ def wordings(posts: pa.Table) -> pa.Table:
     of_author = pa.array(
         (sums + hashes_of(authors)) >> 1 & INT64_MAX, mask=(lengths == 0) | ~to_mask(authors.is_valid())
     )
-    return pa.table([pa.array(sums >> 1 & INT64_MAX, mask=lengths < 5), of_author], _names(WORDINGS))
+    return pa.table([pa.array(sums >> 1 & INT64_MAX, mask=lengths < 5), of_author], list(WORDING_INDEXES))
 
 
 def statuses(posts: pa.Table) -> pa.Table:
-    from tweetlake.sources import mastodon
+    from tweetlake.formats import mastodon
 
     is_status = whole(pc.equal(posts["platform"], mastodon.NAME))
     envelopes = list(map(mastodon.Envelope.of, posts["raw"].filter(is_status).to_pylist()))
@@ -69,16 +69,12 @@ def statuses(posts: pa.Table) -> pa.Table:
         pa.array([1 if envelope.is_private else None for envelope in envelopes], pa.int64()),
     )
     return pa.table(
-        [pc.replace_with_mask(pa.nulls(len(posts), own.type), is_status, own) for own in facts], _names(STATUSES)
+        [pc.replace_with_mask(pa.nulls(len(posts), own.type), is_status, own) for own in facts], list(STATUS_INDEXES)
     )
 
 
-def _names(index_set: IndexSet) -> list[str]:
-    return [index.name for index in index_set.definitions]
-
-
 def _withheld(posts: pa.Table) -> pa.Array:
-    from tweetlake.sources.record_paths import values_at
+    from tweetlake.formats.record_paths import values_at
 
     records = whole(posts["raw"])
     found = to_mask(pc.match_substring_regex(records, '"withheld')).copy()

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import INT64_MAX, NO_INTS, Ints, Numbers, to_arrow
 from tweetlake.index.container import Container, ContainerWriter
+from tweetlake.runtime.arrays import INT64_MAX, NO_INTS, Ints, Numbers, to_arrow
 
 Key = int | float | str
 

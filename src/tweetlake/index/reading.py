@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_among, offsets_of, ranges, tally
 from tweetlake.index.container import Container
 from tweetlake.index.definitions import IndexSet
 from tweetlake.index.keys import Keys
+from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_among, offsets_of, ranges, tally
 
 # A key that one row in this many has gets no entries, if each row has one key: scanning the rows is as quick.
 DENSE = 16

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import NO_INTS, NO_TIME, Ints, Numbers, join, offsets_of, ranges, run_starts, to_ints
 from tweetlake.index.container import ContainerWriter
 from tweetlake.index.definitions import Definition
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.key_functions import keys_of
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import DENSE, IndexFile, Numbered
+from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Numbers, join, offsets_of, ranges, run_starts, to_ints
 from tweetlake.store.folder import completing, flush, new_name
 
 # How many entries a merge sorts at a time.
@@ -69,15 +69,15 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
             list(pool.map(merge_one, definitions))
 
 
-def build_beside(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
-    """Indexes segments in their own order. `merge_beside` makes a file that questions can use from such ones."""
+def build_sidecar(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
+    """Indexes segments in their own order. `merge_sidecars` makes a file that questions can use from such ones."""
     rows = np.arange(size := len(posts))
     with _numbered_file(path, segments, rows, new_name("rows")) as writer:
         for definition in definitions:
             _write_index(writer, definition, _extract(definition, posts, rows, None), size)
 
 
-def merge_beside(
+def merge_sidecars(
     path: Path, main: IndexFile, sources: Mapping[Numbered, Iterable[str]], definitions: Iterable[Definition]
 ) -> None:
     """Joins indexes under the rows of `main`. Each source comes with the segments to take from it."""

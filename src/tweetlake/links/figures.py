@@ -9,7 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import (
+from tweetlake.index.definitions import TRAITS
+from tweetlake.index.encoding import fold_all
+from tweetlake.index.key_functions import hosts_of
+from tweetlake.links.likeness import likeness
+from tweetlake.links.uses import Uses
+from tweetlake.runtime.arrays import (
     INT64_MAX,
     LOW_HALF,
     NO_TIME,
@@ -26,11 +31,6 @@ from tweetlake.arrays import (
     unique,
     whole,
 )
-from tweetlake.index.definitions import TRAITS
-from tweetlake.index.encoding import fold_all
-from tweetlake.index.key_functions import hosts_of
-from tweetlake.links.likeness import likeness
-from tweetlake.links.uses import Uses
 from tweetlake.store.link_tables import CAPTURES, LINKS, PAGES
 from tweetlake.text.words import words_of
 

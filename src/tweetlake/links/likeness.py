@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import LOW_HALF, Ints, Numbers, tally, to_ints, whole
 from tweetlake.links.uses import Uses
+from tweetlake.runtime.arrays import LOW_HALF, Ints, Numbers, tally, to_ints, whole
 from tweetlake.store.link_tables import PAGES
 from tweetlake.text.words import words
 

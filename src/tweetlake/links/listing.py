@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import NO_INTS, Ints, largest, offsets_of, to_mask, whole
 from tweetlake.errors import QueryError
 from tweetlake.index.catalog import open_pages
 from tweetlake.links.likeness import mean_likeness
@@ -15,8 +14,9 @@ from tweetlake.query.indexes import Indexes
 from tweetlake.query.matchers import Listed
 from tweetlake.query.plan import Planner
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected, conjuncts, terms_of
-from tweetlake.query.syntax import AND, Group, Node
+from tweetlake.query.selected import Selected
+from tweetlake.query.syntax import AND, Group, Node, conjuncts, terms_of
+from tweetlake.runtime.arrays import NO_INTS, Ints, largest, offsets_of, to_mask, whole
 from tweetlake.store.link_tables import CAPTURES, LINKS, PAGES
 
 PAGE_COLUMNS = [name for name in PAGES.schema.names[1:] if name not in ("sampled", "problem")]

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from tweetlake.analysis.counts import periods_of, timeline
 from tweetlake.analysis.top import top
-from tweetlake.arrays import Ints, join, to_ints
 from tweetlake.links.figures import Facts, Figures
 from tweetlake.links.uses import Uses
 from tweetlake.query.fetch import in_threads
-from tweetlake.query.select import Selected, select
+from tweetlake.query.select import select
+from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import AND, Group, Node, Term
+from tweetlake.runtime.arrays import Ints, join, to_ints
 
 # In the order in which they are shown.
 TITLES = {

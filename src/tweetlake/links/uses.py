@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import INT64_MAX, NO_TIME, Ints, join, to_ints, whole
 from tweetlake.errors import UsageError
 from tweetlake.graph.accounts import used_keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import fetch, in_threads
 from tweetlake.query.plan import having
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import INT64_MAX, NO_TIME, Ints, join, to_ints, whole
 from tweetlake.store.link_tables import known_about
 from tweetlake.store.tables import SideTable
 
@@ -19,7 +19,7 @@ from tweetlake.store.tables import SideTable
 class Uses:
     def __init__(self, selected: Selected) -> None:
         self.selected, self.snapshot = selected, selected.snapshot
-        parts = list(selected.narrowed(having("has:links")).parts())
+        parts = list(selected.narrowed(having("has:links")).by_file())
 
         def in_file(file: IndexFile, rows: Ints) -> tuple[Ints, pa.Array, Ints]:
             places, codes = file["url"].codes_of(rows)
@@ -71,6 +71,6 @@ class Uses:
             raise UsageError(f"A sample is a number of links, and {size} is not one.")
         import pyarrow.compute as pc
 
-        from tweetlake.kernels import hashes_of
+        from tweetlake.runtime.kernels import hashes_of
 
         return np.argsort(hashes_of(pc.binary_join_element_wise(str(seed), self.urls, " ")))[:size]

@@ -12,11 +12,11 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, join, to_arrow, unique
 from tweetlake.index.reading import IndexFile
-from tweetlake.post import FULL_SCHEMA
+from tweetlake.model.post import FULL_SCHEMA
 from tweetlake.query.rows import Rows
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import Ints, join, to_arrow, unique
 from tweetlake.store.folder import Folder
 from tweetlake.store.segments import RowGroup, row_groups
 
@@ -61,7 +61,7 @@ def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
         ]
         yield from sorted(groups, key=_first_sequence)
 
-    groups = heapq.merge(*(groups_of(*part) for part in selected.parts()), key=_first_sequence)
+    groups = heapq.merge(*(groups_of(*part) for part in selected.by_file()), key=_first_sequence)
     return _read_ahead((group for group in groups if group.number >= 0), columns)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from tweetlake.errors import QueryError, UsageError, check_choice
 from tweetlake.index.definitions import ALIASES, BUILT_IN, ENRICHED_INDEXES, ON_DEMAND, PUBLIC, Definition, IndexSet
 from tweetlake.index.reading import IndexFile
-from tweetlake.post import ADDED_BY
+from tweetlake.model.post import ADDED_BY
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 
@@ -46,9 +46,10 @@ class LakeIndexes(Indexes):
             command = _COMMANDS.get(step, f"enrich --steps {step}")
             raise UsageError(f"No post has a {name} yet. First run: tweetlake {command}")
         if name in self._own:
-            from tweetlake.index.own import OwnIndex
+            from tweetlake.index.sets import user_set
+            from tweetlake.index.user_index import UserIndex
 
-            return self.attach(OwnIndex.stored(self._own[name]).index_set()).definitions[0]
+            return self.attach(user_set(UserIndex.stored(self._own[name]))).definitions[0]
         if name in ON_DEMAND:
             return next(index for index in self.attach(ON_DEMAND[name]).definitions if index.name == name)
         return super().named(name)
@@ -66,7 +67,7 @@ class LakeIndexes(Indexes):
     def attach(self, index_set: IndexSet, only: IndexFile | None = None) -> IndexSet:
         for group, file in self._files.items():
             if index_set.name not in file.attached and only in (None, file):
-                from tweetlake.index.beside import open_beside
+                from tweetlake.index.sidecars import open_sidecar
 
-                file.attach(index_set, open_beside(self._folder, group, file, index_set))
+                file.attach(index_set, open_sidecar(self._folder, group, file, index_set))
         return index_set

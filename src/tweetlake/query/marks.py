@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, ranges, to_ints, whole
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
+from tweetlake.runtime.arrays import Ints, ranges, to_ints, whole
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 from tweetlake.store.tables import DELETED, MARKS, REPLACED

@@ -5,10 +5,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, Ints, distinct, is_among
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import Codes, Index, IndexFile
 from tweetlake.query.rows import Rows, merged
+from tweetlake.runtime.arrays import NO_INTS, Ints, distinct, is_among
 
 Picker = Callable[[Keys], Codes]
 

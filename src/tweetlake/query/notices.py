@@ -1,26 +1,25 @@
 """The posts that a notice or their own record restricts: withheld ones, private ones, and scrubbed locations."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, NO_INTS, Ints
-from tweetlake.index.definitions import STATUSES, WITHHELD
+from tweetlake.formats.json_values import UnreadableError, dict_at, dig, parse
+from tweetlake.index.definitions import WITHHELD
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
+from tweetlake.index.sets import STATUSES
 from tweetlake.query.matchers import AnyOf, HasKey, Listed, Matcher
+from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.values import among
-from tweetlake.sources.json_values import UnreadableError, dict_at, dig, parse
+from tweetlake.runtime.arrays import INT64_MAX, NO_INTS, Ints
 from tweetlake.store.tables import NOTICES
 
-if TYPE_CHECKING:
-    from tweetlake.query.snapshot import Snapshot
 
-
-def withheld(snapshot: "Snapshot", as_of: int | None) -> Matcher:
+def withheld(snapshot: Snapshot, as_of: int | None) -> Matcher:
     """By a notice for the post or its author, or by its own record."""
     parts: list[Matcher] = [
         HasKey(snapshot.indexes.attach(WITHHELD).definitions[0].name, lambda keys: range(len(keys)))
@@ -31,7 +30,7 @@ def withheld(snapshot: "Snapshot", as_of: int | None) -> Matcher:
     return AnyOf(parts)
 
 
-def private(snapshot: "Snapshot") -> Matcher:
+def private(snapshot: Snapshot) -> Matcher:
     """Mastodon's direct and followers-only statuses."""
 
     def rows_in(file: IndexFile) -> Ints:
@@ -43,12 +42,12 @@ def private(snapshot: "Snapshot") -> Matcher:
     return Listed(rows_in)
 
 
-def with_statuses(snapshot: "Snapshot", file: IndexFile) -> bool:
+def with_statuses(snapshot: Snapshot, file: IndexFile) -> bool:
     """Whether the file has posts from Mastodon. If so, it now offers the indexes of their records."""
     return bool(len(file["platform"].keys.exactly("mastodon")) and snapshot.indexes.attach(STATUSES, file))
 
 
-def location_scrubbed(snapshot: "Snapshot") -> Matcher | None:
+def location_scrubbed(snapshot: Snapshot) -> Matcher | None:
     """A notice names an author's posts up to some id."""
     up_to: dict[str, int] = {}
     for notice in _notices(snapshot, "scrub_geo", None):
@@ -68,7 +67,7 @@ def location_scrubbed(snapshot: "Snapshot") -> Matcher | None:
     return Listed(rows_in)
 
 
-def _notices(snapshot: "Snapshot", kind: str, as_of: int | None) -> list[dict[str, Any]]:
+def _notices(snapshot: Snapshot, kind: str, as_of: int | None) -> list[dict[str, Any]]:
     found = []
     for file in NOTICES.files(snapshot.manifest):
         rows = NOTICES.read(snapshot.folder, [file], ["kind", "load"])

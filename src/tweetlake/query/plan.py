@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tweetlake.arrays import INT64_MAX, NO_TIME
 from tweetlake.errors import QueryError, suggest
 from tweetlake.index.definitions import AS_WRITTEN, TRAITS, KeyKind
 from tweetlake.query import values
@@ -15,6 +14,7 @@ from tweetlake.query.indexes import Indexes
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Matcher, Phrase, Picker, Without
 from tweetlake.query.syntax import AND, Node, Not, Term, is_quoted, unquote
 from tweetlake.query.zones import time_span
+from tweetlake.runtime.arrays import INT64_MAX, NO_TIME
 from tweetlake.text.fold import fold
 
 IS_DELETED = "is:deleted"
@@ -47,9 +47,9 @@ class Planner:
 
     def plan(self, node: Node) -> Matcher:
         if isinstance(node, Not):
-            return Without(self.plan(node.part))
+            return Without(self.plan(node.operand))
         if not isinstance(node, Term):
-            return (AllOf if node.joiner == AND else AnyOf)([self.plan(part) for part in node.parts])
+            return (AllOf if node.joiner == AND else AnyOf)([self.plan(part) for part in node.operands])
         meaning = self._meaning(node)
         try:
             return self._widen(node, meaning(node.value))

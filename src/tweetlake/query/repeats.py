@@ -1,22 +1,19 @@
 """Choosing among the copies of a post that several collections hold."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, Ints, join, offsets_of, run_starts, tally
 from tweetlake.index.encoding import unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.matchers import Matcher
 from tweetlake.query.rows import Rows
+from tweetlake.query.selected import Selected
+from tweetlake.runtime.arrays import NO_INTS, Ints, join, offsets_of, run_starts, tally
 
-if TYPE_CHECKING:
-    from tweetlake.query.select import Selected
 
-
-def lesser_copies(posts: "Selected", competing: Callable[[IndexFile, Rows], Rows]) -> list[Ints]:
+def lesser_copies(posts: Selected, competing: Callable[[IndexFile, Rows], Rows]) -> list[Ints]:
     """For each file, the competing copies of these posts that lose to a fuller copy, or to an equal earlier one."""
     files = posts.snapshot.files
     if not posts.size:
@@ -37,7 +34,7 @@ def lesser_copies(posts: "Selected", competing: Callable[[IndexFile, Rows], Rows
     return [np.sort(rows[lost]) for rows, lost in zip(all_rows, np.split(loses, cuts), strict=True)]
 
 
-def copies_of_members(posts: "Selected", is_member: Matcher) -> dict[IndexFile, Ints]:
+def copies_of_members(posts: Selected, is_member: Matcher) -> dict[IndexFile, Ints]:
     """For each file, all copies of those of these posts that have a copy which `is_member`."""
     files = posts.snapshot.files
     ids = _ids_of(posts)
@@ -48,7 +45,7 @@ def copies_of_members(posts: "Selected", is_member: Matcher) -> dict[IndexFile, 
     return {file: np.sort(rows[belongs[found]]) for file, (found, rows) in zip(files, copies, strict=True)}
 
 
-def all_copies(posts: "Selected") -> "Selected":
+def all_copies(posts: Selected) -> Selected:
     """Every stored copy of the posts, in any collection, also those that fuller ones have replaced."""
     ids = _ids_of(posts)
     return posts._replace(
@@ -56,8 +53,8 @@ def all_copies(posts: "Selected") -> "Selected":
     )
 
 
-def _ids_of(posts: "Selected") -> Keys:
+def _ids_of(posts: Selected) -> Keys:
     parts = [
-        file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.parts()
+        file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.by_file()
     ]
     return unite(parts or [Keys.of()])[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, Ints, Mask, is_among, unique
+from tweetlake.runtime.arrays import NO_INTS, Ints, Mask, is_among, unique
 
 
 class Rows(NamedTuple):

@@ -3,46 +3,20 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 from functools import partial
-from importlib import import_module
-from typing import NamedTuple
 
 from tweetlake.errors import QueryError, UsageError
-from tweetlake.index.reading import IndexFile
 from tweetlake.query import values
 from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Listed, Matcher, Without
 from tweetlake.query.plan import IS_DELETED, Planner
-from tweetlake.query.rows import Rows
+from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, show
+from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, conjuncts, show, terms_of
 
 # These operators ask where a copy of a post came from. The others ask what it says.
 _COLLECTIONS = {"collection", "category"}
 ORIGIN = {*_COLLECTIONS, "load", "load_source"}
 _REPEATED = HasKey("repeated", values.exactly(1))
 _MAX_KNOWN_REPEATS = 16
-
-
-class Selected(NamedTuple):
-    snapshot: Snapshot
-    as_of: int | None
-    # One for each of the snapshot's files.
-    rows: list[Rows]
-
-    @classmethod
-    def every_row(cls, snapshot: Snapshot, as_of: int | None = None) -> "Selected":
-        """Every stored copy, hidden or not."""
-        return cls(snapshot, as_of, [Rows(0, file.rows) for file in snapshot.files])
-
-    @property
-    def size(self) -> int:
-        return sum(rows.size for rows in self.rows)
-
-    def parts(self) -> Iterator[tuple[IndexFile, Rows]]:
-        return ((file, rows) for file, rows in zip(self.snapshot.files, self.rows, strict=True) if rows.size)
-
-    def narrowed(self, matcher: Matcher) -> "Selected":
-        pairs = zip(self.snapshot.files, self.rows, strict=True)
-        return self._replace(rows=[matcher.step(file).narrow(rows) if rows.size else rows for file, rows in pairs])
 
 
 def select(
@@ -76,10 +50,9 @@ def select(
         lambda term, matcher: sharing(matcher) if term in about_posts else matcher,
         snapshot.indexes,
     )
-    notices = partial(import_module, "tweetlake.query.notices")
     planner.restrictions = {
-        "is:withheld": lambda: notices().withheld(snapshot, as_of),
-        "is:private": lambda: notices().private(snapshot),
+        "is:withheld": partial(_withheld, snapshot, as_of),
+        "is:private": partial(_private, snapshot),
     }
     matcher: Matcher = planner.plan(query) if with_deleted else AllOf([planner.plan(query), Without(deleted)])
     if asking_for_deleted := _through_is_deleted(query, negated=False):
@@ -87,9 +60,21 @@ def select(
             raise QueryError("Deleted posts are not shown here. A server shows them only with --show-deleted.")
         matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
     if snapshot.conceals_deleted:
-        matcher = AllOf([matcher, Without(notices().private(snapshot))])
+        matcher = AllOf([matcher, Without(_private(snapshot))])
     selected = everything.narrowed(AllOf([matcher, *current]))
     return _each_post_once(selected, query, planner, current) if has_repeats and not every_copy else selected
+
+
+def _withheld(snapshot: Snapshot, as_of: int | None) -> Matcher:
+    from tweetlake.query.notices import withheld
+
+    return withheld(snapshot, as_of)
+
+
+def _private(snapshot: Snapshot) -> Matcher:
+    from tweetlake.query.notices import private
+
+    return private(snapshot)
 
 
 def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
@@ -98,9 +83,9 @@ def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
     They are the negated ones, and in `collection:a collection:b` all but the first, since no one copy is in both.
     """
     if isinstance(node, Not):
-        yield from _asking_for_membership(node.part, not negated)
+        yield from _asking_for_membership(node.operand, not negated)
     elif isinstance(node, Group):
-        parts = conjuncts(node) if node.joiner == AND else list(node.parts)
+        parts = conjuncts(node) if node.joiner == AND else list(node.operands)
         naming = [
             terms
             for part in parts
@@ -120,42 +105,17 @@ def check_load_number(snapshot: Snapshot, as_of: int | None) -> None:
         raise UsageError(f"There is no load {as_of}: the latest is {last}. `tweetlake loads` lists them.")
 
 
-def terms_of(node: Node) -> Iterator[Term]:
-    if isinstance(node, Term):
-        yield node
-    else:
-        for part in [node.part] if isinstance(node, Not) else node.parts:
-            yield from terms_of(part)
-
-
-def sought_terms(node: Node, negated: bool = False) -> Iterator[Term]:
-    """The words, phrases, tags and mentions that a matching post may have in its text."""
-    if isinstance(node, Not):
-        yield from sought_terms(node.part, not negated)
-    elif isinstance(node, Group):
-        for part in node.parts:
-            yield from sought_terms(part, negated)
-    elif not negated and (node.operator is None or node.text[0] in "#＃$@＠"):
-        yield node
-
-
 def _through_is_deleted(node: Node, negated: bool) -> Node | None:
     """The query narrowed to the ways of matching it that need `is:deleted`, or None if there are none."""
     if isinstance(node, Term):
         return node if node.text.lower() == IS_DELETED and not negated else None
     if isinstance(node, Not):
-        return _through_is_deleted(node.part, not negated)
-    ways = tuple(way for part in node.parts if (way := _through_is_deleted(part, negated)))
+        return _through_is_deleted(node.operand, not negated)
+    ways = tuple(way for part in node.operands if (way := _through_is_deleted(part, negated)))
     if not ways:
         return None
     needs_all = (node.joiner == AND) != negated
     return Group(AND, (Not(node) if negated else node, Group(OR, ways))) if needs_all else Group(OR, ways)
-
-
-def conjuncts(node: Node) -> list[Node]:
-    if isinstance(node, Group) and node.joiner == AND:
-        return [inner for part in node.parts for inner in conjuncts(part)]
-    return [node]
 
 
 def _each_post_once(selected: Selected, query: Node, planner: Planner, current: list[Matcher]) -> Selected:

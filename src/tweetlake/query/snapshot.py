@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetlake.arrays import NO_INTS, Ints, join, run_starts
 from tweetlake.index.catalog import forget_cached, open_existing, open_group
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.indexes import LakeIndexes
+from tweetlake.runtime.arrays import NO_INTS, Ints, join, run_starts
 from tweetlake.store.files import url_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head

@@ -1,6 +1,7 @@
 """The query language: text to a tree of terms. What a term means is left to `plan`."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tweetlake.errors import QueryError
@@ -34,12 +35,12 @@ class Term(NamedTuple):
 
 
 class Not(NamedTuple):
-    part: "Node"
+    operand: "Node"
 
 
 class Group(NamedTuple):
     joiner: str
-    parts: tuple["Node", ...]
+    operands: tuple["Node", ...]
 
 
 Node = Term | Not | Group
@@ -65,8 +66,8 @@ def show(node: Node, outermost: bool = True) -> str:
     if isinstance(node, Term):
         return node.text
     if isinstance(node, Not):
-        return "-" + show(node.part, False)
-    text = f" {node.joiner} ".join(show(part, False) for part in node.parts)
+        return "-" + show(node.operand, False)
+    text = f" {node.joiner} ".join(show(part, False) for part in node.operands)
     return text if outermost else f"({text})"
 
 
@@ -147,3 +148,28 @@ def _term(match: re.Match[str]) -> Term:
     if text[0] in _SIGILS:
         return Term(_SIGILS[text[0]], text[1:], text, position)
     return Term(None, text, text, position)
+
+
+def terms_of(node: Node) -> Iterator[Term]:
+    if isinstance(node, Term):
+        yield node
+    else:
+        for part in [node.operand] if isinstance(node, Not) else node.operands:
+            yield from terms_of(part)
+
+
+def sought_terms(node: Node, negated: bool = False) -> Iterator[Term]:
+    """The words, phrases, tags and mentions that a matching post may have in its text."""
+    if isinstance(node, Not):
+        yield from sought_terms(node.operand, not negated)
+    elif isinstance(node, Group):
+        for part in node.operands:
+            yield from sought_terms(part, negated)
+    elif not negated and (node.operator is None or node.text[0] in "#＃$@＠"):
+        yield node
+
+
+def conjuncts(node: Node) -> list[Node]:
+    if isinstance(node, Group) and node.joiner == AND:
+        return [inner for part in node.operands for inner in conjuncts(part)]
+    return [node]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.query.fetch import schema_of
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.store.segments import row_groups
 
 
@@ -18,7 +18,7 @@ def to_spark(selected: Selected, session: Any, columns: Sequence[str]) -> Any:
     # A bit for each post of a segment.
     picked = [
         (str(selected.snapshot.folder.segment(name)), np.packbits(np.bincount(positions)).tobytes())
-        for file, rows in selected.parts()
+        for file, rows in selected.by_file()
         for name, positions in file.by_segment(np.sort(file.places(rows.array()))).items()
     ]
 

@@ -8,7 +8,6 @@ from datetime import UTC, tzinfo
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import INT64_MAX, join, to_mask, unique
 from tweetlake.errors import QueryError
 from tweetlake.index.definitions import KeyKind
 from tweetlake.index.keys import Key, Keys, as_id
@@ -16,6 +15,7 @@ from tweetlake.index.reading import Codes
 from tweetlake.query.matchers import Picker
 from tweetlake.query.syntax import is_quoted, split_list, unquote
 from tweetlake.query.zones import time_span
+from tweetlake.runtime.arrays import INT64_MAX, join, to_mask, unique
 from tweetlake.text.fold import fold
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tweetlake.arrays import INT64_MAX, Ints, Numbers
-from tweetlake.kernels import kernel
 from tweetlake.ranking.contact_table import REPLY, ContactTable
+from tweetlake.runtime.arrays import INT64_MAX, Ints, Numbers
+from tweetlake.runtime.kernels import kernel
 
 # The columns of `ContactTable.users`, `posts` and `profiles`.
 _CONTACTS, _USES, _PROFILES = 1, 2, 3

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import INT64_MAX, Numbers, join, text_buffers, to_ints, to_mask, unique, whole
+from tweetlake.formats.record_fields import retweeted_description
 from tweetlake.index.encoding import fold_all, id_numbers
-from tweetlake.kernels import hashes_of, read_only
-from tweetlake.post import FROM_API
-from tweetlake.sources.kept_fields import retweeted_description
+from tweetlake.model.post import FROM_API
+from tweetlake.runtime.arrays import INT64_MAX, Numbers, join, text_buffers, to_ints, to_mask, unique, whole
+from tweetlake.runtime.kernels import hashes_of, read_only
 
 LANGUAGES = ("ar", "en", "fr", "in", "pt", "es", "tr", "ja")
 CONTACT_COLUMNS = (

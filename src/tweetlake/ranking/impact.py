@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints, Numbers, to_ints, whole
 from tweetlake.ranking.word_lists import StopWords
+from tweetlake.runtime.arrays import Ints, Numbers, to_ints, whole
 from tweetlake.text.topic_words import topic_words
 
 _REACH = ("likes", "retweets", "followers")

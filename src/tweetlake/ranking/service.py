@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from tweetlake.engines.lanes import available_cores, map_apart, run_apart
-from tweetlake.kernels import kernel_list
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
-from tweetlake.ranking.parts import PART_POSTS, Cover, write_part
+from tweetlake.ranking.shards import SHARD_POSTS, Cover, write_shard
 from tweetlake.ranking.similar import Contacts
 from tweetlake.ranking.word_lists import word_lists
 from tweetlake.ranking.word_loops import SEPARATOR, topics_in_range
 from tweetlake.ranking.word_table import RANGE_COLUMNS, WordTable, word_table
+from tweetlake.runtime.kernels import kernel_list
+from tweetlake.runtime.workers import available_cores, map_in_workers, run_in_worker
 from tweetlake.store.commits import GRACE_SECONDS
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
@@ -89,27 +89,27 @@ def prepare_new_segments(folder: Folder, directory: Path) -> None:
     posts = sum(cover.missing.values())
     # Parts of equal size, in a multiple of the cores, keep every core busy to the end.
     cores = available_cores() if posts > _SMALL_PART_POSTS else 1
-    count = cores * -(-posts // (cores * PART_POSTS))
+    count = cores * -(-posts // (cores * SHARD_POSTS))
     runs: dict[int, dict[str, int]] = {}
     for (name, size), end in zip(cover.missing.items(), np.cumsum(list(cover.missing.values())), strict=True):
         runs.setdefault((end - size // 2 - 1) * count // posts, {})[name] = size
-    list(map_apart(write_part, [(directory, folder, run, stop) for run in runs.values()], cores))
+    list(map_in_workers(write_shard, [(directory, folder, run, stop) for run in runs.values()], cores))
     for path in set(before) - {part.path for part in cover.parts}:
         with suppress(FileNotFoundError):
             if path.name.startswith("part-") or path.stat().st_mtime < time.time() - GRACE_SECONDS:
                 path.unlink()
 
 
-def merge_parts(folder: Folder, directory: Path) -> None:
+def merge_shards(folder: Folder, directory: Path) -> None:
     manifest = read_head(folder).manifest
     stop = word_lists(folder, manifest).stop
     cover = Cover(directory, manifest, stop)
     served = {part: {name: part.segments[name] for name in names} for part, names in cover.parts.items()}
-    runs = due_merges(served, lambda part: sum(served[part].values()), PART_POSTS)
+    runs = due_merges(served, lambda part: sum(served[part].values()), SHARD_POSTS)
     runs += [[part] for part, segments in served.items() if sum(segments.values()) * 2 < part.size]
     if runs:
         segments = {name: size for part in runs[0] for name, size in served[part].items()}
         if sum(segments.values()) > _SMALL_PART_POSTS:
-            run_apart(write_part, directory, folder, segments, stop)
+            run_in_worker(write_shard, directory, folder, segments, stop)
         else:
-            write_part(directory, folder, segments, stop)
+            write_shard(directory, folder, segments, stop)

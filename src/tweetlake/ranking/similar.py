@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import INT64_MAX, NO_INTS, Ints, Numbers, tally
 from tweetlake.errors import check_account_id, check_choice
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
-from tweetlake.kernels import hash_of, kernel_list
-from tweetlake.post import FROM_API
+from tweetlake.model.post import FROM_API
 from tweetlake.query import values
 from tweetlake.query.fetch import scan, schema_of
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Listed
 from tweetlake.query.plan import having
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.ranking.contact_loops import FIELDS, score_contacts
 from tweetlake.ranking.contact_table import (
     CONTACT_COLUMNS,
@@ -28,8 +26,10 @@ from tweetlake.ranking.contact_table import (
     ContactTable,
     contact_table,
 )
-from tweetlake.ranking.parts import Cover, parts_directory
+from tweetlake.ranking.shards import Cover
 from tweetlake.ranking.word_lists import WordLists, word_lists
+from tweetlake.runtime.arrays import INT64_MAX, NO_INTS, Ints, Numbers, tally
+from tweetlake.runtime.kernels import hash_of, kernel_list
 from tweetlake.text.fold import fold
 
 TYPES = {"reply": REPLY, "retweet": RETWEET, "both": REPLY | RETWEET}
@@ -59,7 +59,7 @@ def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: s
     check_account_id(user_id)
     folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
     lists = word_lists(folder, manifest)
-    if (cover := Cover(parts_directory(folder), manifest, lists.stop)).missing:
+    if (cover := Cover(folder.shards, manifest, lists.stop)).missing:
         batches = [schema_of(CONTACT_COLUMNS).empty_table()]
         posts = scan(_posts_that_matter(selected, user_id), CONTACT_COLUMNS)
         contacts = Contacts([contact_table(chain(batches, posts))], lists)
@@ -90,11 +90,11 @@ def _posts_that_matter(selected: Selected, user_id: str) -> Selected:
     involved = AnyOf([HasKey(role, values.among(encode(pa.array([user_id]), "id")[0])) for role in _ROLES])
     met = [
         file[role].keys.subset(tally(file[role].codes_of(rows.array())[1], len(file[role].keys))[0])
-        for file, rows in counting.narrowed(involved).parts()
+        for file, rows in counting.narrowed(involved).by_file()
         for role in _ROLES
     ]
     contacts = values.among(unite(met or [Keys.of()])[0])
-    retweets = dict(counting.narrowed(HasKey("retweet_of_author_id", contacts)).parts())
+    retweets = dict(counting.narrowed(HasKey("retweet_of_author_id", contacts)).by_file())
 
     def latest_retweets(file: IndexFile) -> Ints:
         rows = retweets[file].array()[::-1] if file in retweets else NO_INTS

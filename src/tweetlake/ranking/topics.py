@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import LOW_HALF, Ints, Numbers, from_parts, gathered, join, largest, to_ints, whole
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import in_threads, scan
-from tweetlake.query.select import Selected
+from tweetlake.query.selected import Selected
 from tweetlake.ranking.impact import IMPACT_COLUMNS, WORDED_POSTS, worded
-from tweetlake.ranking.parts import Cover, Part, parts_directory
+from tweetlake.ranking.shards import Cover, Shard
 from tweetlake.ranking.word_lists import StopWords, word_lists
+from tweetlake.runtime.arrays import LOW_HALF, Ints, Numbers, from_parts, gathered, join, largest, to_ints, whole
 from tweetlake.store.segments import row_groups
 
 # For up to so many, a quick first pass rules most words out.
@@ -22,9 +22,9 @@ _SUMS = pa.schema({"word": pa.large_string(), "weight": pa.float64(), "posts": p
 
 
 def topics(selected: Selected, limit: int | None) -> pa.Table:
-    from tweetlake.kernels import kernel_list
     from tweetlake.ranking.word_loops import leading_words, weigh_words, word_scores
     from tweetlake.ranking.word_table import WordTable, word_table, words_in
+    from tweetlake.runtime.kernels import kernel_list
 
     stop, cover = _prepared(selected)
 
@@ -36,8 +36,8 @@ def topics(selected: Selected, limit: int | None) -> pa.Table:
         batches = gathered(scan(selected, IMPACT_COLUMNS), WORDED_POSTS)
         found = in_threads(lambda posts: sums_of(word_table([posts], stop), np.arange(len(posts))), batches)
     else:
-        places: dict[Part, list[Ints]] = {}
-        for file, rows in selected.parts():
+        places: dict[Shard, list[Ints]] = {}
+        for file, rows in selected.by_file():
             for part, _, within in cover.places(file, rows.array()):
                 places.setdefault(part, []).append(within)
         tables = [part.table(WordTable) for part in places]
@@ -86,7 +86,7 @@ def impact_scorer(selected: Selected) -> Callable[[IndexFile, Ints], Numbers]:
 def _prepared(selected: Selected) -> tuple[StopWords, Cover]:
     folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
     stop = word_lists(folder, manifest).stop
-    return stop, Cover(parts_directory(folder), manifest, stop)
+    return stop, Cover(folder.shards, manifest, stop)
 
 
 def _added_up(tables: Iterator[pa.Table]) -> pa.Table:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import Ints, Mask, to_ints
+from tweetlake.runtime.arrays import Ints, Mask, to_ints
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tables import SideTable

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetlake.arrays import Ints, Mask, Numbers
-from tweetlake.kernels import kernel
 from tweetlake.ranking.word_table import WordTable
+from tweetlake.runtime.arrays import Ints, Mask, Numbers
+from tweetlake.runtime.kernels import kernel
 
 # A byte that UTF-8 never uses.
 SEPARATOR = 0xFF

@@ -7,7 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import (
+from tweetlake.index.encoding import id_numbers
+from tweetlake.ranking.impact import IMPACT_COLUMNS, worded
+from tweetlake.ranking.word_lists import StopWords
+from tweetlake.runtime.arrays import (
     INT64_MAX,
     LOW_HALF,
     NO_TIME,
@@ -22,10 +25,7 @@ from tweetlake.arrays import (
     to_mask,
     whole,
 )
-from tweetlake.index.encoding import id_numbers
-from tweetlake.kernels import hashes_of, read_only
-from tweetlake.ranking.impact import IMPACT_COLUMNS, worded
-from tweetlake.ranking.word_lists import StopWords
+from tweetlake.runtime.kernels import hashes_of, read_only
 
 RANGE_COLUMNS = ("id", "author_id", "created_at", *IMPACT_COLUMNS)
 

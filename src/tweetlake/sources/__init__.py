@@ -1,1 +1,1 @@
-"""Bytes to batches of posts."""
+"""Where bytes come from: files, containers, object stores, databases and live streams."""

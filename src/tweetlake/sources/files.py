@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
 from tweetlake.errors import SourceError
-from tweetlake.sources.chunks import HashedFile
-from tweetlake.sources.file_formats import split
-from tweetlake.sources.personal_archive import without_private_parts
-from tweetlake.sources.piece import Piece
-from tweetlake.sources.stream import Allowance, ReadOptions, Stream
+from tweetlake.formats.chunks import HashedFile
+from tweetlake.formats.json.personal_archive import without_private_parts
+from tweetlake.formats.piece import Piece
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.formats.stream import Allowance, Stream
+from tweetlake.sources.detection import split
 
 STANDARD_INPUT = "-"
 _USUAL_COMPRESSION = 8

@@ -3,10 +3,10 @@
 import io
 from contextlib import AbstractContextManager
 
-from tweetlake import object_stores as stores
 from tweetlake.errors import SourceError
+from tweetlake.formats.json.personal_archive import without_private_parts
+from tweetlake.runtime import object_stores as stores
 from tweetlake.sources.files import Source
-from tweetlake.sources.personal_archive import without_private_parts
 
 _BUFFER_BYTES = 16 << 20
 

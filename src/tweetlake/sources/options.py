@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.object_stores import is_url
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.formats.tables.columns import CHOOSABLE
+from tweetlake.formats.tables.dates import DATE_ORDERS
+from tweetlake.runtime.object_stores import is_url
 from tweetlake.sources.files import LiveSource, Source, find_sources
 from tweetlake.sources.mysql.server import is_address
 from tweetlake.sources.mysql.table_source import TableSource
-from tweetlake.sources.stream import ReadOptions
-from tweetlake.sources.tables.columns import CHOOSABLE
-from tweetlake.sources.tables.dates import DATE_ORDERS
 
 
 def named_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[Source | LiveSource]:

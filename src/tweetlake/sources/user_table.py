@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.arrays import Ints
 from tweetlake.errors import SourceError
-from tweetlake.sources.tables import cells
-from tweetlake.sources.tables.layouts import plain_name
+from tweetlake.formats.tables import cells
+from tweetlake.formats.tables.layouts import plain_name
+from tweetlake.runtime.arrays import Ints
 from tweetlake.sources.user_text import read_text
 
 # A header may have a title above it.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tweetlake.errors import SourceError
-from tweetlake.sources.chunks import decompressor_for, in_utf8, peek
-from tweetlake.sources.stream import chunks_of
+from tweetlake.formats.chunks import decompressor_for, in_utf8, peek
+from tweetlake.formats.stream import chunks_of
 
 _MAX_BYTES = 64 << 20
 

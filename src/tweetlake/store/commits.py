@@ -17,12 +17,12 @@ from deltalake.transaction import (
 )
 
 from tweetlake.errors import LakeError
-from tweetlake.post import FULL_SCHEMA, SCHEMA
+from tweetlake.model.post import FULL_SCHEMA, SCHEMA
 from tweetlake.store.files import exists, holds_anything, publish, remove, shown, write_bytes
 from tweetlake.store.folder import MARKER, Folder, new_name
 from tweetlake.store.head import APPLICATION, NO_COMMIT, Head, delta_location, delta_table
 from tweetlake.store.manifest import Manifest, Segment, listed_files
-from tweetlake.store.turns import confirm_turn, turn_in
+from tweetlake.store.write_lock import confirm_lock, write_lock
 
 # How long a dropped file stays for the questions and exports that were running when it was dropped.
 GRACE_SECONDS = 3600
@@ -54,8 +54,8 @@ def make_folder(folder: Folder) -> None:
 
 
 @contextmanager
-def turn_to_write(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    with turn_in(folder.root, on_wait):
+def locked_for_writing(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    with write_lock(folder.root, on_wait):
         for path in (folder.posts, folder.manifests, folder.tables):
             path.mkdir(exist_ok=True)
         yield
@@ -74,7 +74,7 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
         file.write(manifest.to_json())
     for path in (*after - before, folder.manifest(number), *{path.parent for path in after - before}, folder.manifests):
         publish(path)
-    confirm_turn(folder.root)
+    confirm_lock(folder.root)
     try:
         _commit_to_log(folder, head, manifest, number)
     except DeltaError as error:

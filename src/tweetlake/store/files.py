@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from tweetlake import object_stores as stores
 from tweetlake.errors import UsageError
+from tweetlake.runtime import object_stores as stores
 from tweetlake.store.folder import completing, flush
 
 _STORES = "tweetlake-stores"

@@ -16,6 +16,8 @@ class Folder:
         self.manifests = root / "manifests"
         self.tables = root / "tables"
         self.indexes = root / "indexes"
+        # The files that `/q2` and `/q3` answer from.
+        self.shards = self.indexes / "ranking"
 
     def segment(self, name: str) -> Path:
         return self.posts / f"{name}.parquet"

@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING, NamedTuple
 
 from tweetlake.errors import LakeError
-from tweetlake.object_stores import delta_options
+from tweetlake.runtime.object_stores import delta_options
 from tweetlake.store.files import exists, names_in, read_bytes, shown, url_of
 from tweetlake.store.folder import MARKER, Folder
 from tweetlake.store.manifest import Manifest

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from tweetlake import object_stores as stores
 from tweetlake.errors import LakeError, NetworkError
+from tweetlake.runtime import object_stores as stores
 
 # A lease that nobody renews for this long is taken over. The waiter times it, so no two clocks are compared.
 LEASE_SECONDS = 30.0

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.arrays import to_ints, whole
-from tweetlake.post import TIME
+from tweetlake.model.post import TIME
+from tweetlake.runtime.arrays import to_ints, whole
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 from tweetlake.store.tables import SideTable

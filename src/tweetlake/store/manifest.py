@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tweetlake.errors import LakeError
+from tweetlake.errors import LakeError, UsageError
 from tweetlake.store.folder import Folder
 
 FORMAT_VERSION = 2
@@ -107,3 +107,10 @@ def listed_files(folder: Folder, manifest: Manifest) -> dict[Path, Segment | Tab
     if any("/" in file.name for file in files.values()):
         raise LakeError(f"A manifest in {folder.root} is damaged: it names a file elsewhere.")
     return files
+
+
+def check_collection_name(name: str) -> None:
+    if not name.strip() or len(name) > 200 or not name.isprintable() or "/" in name:
+        raise UsageError(
+            "That cannot name a collection. Give a short name without slashes first, and then the sources."
+        )

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tweetlake.arrays import Ints, offsets_of, to_arrow
 from tweetlake.errors import LakeError
-from tweetlake.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
+from tweetlake.model.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
+from tweetlake.runtime.arrays import Ints, offsets_of, to_arrow
 from tweetlake.store.files import parquet_input, sha256_of, shown, url_of
 from tweetlake.store.folder import Folder, new_name
 from tweetlake.store.manifest import Segment

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
-from tweetlake.post import TIME
+from tweetlake.model.post import TIME
 from tweetlake.store.files import parquet_input, sha256_of, shown
 from tweetlake.store.folder import Folder, new_name
 from tweetlake.store.manifest import Manifest, TableFile

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from tweetlake.arrays import Ints, offsets_of, ranges, to_arrow, to_ints, to_mask
+from tweetlake.runtime.arrays import Ints, offsets_of, ranges, to_arrow, to_ints, to_mask
 from tweetlake.text.fold import fold
 
 _URL = r"https?://[!-~]*"

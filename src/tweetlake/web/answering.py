@@ -10,11 +10,11 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
 
+from tweetlake.api.lake import Lake
 from tweetlake.errors import UsageError
-from tweetlake.export.formats import POST_FORMATS, write_to
-from tweetlake.export.streams import limited, skipped
-from tweetlake.lake import Lake
-from tweetlake.post_questions import check_maskable
+from tweetlake.output.formats import POST_FORMATS, write_to
+from tweetlake.ranking.masking import check_maskable
+from tweetlake.runtime.streams import limited, skipped
 from tweetlake.web.questions import DEFAULT_PAGE, MAX_PAGE, QUESTIONS
 
 _MAX_PAGE_BYTES = 64 << 20

@@ -6,11 +6,10 @@ import pyarrow as pa
 
 from tweetlake.errors import QueryError, UsageError
 from tweetlake.query.plan import FLAGS, OPERATORS
-from tweetlake.query.select import conjuncts, sought_terms
-from tweetlake.query.syntax import parse, show
+from tweetlake.query.syntax import conjuncts, parse, show, sought_terms
 
 if TYPE_CHECKING:
-    from tweetlake.lake import Lake
+    from tweetlake.api.lake import Lake
 
 
 def overview(lake: "Lake", q: str = "", limit: int | None = None, **pinned: Any) -> pa.Table:

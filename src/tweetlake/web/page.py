@@ -8,7 +8,7 @@ from typing import Any
 
 from granian.rsgi import Scope
 
-_FOLDER = Path(__file__).parent.parent / "pages"
+_FOLDER = Path(__file__).parent / "static"
 _ON_DEMAND = ("cytoscape.js", "leaflet.js")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

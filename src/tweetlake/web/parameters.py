@@ -6,8 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from tweetlake.errors import QueryError, UsageError, check_choice
-from tweetlake.query.select import terms_of
-from tweetlake.query.syntax import parse
+from tweetlake.query.syntax import parse, terms_of
 from tweetlake.query.values import is_regex
 from tweetlake.web.questions import MAX_QUERY_CHARACTERS, MAX_REGEX_CHARACTERS, MAX_REGEXES, MAX_TERMS, Parameter
 

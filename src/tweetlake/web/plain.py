@@ -1,4 +1,4 @@
-"""/q2 and /q3: plain text, straight from the prepared parts."""
+"""/q2 and /q3: plain text, straight from the prepared shards."""
 
 import threading
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class Plain:
         self._awaited: list[Snapshot] = []
         self._is_ready = threading.Event()
         self._waiting, self._heavy = threading.Semaphore(THREADS), threading.Semaphore(1)
-        repeat(self._refresh, settings.lake, settings.parts)
+        repeat(self._refresh, settings.lake, settings.shards)
 
     def q2(self, user_id: str, type: str, phrase: str, hashtag: str) -> bytes:
         if not user_id.isdecimal() and ":" not in user_id:
@@ -62,5 +62,5 @@ class Plain:
         from tweetlake.ranking.service import latest_ranker
         from tweetlake.store.folder import Folder
 
-        self._ranker = latest_ranker(Folder(self._settings.lake), self._settings.parts, self._ranker, self._awaited)
+        self._ranker = latest_ranker(Folder(self._settings.lake), self._settings.shards, self._ranker, self._awaited)
         self._is_ready.set() if self._ranker else self._is_ready.clear()

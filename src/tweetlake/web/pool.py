@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from tweetlake.engines.lanes import ProcessLane
 from tweetlake.errors import TweetlakeError, UsageError
+from tweetlake.runtime.workers import ProcessWorker
 
 # Enough that a few slow questions leave room for quick ones. Downloads have places of their own, since they last.
 _QUESTIONS, _DOWNLOADS = 6, 2
@@ -60,8 +60,8 @@ class Pool:
                 else:
                     lane.close()
 
-    def _start(self) -> ProcessLane:
-        return ProcessLane(self._factory, settings={})
+    def _start(self) -> ProcessWorker:
+        return ProcessWorker(self._factory, settings={})
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from importlib import import_module
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tweetlake.choices import DIVISIONS, GRAPH_KINDS, METHODS, SORTS
+from tweetlake.model.choices import DIVISIONS, GRAPH_KINDS, METHODS, SORTS
 
 if TYPE_CHECKING:
-    from tweetlake.lake import Lake
+    from tweetlake.api.lake import Lake
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_TERMS = 500

@@ -1,4 +1,4 @@
-"""Starting the server: its workers, and the preparing of parts for them."""
+"""Starting the server: its workers, and the preparing of shards for them."""
 
 import os
 import socket
@@ -17,12 +17,11 @@ from granian import Granian
 from granian.constants import Interfaces, PyRuntimes
 from granian.log import LogLevels
 
-from tweetlake.engines.lanes import available_cores
-from tweetlake.engines.startup import tune_process
+from tweetlake.api.lake import Lake
 from tweetlake.errors import TweetlakeError, UsageError
 from tweetlake.index.catalog import is_writable
-from tweetlake.lake import Lake
-from tweetlake.ranking.parts import parts_directory
+from tweetlake.runtime.startup import tune_process
+from tweetlake.runtime.workers import available_cores
 from tweetlake.store.folder import Folder
 from tweetlake.web import plain, pool
 from tweetlake.web.access import is_loopback
@@ -48,8 +47,8 @@ def run_server(
     posts, folder = len(lake.select()), Folder(lake.path)
     address, port = _free_address(host, port)
     with ExitStack() as stack:
-        parts = (
-            parts_directory(folder)
+        shards = (
+            folder.shards
             if is_writable(folder)
             else Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
         )
@@ -66,14 +65,14 @@ def run_server(
             workers_kill_timeout=3,
             log_level=LogLevels.error,
         )
-        for step in ("prepare_new_segments", "merge_parts"):
-            repeat(partial(_keep_parts, step, folder, parts), lake.path, parts)
+        for step in ("prepare_new_segments", "merge_shards"):
+            repeat(partial(_update_shards, step, folder, shards), lake.path, shards)
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}/"
         say(f"Serving {posts:,} posts at {url} until Ctrl-C.")
         if opens_page:
             threading.Thread(target=_open_page, args=(address, port, url), daemon=True).start()
         server.serve(
-            target_loader=partial(_worker, Settings(lake.path, parts, token=token, **settings)), wrap_loader=False
+            target_loader=partial(_worker, Settings(lake.path, shards, token=token, **settings)), wrap_loader=False
         )
 
 
@@ -85,10 +84,10 @@ def _open_page(address: str, port: int, url: str) -> None:
     webbrowser.open(url)
 
 
-def _keep_parts(step: str, folder: Folder, parts: Path) -> None:
+def _update_shards(step: str, folder: Folder, shards: Path) -> None:
     from tweetlake.ranking import service
 
-    getattr(service, step)(folder, parts)
+    getattr(service, step)(folder, shards)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 class Settings(NamedTuple):
     lake: Path
-    # Where the prepared parts are kept.
-    parts: Path
+    # Where the prepared shards are kept.
+    shards: Path
     team: str
     token: str | None
     show_deleted: bool

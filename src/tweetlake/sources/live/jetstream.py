@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from tweetlake.errors import SourceError, UsageError
+from tweetlake.formats.gap_notices import gap_record
+from tweetlake.formats.json_values import Count, Shape, UnreadableError, decode_as
+from tweetlake.formats.piece import MAX_RECORD_BYTES
+from tweetlake.formats.read_options import ReadOptions
 from tweetlake.sources.files import End, Read
-from tweetlake.sources.gap_notices import gap_record
-from tweetlake.sources.json_values import Count, Shape, UnreadableError, decode_as
 from tweetlake.sources.live.reconnecting import Event, TryLaterError, forever
-from tweetlake.sources.piece import MAX_RECORD_BYTES
-from tweetlake.sources.stream import ReadOptions
 from tweetlake.text.times import pause_asked
 
 DEFAULT_SERVER = "wss://jetstream2.us-east.bsky.network"

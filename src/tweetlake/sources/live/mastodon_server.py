@@ -15,11 +15,11 @@ from urllib.request import Request, urlopen
 import msgspec
 
 from tweetlake.errors import SourceError, UsageError
+from tweetlake.formats.json_values import UnreadableError, decode_as, dig, id_text, parse, text_at
+from tweetlake.formats.piece import MAX_RECORD_BYTES
+from tweetlake.formats.read_options import ReadOptions
 from tweetlake.sources.files import End, Read
-from tweetlake.sources.json_values import UnreadableError, decode_as, dig, id_text, parse, text_at
 from tweetlake.sources.live.reconnecting import Event, TryLaterError, forever
-from tweetlake.sources.piece import MAX_RECORD_BYTES
-from tweetlake.sources.stream import ReadOptions
 from tweetlake.text.times import parse_time, pause_asked
 
 TOKEN_VARIABLE = "TWEETLAKE_MASTODON_TOKEN"

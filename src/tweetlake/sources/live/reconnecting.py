@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Callable, Iterator
 
 from tweetlake.errors import LoadWarning
-from tweetlake.sources.chunks import CHUNK_BYTES
+from tweetlake.formats.chunks import CHUNK_BYTES
+from tweetlake.formats.json.records import decode_lines
+from tweetlake.formats.piece import Piece
 from tweetlake.sources.files import NO_FINGERPRINT, End, Read
-from tweetlake.sources.json_records import decode_lines
-from tweetlake.sources.piece import Piece
 
 FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 120.0

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from io import BufferedIOBase
 from typing import cast
 
-from tweetlake.sources.chunks import HashedFile
+from tweetlake.formats.chunks import HashedFile
+from tweetlake.formats.json.splitting import split_lines
+from tweetlake.formats.read_options import ReadOptions
 from tweetlake.sources.files import NO_FINGERPRINT, STANDARD_INPUT, End, Read
-from tweetlake.sources.json_splitting import split_lines
-from tweetlake.sources.stream import ReadOptions
 
 
 class StandardInput:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from tweetlake.formats.tables import cells
+from tweetlake.formats.tables.layouts import YTK_COLUMNS
+from tweetlake.formats.tables.ytk_archives import about_archive
 from tweetlake.sources.mysql.server import Connection, quoted
-from tweetlake.sources.tables import cells
-from tweetlake.sources.tables.json_rows import about_archive
-from tweetlake.sources.tables.layouts import YTK_COLUMNS
 
 _ARCHIVE = re.compile(r"z_([0-9]+)")
 _BIN = re.compile(r"(.+)_tweets")

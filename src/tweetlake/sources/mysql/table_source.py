@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import msgspec
 
 from tweetlake.errors import SourceError, UsageError, suggest
-from tweetlake.sources.batch import Batch
+from tweetlake.formats.batch import Batch
+from tweetlake.formats.piece import Piece
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.formats.tables.columns import match_columns
+from tweetlake.formats.tables.mysql_text import tuple_cells
+from tweetlake.formats.tables.pieces import add_records
 from tweetlake.sources.files import NO_FINGERPRINT, End, Read
 from tweetlake.sources.mysql.catalog import DatabaseTable, read_catalog
 from tweetlake.sources.mysql.changes import compare, is_unchanged, saved_state
 from tweetlake.sources.mysql.server import Address, connect, quoted
-from tweetlake.sources.piece import Piece
-from tweetlake.sources.stream import ReadOptions
-from tweetlake.sources.tables.columns import match_columns
-from tweetlake.sources.tables.mysql_text import tuple_cells
-from tweetlake.sources.tables.pieces import add_records
 
 _PIECE_ROWS = 2048
 # A byte of a row takes about this many times the work of a byte of JSON.

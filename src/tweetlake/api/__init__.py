@@ -1,0 +1,1 @@
+"""`Lake` and `Selection`, and the declaration of each command that they offer."""

@@ -1,1 +1,0 @@
-"""Everything that writes to a lake: load, undo and compact."""

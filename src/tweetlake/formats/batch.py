@@ -1,0 +1,159 @@
+"""What decoders find in pieces of sources: posts, notices and rejects."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
+from tweetlake.runtime.arrays import to_ints, to_mask
+from tweetlake.text.times import parse_time, parse_times, snowflake_time
+
+# Starts an id that was made from a record's content because the record had none.
+MADE_UP = "made-"
+
+_BLANK_IS_NULL = ("lang", "author_name", "author_description", "author_location", "place")
+_AS_DECODED = pa.struct(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
+
+
+class Reject(NamedTuple):
+    line: int
+    reason: str
+    record: bytes
+
+
+class Notice(NamedTuple):
+    line: int
+    kind: str
+    id: str | None
+    record: bytes
+    at: datetime | None
+
+
+@dataclass
+class Findings:
+    """The account of one piece. Lines count from 0 at its start."""
+
+    posts: int = 0
+    lines: int = 0
+    rejects: list[Reject] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    # How many of the rejects are sound records of something other than posts.
+    foreign: int = 0
+    formats: Counter[str] = field(default_factory=Counter)
+    cut_short: bool = False
+    # The places, among the piece's posts, of those whose ids are made up.
+    made_up: list[int] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    # What to tell the user if any of the posts turn out to be duplicates.
+    doubt_on_duplicates: str | None = None
+    # For a table, which column became what.
+    columns: str | None = None
+    # What the source says about its collection.
+    about: dict[str, Any] = field(default_factory=dict)
+    # Other names by which a later notice may call a post, each with the post's id.
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def kept_bytes(self) -> int:
+        """About the memory that the rejects and notices take."""
+        records = [reject.record for reject in self.rejects] + [notice.record for notice in self.notices]
+        return sum(map(len, records)) + 200 * len(records)
+
+
+class Batch:
+    """Collects pieces, one after another, into one table."""
+
+    def __init__(self, options: ReadOptions | None = None) -> None:
+        """The options are for JSON objects that turn out to be rows of a table."""
+        self.options = options
+        self.line = 0
+        self.findings = Findings()
+        self.posts: list[Post] = []
+        self._lines: list[int] = []
+        self._formats: list[str] = []
+        self._tables: list[pa.RecordBatch] = []
+        self._ranks: list[int] = []
+        self._edits: list[int] = []
+
+    def add(self, post: Post, format_name: str, rank: int = FROM_API, content: bytes | None = None) -> None:
+        """A post without an id gets one made from `content`, or from its record."""
+        if post.id is None:
+            # The load appends how many identical records came before.
+            post.id = MADE_UP + blake2b(content or post.raw, digest_size=12).hexdigest()
+            self.findings.made_up.append(len(self.posts))
+        self.posts.append(post)
+        self._lines.append(self.line)
+        self._formats.append(format_name)
+        self._ranks.append(rank)
+
+    def call_last_an_edit(self) -> None:
+        self._edits.append(len(self._lines) - 1)
+
+    def notice(
+        self, kind: str, post_id: str | None, record: bytes, format_name: str, at: datetime | None = None
+    ) -> None:
+        self.findings.notices.append(Notice(self.line, kind, post_id, record, at))
+        self._formats.append(format_name)
+
+    def reject(self, reason: str, record: bytes, foreign: bool = False) -> None:
+        self.findings.rejects.append(Reject(self.line, reason, record))
+        self.findings.foreign += foreign
+
+    def note(self, what: str, example: str) -> None:
+        """Tells the user something about the source, once."""
+        self.findings.notes.setdefault(what, example)
+
+    def name_format(self, format_name: str) -> None:
+        self._formats = [format_name] * len(self._formats)
+
+    def time_of_last_post(self) -> datetime | None:
+        return parse_time(str(self.posts[-1].created_at)) if self.posts else None
+
+    def end_piece(self, lines: int) -> Findings:
+        findings, self.findings = self.findings, Findings()
+        findings.lines = lines
+        findings.posts = len(self.posts)
+        findings.formats = Counter(self._formats)
+        # Converted now, while the objects are still in the processor's cache.
+        rows = pa.array(list(map(msgspec.structs.astuple, self.posts)), _AS_DECODED)
+        self._tables.append(pa.RecordBatch.from_struct_array(rows))
+        self.posts, self._formats, self.line = [], [], 0
+        return findings
+
+    def table(self) -> pa.Table:
+        """The posts of all pieces, with each one's `line` in its piece, its `fullness` and whether it `is_edit`."""
+        table = pa.Table.from_batches(self._tables, pa.schema(_AS_DECODED))
+        fullness = (
+            np.array(self._ranks, np.int64)
+            + WHOLE_TEXT * ~to_mask(table["truncated"])
+            + NAMED_AUTHOR * to_ints(table["author"].is_valid())
+        )
+        is_edit = np.zeros(len(table), bool)
+        is_edit[self._edits] = True
+        # Sources differ on whether a blank is "" or null, and CSV cannot tell them apart.
+        for name in _BLANK_IS_NULL:
+            if pc.min(pc.binary_length(table[name])).as_py() == 0:
+                column = pc.if_else(pc.equal(table[name], ""), None, table[name])
+                table = table.set_column(DECODED.get_field_index(name), name, column)
+        return (
+            table.set_column(DECODED.get_field_index("created_at"), "created_at", _times(table))
+            .append_column("line", pa.array(self._lines, pa.int64()))
+            .append_column("fullness", pa.array(fullness, pa.int8()))
+            .append_column("is_edit", pa.array(is_edit))
+        )
+
+
+def _times(table: pa.Table) -> pa.Array:
+    times = parse_times(table["created_at"].combine_chunks())
+    if not times.null_count:
+        return times
+    ids = pc.if_else(pc.and_(times.is_null(), pc.equal(table["platform"], "twitter")), table["id"], None)
+    return pc.coalesce(times, pa.array(map(snowflake_time, ids.to_pylist()), TIME))

@@ -1,0 +1,70 @@
+"""Gnip's Activity Streams, as PowerTrack delivered them."""
+
+from typing import Any
+
+from tweetlake.formats import twitter_v1
+from tweetlake.formats.batch import Batch
+from tweetlake.formats.json_values import Members, dig, list_at, parse, text_at
+
+NAME = "gnip"
+
+
+def claims(members: Members) -> bool:
+    return "verb" in members or members.keys() == {"info"}
+
+
+def decode(record: bytes, members: Members, batch: Batch) -> None:
+    activity = parse(record)
+    verb = text_at(activity, "verb") or "info"
+    if verb in ("post", "share"):
+        batch.add(twitter_v1.from_values(_as_v1(activity), record), NAME)
+    else:
+        batch.notice(verb, _last_part(text_at(activity, "object", "id")) if verb == "delete" else None, record, NAME)
+
+
+def _last_part(name: str | None, separator: str = ":") -> str | None:
+    return name and name.rpartition(separator)[2]
+
+
+def _as_v1(activity: Any, is_outer: bool = True) -> dict[str, Any]:
+    actor, long = dig(activity, "actor"), dig(activity, "long_object")
+    unwound = {text_at(link, "url"): text_at(link, "expanded_url") for link in list_at(activity, "gnip", "urls")}
+    for link in [*list_at(activity, "twitter_entities", "urls"), *list_at(long, "twitter_entities", "urls")]:
+        if target := unwound.get(text_at(link, "url") or ""):
+            link["unwound"] = {"url": target}
+    # The address of what it answers is http://twitter.com/NAME/statuses/ID.
+    answered = (text_at(activity, "inReplyTo", "link") or "").split("/")
+    quoted = dig(activity, "twitter_quoted_status") if is_outer else None
+    is_share = is_outer and text_at(activity, "verb") == "share"
+    return _body(activity) | {
+        "id_str": _last_part(text_at(activity, "id")),
+        "created_at": dig(activity, "postedTime"),
+        "lang": dig(activity, "twitter_lang") or dig(activity, "gnip", "language", "value"),
+        "source": dig(activity, "generator", "displayName"),
+        "extended_tweet": long and _body(long),
+        "user": {
+            "id_str": _last_part(text_at(actor, "id")),
+            "screen_name": dig(actor, "preferredUsername"),
+            "name": dig(actor, "displayName"),
+            "description": dig(actor, "summary"),
+            "location": dig(actor, "location", "displayName"),
+            "favourites_count": dig(actor, "favoritesCount"),
+            **{f"{name}_count": dig(actor, f"{name}Count") for name in ("followers", "friends", "statuses", "listed")},
+        },
+        "favorite_count": dig(activity, "favoritesCount"),
+        "retweet_count": dig(activity, "retweetCount"),
+        "in_reply_to_status_id_str": answered[-1] if len(answered) > 3 else None,
+        "in_reply_to_screen_name": answered[-3] if len(answered) > 3 else None,
+        "retweeted_status": _as_v1(dig(activity, "object"), False) if is_share else None,
+        "quoted_status": quoted and _as_v1(quoted, False),
+        "geo": dig(activity, "geo"),
+        "place": {"full_name": dig(activity, "location", "displayName")},
+    }
+
+
+def _body(activity: Any) -> dict[str, Any]:
+    return {
+        "text": dig(activity, "body"),
+        "entities": dig(activity, "twitter_entities"),
+        "extended_entities": dig(activity, "twitter_extended_entities"),
+    }

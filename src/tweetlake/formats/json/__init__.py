@@ -1,0 +1,1 @@
+"""Files of JSON: finding where each record ends, and which format it has."""

@@ -1,0 +1,69 @@
+"""The sets of indexes whose keys need computing, and the list of all sets that a lake may have sidecars for."""
+
+import json
+import zlib
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tweetlake.index.definitions import (
+    ON_DEMAND,
+    ROLES,
+    STATUS_INDEXES,
+    WITHHELD,
+    WORDING_INDEXES,
+    Definition,
+    IndexSet,
+    KeyKind,
+)
+from tweetlake.index.user_index import KEY, UserIndex
+from tweetlake.store.manifest import Manifest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+# The functions that compute keys are imported only when they run, since most commands build no index.
+def _built_in_keys(function: str, posts: "pa.Table") -> "pa.Table":
+    from tweetlake.index import key_functions
+
+    return getattr(key_functions, function)(posts)
+
+
+def _user_keys(index: UserIndex, posts: "pa.Table") -> "pa.Table":
+    from tweetlake.index.user_values import derive
+
+    return derive(index, posts)
+
+
+def _of_function(name: str, columns: tuple[str, ...], kinds: dict[str, KeyKind]) -> IndexSet:
+    """The function of this name in `key_functions` gives a column of keys for each index."""
+    definitions = tuple(Definition(index, kind, (index,)) for index, kind in kinds.items())
+    return IndexSet(name, definitions, columns, partial(_built_in_keys, name))
+
+
+WORDINGS = _of_function(
+    "wordings",
+    ("text", "author_id", "author", "retweet_of_id", "retweet_of_author", "retweet_of_author_id"),
+    WORDING_INDEXES,
+)
+STATUSES = _of_function("statuses", ("platform", "raw"), STATUS_INDEXES)
+
+
+def user_set(index: UserIndex) -> IndexSet:
+    """The key's index comes first. The order and each field are indexes too, so they are searched as keys are."""
+    name = f"{index.name}-{zlib.crc32(json.dumps(index).encode()):08x}"
+    definitions = [Definition(f"{name} {value}", index.types[value], (value,)) for value in [KEY, *index.entry_values]]
+    columns = {value.partition(".")[0] for value in [*index.key, *index.entry_values]}
+    if "raw" in columns:
+        # A table's row cannot be read without its header.
+        columns.add("context")
+    return IndexSet(name, tuple(definitions), tuple(sorted(columns)), partial(_user_keys, index))
+
+
+def user_sets(manifest: Manifest) -> list[IndexSet]:
+    return [user_set(UserIndex.stored(content)) for content in manifest.indexes.values()]
+
+
+def every_set(manifest: Manifest) -> list[IndexSet]:
+    sets = (*user_sets(manifest), *ON_DEMAND.values(), *ROLES.values(), STATUSES, WITHHELD, WORDINGS)
+    return list({index_set.name: index_set for index_set in sets}.values())

@@ -1,0 +1,109 @@
+"""The files of an index set, which lie beside the groups' own: opening them, and making those that are missing."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tweetlake.index.catalog import index_path, is_writable
+from tweetlake.index.definitions import IndexSet
+from tweetlake.index.reading import IndexFile, Numbered
+from tweetlake.store.folder import Folder, partial_name
+
+if TYPE_CHECKING:
+    from tweetlake.runtime.spark import Spark
+
+_DERIVED_POSTS, _DERIVED_BYTES = 30_000, 16 << 20
+
+
+def open_sidecar(
+    folder: Folder, group: str, main: IndexFile, index_set: IndexSet, spark: "Spark | None" = None
+) -> Numbered:
+    path = index_path(folder, f"{group}.{index_set.name}")
+    with suppress(OSError, ValueError):
+        if (file := Numbered(path)).numbering == main.numbering and list(file.segments) == list(main.segments):
+            return file
+    from tempfile import TemporaryDirectory
+
+    from tweetlake.index.writing import merge_sidecars
+    from tweetlake.runtime.workers import map_in_workers, processes_for
+    from tweetlake.store.segments import in_runs
+
+    sources, missing = _indexed_before(folder, main, index_set)
+    if writable := is_writable(folder):
+        folder.indexes.mkdir(exist_ok=True)
+    # A read-only lake still answers. The map keeps the file alive after its folder is gone.
+    with TemporaryDirectory(prefix=partial_name(), dir=folder.indexes if writable else None) as temporary:
+        runs = {Path(temporary, str(number)): run for number, run in enumerate(in_runs(missing))}
+        if spark:
+            contents = spark.map(_index_bytes, [(folder, index_set, run) for run in runs.values()])
+            for built, content in zip(runs, contents, strict=True):
+                built.write_bytes(content)
+        else:
+            calls = [(folder, index_set, run, built) for built, run in runs.items()]
+            list(map_in_workers(index_segments, calls, processes_for(sum(missing.values()))))
+        sources |= {Numbered(built): list(run) for built, run in runs.items()}
+        merge_sidecars(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
+        merged = Numbered(path)
+    for source in sources:
+        if (
+            writable
+            and source.path.parent == folder.indexes
+            and not index_path(folder, source.path.name.partition(".")[0]).exists()
+        ):
+            source.path.unlink(missing_ok=True)
+    return merged
+
+
+def _index_bytes(folder: Folder, index_set: IndexSet, segments: dict[str, int]) -> bytes:
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as temporary:
+        return index_segments(folder, index_set, segments, Path(temporary, "run")).read_bytes()
+
+
+def holds_any(path: Path, segments: Collection[str]) -> bool:
+    with suppress(OSError, ValueError):
+        return any(name in segments for name in Numbered(path).segments)
+    return False
+
+
+def index_segments(folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path) -> Path:
+    import pyarrow as pa
+
+    from tweetlake.index.writing import build_sidecar
+    from tweetlake.runtime.arrays import gathered
+    from tweetlake.store.segments import row_groups
+
+    groups = (group.read(index_set.columns) for name in segments for group in row_groups(folder.segment(name)))
+    batches = gathered(groups, _DERIVED_POSTS, _DERIVED_BYTES)
+    # One batch may have whole numbers where another has fractions.
+    posts = pa.concat_tables(map(index_set.derive or pa.table, batches), promote_options="permissive")
+    build_sidecar(path, segments, posts, index_set.definitions)
+    return path
+
+
+def remove_files(folder: Folder, index_set: IndexSet) -> None:
+    for path in _files_of(folder, index_set):
+        path.unlink(missing_ok=True)
+
+
+def size_of(folder: Folder, index_set: IndexSet) -> int:
+    return sum(path.stat().st_size for path in _files_of(folder, index_set))
+
+
+def _files_of(folder: Folder, index_set: IndexSet) -> list[Path]:
+    return list(folder.indexes.glob(index_path(folder, f"*.{index_set.name}").name))
+
+
+def _indexed_before(
+    folder: Folder, main: IndexFile, index_set: IndexSet
+) -> tuple[dict[Numbered, list[str]], dict[str, int]]:
+    """The files that hold some of the segments, as after a merge of groups, and the segments that none holds."""
+    sources, missing = {}, dict(main.segments)
+    for path in _files_of(folder, index_set):
+        with suppress(OSError, ValueError):
+            file = Numbered(path)
+            if held := [name for name in file.segments if missing.pop(name, None)]:
+                sources[file] = held
+    return sources, missing

@@ -1,0 +1,1 @@
+"""Bringing posts in, with `load`, `sync` and `follow`, and taking a load back."""

@@ -1,0 +1,34 @@
+"""Setting up a load that never ends."""
+
+import threading
+
+from tweetlake.errors import UsageError, check_choice
+from tweetlake.formats.json_values import id_text
+from tweetlake.formats.mastodon import Envelope, local_name
+from tweetlake.sources.files import STANDARD_INPUT, LiveSource
+from tweetlake.sources.live.jetstream import DEFAULT_SERVER, Jetstream
+from tweetlake.sources.live.mastodon_server import MastodonServer
+from tweetlake.sources.live.standard_input import StandardInput
+
+# How many of a collection's newest statuses a deletion can still find after a restart.
+REMEMBERED_STATUSES = 100_000
+
+
+def live_source(service: str, server: str | None, tag: str | None, stop: threading.Event) -> LiveSource:
+    check_choice("service", service, ("bluesky", "mastodon", STANDARD_INPUT))
+    if service == "mastodon":
+        if not server:
+            raise UsageError("Name the Mastodon server, as in --server https://mastodon.example.")
+        return MastodonServer(server, tag, stop)
+    if tag:
+        raise UsageError("--tag is for Mastodon. Elsewhere, use --match '#tag'.")
+    return Jetstream(server or DEFAULT_SERVER, stop) if service == "bluesky" else StandardInput()
+
+
+def status_aliases(posts: list[dict[str, object]], source: str) -> dict[str, str]:
+    """A deletion names a status by its server's own number, which only the source record has."""
+    aliases = {}
+    for post in reversed(posts):
+        if post["source"] == source and isinstance(post["raw"], bytes):
+            aliases[local_name(id_text(Envelope.of(post["raw"]).id))] = str(post["id"])
+    return aliases

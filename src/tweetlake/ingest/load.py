@@ -1,0 +1,306 @@
+"""A load: blocks go out to the lanes, their ids are settled in order, and the result is committed as it grows."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.errors import LakeError, UsageError
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.ingest.deduplication import DUPLICATE
+from tweetlake.ingest.ledger import Bookmarks, SourceTally, agreed, latest_bookmarks
+from tweetlake.ingest.load_round import LoadRound, Pending
+from tweetlake.ingest.load_worker import Decoded, LoadWorker, Placement
+from tweetlake.ingest.matching import Match
+from tweetlake.ingest.reading import Block, Reader
+from tweetlake.ingest.report import RESULT, warn_about
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.runtime.workers import Worker, available_cores, start_workers
+from tweetlake.sources.files import End, LiveSource, Read, Source
+from tweetlake.store.commits import check_folder
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import TableFile, check_collection_name
+from tweetlake.store.tables import COPY_OF, EDIT, LEDGER, OTHER_COPY, OUTCOMES, WITHDRAWALS, WITHDRAWN
+from tweetlake.write.background_merge import BackgroundMerge
+from tweetlake.write.merging import merge_small_segments
+from tweetlake.write.transaction import Transaction, open_transaction
+
+if TYPE_CHECKING:
+    from tweetlake.write.erasure import Erasure
+
+# The most work that a kill can cost, and the longest that another writer waits for its turn.
+COMMIT_SECONDS = 30.0
+# Rejects and notices wait in memory for the next commit.
+_MAX_PENDING_BYTES = 64 << 20
+_FOLLOW_SECONDS = 1.5
+_BLOCKS_AHEAD = 4
+# Starting workers takes about as long as loading this much without them.
+_SMALL_LOAD_BYTES = 48 << 20
+# The sources of each collection. Each collection gets a load number of its own.
+Plan = Mapping[str, Sequence[Source | LiveSource]]
+
+
+class LoadStatus(NamedTuple):
+    """For a progress display."""
+
+    bytes_read: int
+    # None if a source is a stream.
+    bytes_in_all: int | None
+    records: int
+    # Whether another writer has the turn.
+    waiting: bool = False
+
+
+class _InFlight(NamedTuple):
+    lane: Worker
+    block: Block
+    decoded: Future[Decoded]
+
+
+class Load:
+    def __init__(
+        self,
+        folder: Folder,
+        plan: Plan,
+        options: ReadOptions,
+        report: Callable[[LoadStatus], None],
+        previous: Snapshot | None,
+        part: int | None = None,
+    ) -> None:
+        """`part` numbers the source, where this is only one task of a load."""
+        for collection in plan:
+            check_collection_name(collection)
+        self._folder, self._collection, self._report, self._options = folder, "", report, options
+        self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
+        self._tallies = {
+            collection: [SourceTally(collection, own, source, options) for own, source in enumerate(sources, part or 0)]
+            for collection, sources in plan.items()
+        }
+        self._all = [tally for tallies in self._tallies.values() for tally in tallies]
+        self._is_part = part is not None
+        sizes = [tally.size for tally in self._all]
+        self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
+        self._number: int | None = None
+        self._lanes: list[Worker] = []
+        self._in_flight: deque[_InFlight] = deque()
+        self._turn = ExitStack()
+        self._round: LoadRound | None = None
+        self._blocks_taken: Counter[str | None] = Counter()
+        self._finish: threading.Event | None = None
+        self._match: str | None = None
+        self._background: BackgroundMerge | None = None
+        self._erasure: Erasure | None = None
+        self._withdrawals: list[TableFile] = []
+        self._touched: dict[SourceTally, None] = {}
+        self._rejects: Pending = []
+        self._notices: Pending = []
+        self._pending_bytes = 0
+        self._pending_since: float | None = None
+
+    def follow(self, finish: threading.Event, match: str | None, aliases: dict[str, str]) -> pa.Table:
+        """Runs an endless source until `finish` is set. Each commit is a load of its own, so that each can be cited."""
+        if match:
+            # A wrong query must be found before anything is connected to.
+            Match(match)
+        (tally,) = self._all
+        tally.is_endless, tally.aliases = True, aliases
+        self._finish, self._match, self._background = finish, match, BackgroundMerge()
+        return self.run(workers=1)
+
+    def run(self, workers: int | None, bookmarks: Bookmarks | None = None) -> pa.Table:
+        """`bookmarks` stand in for those of the lake's own ledger."""
+        if workers is not None and workers < 1:
+            raise UsageError("A load needs at least one worker.")
+        if bookmarks is None:
+            bookmarks = latest_bookmarks(self._snapshot, list(self._tallies)) if self._snapshot else {}
+        reader = Reader(self._all, bookmarks, workers or available_cores(), self._finish)
+        # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
+        with self._turn, ExitStack() as running:
+            running.callback(reader.stop)
+            self._lanes = start_workers(
+                partial(LoadWorker, self._folder, self._options, self._match), self._processes(workers)
+            )
+            for lane in self._lanes:
+                running.callback(lane.close)
+            for block in reader.blocks():
+                self._take(block)
+            while self._in_flight:
+                self._deduplicate_next()
+            self._commit(last=True)
+        warn_about(self._all)
+        return pa.Table.from_pylist([tally.result_row() for tally in self._all], RESULT)
+
+    def _processes(self, workers: int | None) -> int:
+        if workers is None:
+            sizes = [tally.source.estimated_bytes for tally in self._all]
+            workers = available_cores() if None in sizes or sum(filter(None, sizes)) >= _SMALL_LOAD_BYTES else 1
+        return workers if workers > 1 else 0
+
+    def _take(self, block: Block) -> None:
+        if block.items:
+            # Lanes take blocks in turn, which fills their segments evenly. One small collection of many stays whole.
+            if len(self._tallies) == 1 or not 0 < self._blocks_taken[block.collection] < _BLOCKS_AHEAD:
+                self._lanes.append(self._lanes.pop(0))
+            self._blocks_taken[block.collection] += 1
+            lane = self._lanes[-1]
+            pieces = [event.piece for _, event in block.items if isinstance(event, Read)]
+            decoders = [(piece.decode, piece.arguments) for piece in pieces]
+            decoded = lane.call("decode", decoders, buffers=[piece.data for piece in pieces])
+            for piece in pieces:
+                piece.data = b""
+            self._in_flight.append(_InFlight(lane, block, decoded))
+        while self._in_flight and (
+            self._in_flight[0].decoded.done()
+            or len(self._in_flight) > _BLOCKS_AHEAD * len(self._lanes)
+            or not block.items
+        ):
+            self._deduplicate_next()
+        # When a stream pauses, what has come so far is made safe, and other writers get a turn.
+        patience = _FOLLOW_SECONDS if self._finish else COMMIT_SECONDS / 10
+        if not block.items and self._has_waited(patience):
+            self._commit()
+
+    def _deduplicate_next(self) -> None:
+        lane, block, future = self._in_flight.popleft()
+        decoded = future.result()
+        if block.collection and block.collection != self._collection:
+            self._hand_over_collection()
+            self._collection, self._number = block.collection, None
+        self._pending_since = self._pending_since or time.monotonic()
+        findings = iter(decoded.findings)
+        pieces, owners, id_parts = [], [], []
+        start = 0
+        for tally, event in block.items:
+            self._touched[tally] = None
+            bytes_read = self._status.bytes_read + event.fingerprint.size - tally.fingerprint.size
+            self._status = self._status._replace(bytes_read=bytes_read)
+            if isinstance(event, End):
+                tally.end(event)
+                continue
+            found = next(findings)
+            name, first_line = tally.locate(event)
+            ids = decoded.ids.slice(start, found.posts)
+            id_parts.append(tally.twins.number(ids, found.made_up) if found.made_up else ids)
+            start += found.posts
+            pieces.append((name, first_line, found.posts))
+            owners.append(tally)
+            tally.add(event, found)
+            self._rejects += [(tally, name, first_line + line, *rest) for line, *rest in found.rejects]
+            self._notices += [
+                (tally, name, first_line + line, kind, tally.aliases.get(subject or "", subject), *rest)
+                for line, kind, subject, *rest in found.notices
+            ]
+            self._pending_bytes += found.kept_bytes
+            records = self._status.records + found.posts + len(found.rejects) + len(found.notices)
+            self._status = self._status._replace(records=records)
+        if start:
+            completed = pa.concat_arrays(id_parts) if any(found.made_up for found in decoded.findings) else None
+            self._place(lane, decoded, completed, pieces, owners)
+        self._report(self._status)
+        if self._is_commit_due(lane):
+            self._commit()
+
+    def _place(
+        self,
+        lane: Worker,
+        decoded: Decoded,
+        ids: pa.Array | None,
+        pieces: list[tuple[str, int, int]],
+        owners: list[SourceTally],
+    ) -> None:
+        current, number = self._open_round()
+        owner_of = np.repeat(np.arange(len(pieces)), [posts for _, _, posts in pieces])
+        gone = np.zeros(len(owner_of), bool)
+        if self._erasure:
+            gone, lines = lane.call("withdrawn", ids).result()
+            for piece, line in zip(owner_of[gone].tolist(), lines.tolist(), strict=True):
+                owners[piece].counts["rejected"] += 1
+                self._rejects.append((owners[piece], pieces[piece][0], pieces[piece][1] + line, WITHDRAWN, b""))
+        # No copy is less full than one that is withdrawn, so none of those is kept.
+        post_ids = decoded.ids if ids is None else ids
+        decisions = current.deduplicator.decide(post_ids, np.where(gone, -1, decoded.fullness))
+        counts = (
+            np.bincount((owner_of * 3 + decisions.outcomes)[~gone], minlength=3 * len(pieces)).reshape(-1, 3).tolist()
+        )
+        for tally, by_outcome in zip(owners, counts, strict=True):
+            for outcome, count in zip(OUTCOMES, by_outcome, strict=False):
+                tally.counts[outcome] += count
+        if len(places := np.flatnonzero((decoded.is_edit | decisions.says_more) & ~gone)):
+            for place, (line, record) in zip(places.tolist(), lane.call("records", places).result(), strict=True):
+                (name, first_line, _), kind = pieces[owner_of[place]], EDIT if decoded.is_edit[place] else OTHER_COPY
+                subject = COPY_OF + post_ids[place].as_py()
+                self._notices.append((owners[owner_of[place]], name, first_line + line, kind, subject, record, None))
+                self._pending_bytes += len(record)
+        kept, sequence = decisions.outcomes != DUPLICATE, current.transaction.manifest.next_sequence
+        placement = Placement(self._collection, number, sequence, kept, decisions.repeated, pieces, ids)
+        current.write(lane, placement, decoded.size)
+
+    def _is_commit_due(self, lane: Worker) -> bool:
+        patience = _FOLLOW_SECONDS if self._finish and self._round else COMMIT_SECONDS
+        if self._pending_bytes > _MAX_PENDING_BYTES or self._has_waited(patience):
+            return True
+        # The lanes fill at the same pace, so all are sealed when the one that had a block last is full.
+        return bool(self._round and self._round.is_full(lane))
+
+    def _open_round(self) -> tuple[LoadRound, int]:
+        if self._round is None:
+            waiting = partial(self._report, self._status._replace(waiting=True))
+            transaction = self._turn.enter_context(open_transaction(self._folder, self._snapshot, waiting))
+            transaction.background = self._background
+            self._learn_withdrawals(transaction)
+            if self._finish:
+                self._number = None
+            elif self._number is not None and transaction.snapshot is not self._snapshot:
+                self._check_not_undone(transaction, self._number)
+            self._round = LoadRound(transaction)
+        manifest = self._round.transaction.manifest
+        # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
+        if self._number != manifest.last_load:
+            self._number = manifest.last_load = manifest.last_load + 1
+        self._round.deduplicator.turn_to(self._collection, manifest.last_load)
+        return self._round, manifest.last_load
+
+    def _learn_withdrawals(self, transaction: Transaction) -> None:
+        """At each turn, since something may be withdrawn while a load runs."""
+        if (files := WITHDRAWALS.files(transaction.manifest)) != self._withdrawals:
+            from tweetlake.write.erasure import Erasure
+
+            self._withdrawals, self._erasure = list(files), Erasure.of_lake(self._folder, transaction.manifest)
+            for lane in self._lanes:
+                lane.call("obey", self._erasure)
+
+    def _check_not_undone(self, transaction: Transaction, number: int) -> None:
+        if number not in LEDGER.read(self._folder, LEDGER.files(transaction.manifest), ["load"])["load"].to_numpy():
+            raise LakeError(f"Load {number} was undone while it ran, so it has stopped. Run it again to start afresh.")
+
+    def _hand_over_collection(self) -> None:
+        """Hands what has been read of the current collection to the round."""
+        tallies, own = list(self._touched), self._tallies.get(self._collection, [])
+        # A load of nothing but sources of some other kind leaves no trace.
+        if tallies and (self._number is not None or self._is_part or not all(one.is_refused for one in tallies)):
+            current, number = self._open_round()
+            about = current.transaction.manifest.collections.setdefault(self._collection, {})
+            if all(tally.finished for tally in own):
+                about |= agreed([tally.about for tally in own if not tally.is_refused]) | about
+            current.add_tallies(tallies, number, self._rejects, self._notices)
+        self._touched, self._rejects, self._notices = {}, [], []
+
+    def _commit(self, last: bool = False) -> None:
+        self._hand_over_collection()
+        if current := self._round:
+            current.commit(self._lanes, self._erasure)
+            if (last or self._finish) and merge_small_segments(current.transaction, self._tallies, bool(self._finish)):
+                current.transaction.commit()
+            self._snapshot = current.transaction.snapshot
+        self._round, self._pending_bytes, self._pending_since = None, 0, None
+        self._turn.close()
+
+    def _has_waited(self, seconds: float) -> bool:
+        return self._pending_since is not None and time.monotonic() - self._pending_since > seconds

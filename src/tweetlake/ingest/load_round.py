@@ -1,0 +1,68 @@
+"""What the next commit of a load will hold: posts in the lanes, and the accounts of the collections that it reached."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from tweetlake.index.sets import user_sets
+from tweetlake.ingest.deduplication import Deduplicator
+from tweetlake.ingest.ledger import SourceTally
+from tweetlake.ingest.load_worker import Placement
+from tweetlake.runtime.workers import Worker
+from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, REJECTS
+from tweetlake.write.deletions import notice_marks
+from tweetlake.write.transaction import Transaction
+
+if TYPE_CHECKING:
+    from tweetlake.write.erasure import Erasure
+
+# A reject or a notice: its source's account, then the columns of its table from `source` on.
+Pending = list[tuple[Any, ...]]
+
+
+class LoadRound:
+    def __init__(self, transaction: Transaction) -> None:
+        self.transaction = transaction
+        self.deduplicator = Deduplicator(transaction.snapshot.files)
+        self._posts: Counter[Worker] = Counter()
+        self._sizes: Counter[Worker] = Counter()
+        self._writes: deque[Future[None]] = deque()
+        self._ledger: list[tuple[Any, ...]] = []
+        self._rejects: list[tuple[Any, ...]] = []
+        self._notices: list[tuple[Any, ...]] = []
+
+    def write(self, lane: Worker, placement: Placement, block_bytes: int) -> None:
+        self.transaction.manifest.next_sequence += (count := int(placement.kept.sum()))
+        self._posts[lane] += count
+        self._sizes[lane] += block_bytes * count // len(placement.kept)
+        self._writes.append(lane.call("write", placement))
+        while self._writes and self._writes[0].done():
+            self._writes.popleft().result()
+
+    def is_full(self, lane: Worker) -> bool:
+        return self._posts[lane] >= SEGMENT_POSTS or self._sizes[lane] >= SEGMENT_BYTES
+
+    def add_tallies(self, tallies: Sequence[SourceTally], load: int, rejects: Pending, notices: Pending) -> None:
+        for tally in tallies:
+            self._ledger.append(tally.ledger_row(load, self.transaction.manifest.next_sequence))
+            self.transaction.manifest.next_sequence += 1
+        for located, pending in ((self._rejects, rejects), (self._notices, notices)):
+            located += [(tally.collection, load, tally.part, *rest) for tally, *rest in pending]
+
+    def commit(self, lanes: Sequence[Worker], erasure: "Erasure | None") -> None:
+        transaction, folder, manifest = self.transaction, self.transaction.folder, self.transaction.manifest
+        finishing = [lane.call("finish", user_sets(manifest)) for lane in lanes]
+        for write in self._writes:
+            write.result()
+        new_files = [transaction.add(*segments) for finish in finishing if (segments := finish.result())]
+        LEDGER.append(folder, manifest, LEDGER.table_of(self._ledger))
+        rejects, notices = REJECTS.table_of(self._rejects), NOTICES.table_of(self._notices)
+        for table, found in ((REJECTS, rejects), (NOTICES, notices)):
+            table.append(folder, manifest, erasure.blanked(found) if erasure else found)
+        marks = [self.deduplicator.marks(), notice_marks(transaction, new_files, notices)]
+        MARKS.append(folder, manifest, pa.concat_tables(marks))
+        transaction.commit()

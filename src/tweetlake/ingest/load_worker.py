@@ -1,0 +1,122 @@
+"""A worker's part of a load: decode a block, wait for the decisions on its ids, and write the posts that stay."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.errors import IndexerError
+from tweetlake.formats.batch import Batch, Findings
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.index.catalog import index_path
+from tweetlake.index.definitions import IndexSet
+from tweetlake.index.sidecars import index_segments
+from tweetlake.ingest.matching import Match
+from tweetlake.model.post import SCHEMA
+from tweetlake.runtime.arrays import Ints, Mask, to_arrow, to_ints, to_mask, whole
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Segment
+from tweetlake.write.group_writer import GroupWriter
+
+if TYPE_CHECKING:
+    from tweetlake.write.erasure import Erasure
+
+
+class Decoded(NamedTuple):
+    findings: list[Findings]
+    ids: pa.Array
+    fullness: Ints
+    is_edit: Mask
+    size: int
+
+
+class Placement(NamedTuple):
+    """What only the driver knows about a block's posts."""
+
+    collection: str
+    load: int
+    first_sequence: int
+    kept: Mask
+    repeated: Mask
+    # For each piece: its source, the number of its first line, and how many posts it has.
+    pieces: list[tuple[str, int, int]]
+    # All the ids, if the driver had to complete any.
+    ids: pa.Array | None
+
+
+class LoadWorker:
+    def __init__(self, folder: Folder, options: ReadOptions, match: str | None) -> None:
+        self._erasure: Erasure | None = None
+        self._folder, self._options = folder, options
+        self._match = Match(match) if match else None
+        self._waiting: deque[pa.Table] = deque()
+        self._group = GroupWriter(folder)
+
+    def obey(self, erasure: "Erasure") -> None:
+        self._erasure = erasure
+
+    def decode(self, decoders: list[tuple[Callable[..., int], tuple[Any, ...]]], pieces: Iterable[bytes]) -> Decoded:
+        batch = Batch(self._options)
+        findings = [
+            batch.end_piece(decode(data, batch, *arguments))
+            for (decode, arguments), data in zip(decoders, pieces, strict=True)
+        ]
+        posts = batch.table()
+        if self._match and len(posts):
+            posts = posts.filter(matches := self._match(posts))
+            for found, kept in zip(
+                findings, np.split(matches, np.cumsum([found.posts for found in findings])), strict=False
+            ):
+                places = np.cumsum(kept) - 1
+                found.posts, found.made_up = int(kept.sum()), [int(places[n]) for n in found.made_up if kept[n]]
+        if len(posts):
+            self._waiting.append(posts)
+        fullness, is_edit = to_ints(posts["fullness"]), to_mask(posts["is_edit"])
+        return Decoded(findings, whole(posts["id"]), fullness, is_edit, posts.get_total_buffer_size())
+
+    def records(self, places: Ints) -> list[tuple[int, bytes]]:
+        """The lines and source records of some posts of the oldest block."""
+        return list(zip(*self._waiting[0].select(["line", "raw"]).take(places).to_pydict().values(), strict=True))
+
+    def withdrawn(self, ids: pa.Array | None) -> tuple[Mask, Ints]:
+        """Which posts of the oldest block must not come in, and their lines."""
+        assert self._erasure
+        posts = self._waiting[0]
+        gone = self._erasure.erases(posts if ids is None else posts.set_column(0, "id", ids))
+        return gone, to_ints(posts["line"])[gone]
+
+    def write(self, placement: Placement) -> None:
+        """Writes the oldest block that has posts and is not written yet."""
+        posts = self._waiting.popleft()
+        count = int(placement.kept.sum())
+        if not count:
+            return
+        sources, first_lines, sizes = zip(*placement.pieces, strict=True)
+        columns = dict(zip(posts.column_names, posts.columns, strict=True)) | {
+            "source": pa.array(sources).take(to_arrow(np.repeat(np.arange(len(sizes)), sizes))),
+            "line": to_arrow(to_ints(posts["line"]) + np.repeat(first_lines, sizes)),
+            "collection": pa.repeat(placement.collection, len(posts)),
+            "load": to_arrow(np.full(len(posts), placement.load)),
+            "sequence": to_arrow(np.cumsum(placement.kept) + placement.first_sequence - 1),
+            "repeated": pa.array(placement.repeated),
+            "replaced_in": pa.nulls(len(posts), pa.int64()),
+            "deleted_in": pa.nulls(len(posts), pa.int64()),
+        }
+        if placement.ids is not None:
+            columns["id"] = placement.ids
+        posts = pa.Table.from_arrays([columns[name] for name in SCHEMA.names], schema=SCHEMA)
+        posts = posts if count == len(posts) else posts.filter(placement.kept)
+        self._group.write(self._erasure.cleaned(posts)[0] if self._erasure else posts)
+
+    def finish(self, user_indexes: Iterable[IndexSet]) -> list[Segment]:
+        segments = self._group.finish()
+        sizes = {segment.name: segment.posts for segment in segments}
+        for index_set in user_indexes if segments else ():
+            # The commit tries again, and tells the user.
+            with suppress(IndexerError):
+                path = index_path(self._folder, f"{segments[0].name}.{index_set.name}")
+                index_segments(self._folder, index_set, sizes, path)
+        return segments

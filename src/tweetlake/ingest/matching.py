@@ -1,0 +1,42 @@
+"""Keeping only the posts of a batch that a query matches."""
+
+from datetime import UTC
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.errors import QueryError
+from tweetlake.index.definitions import BUILT_IN, INTERNAL
+from tweetlake.index.reading import IndexFile
+from tweetlake.index.writing import build
+from tweetlake.query.indexes import Indexes
+from tweetlake.query.matchers import Listed
+from tweetlake.query.plan import Planner
+from tweetlake.query.rows import Rows
+from tweetlake.query.select import ORIGIN
+from tweetlake.query.syntax import parse, terms_of
+from tweetlake.runtime.arrays import NO_INTS, Mask
+
+_DEFINITIONS = [index for name, index in BUILT_IN.items() if name == "traits" or name not in INTERNAL | ORIGIN]
+
+
+class Match:
+    """Indexes each batch, so that a query means here exactly what it means in a lake."""
+
+    def __init__(self, query: str) -> None:
+        tree = parse(query)
+        if term := next((term for term in terms_of(tree) if term.operator in ORIGIN), None):
+            raise QueryError(f"--match cannot use '{term.text}': a post that arrives is in no lake yet.", term.position)
+        self._matcher = Planner({}, UTC, Listed(lambda file: NO_INTS), lambda term, matcher: matcher, Indexes()).plan(
+            tree
+        )
+
+    def __call__(self, posts: pa.Table) -> Mask:
+        matches = np.zeros(len(posts), bool)
+        with TemporaryDirectory() as folder:
+            build(path := Path(folder, "batch"), {"batch": len(posts)}, posts, _DEFINITIONS)
+            file = IndexFile(path)
+        matches[file.places(self._matcher.step(file).narrow(Rows(0, file.rows)).array())] = True
+        return matches

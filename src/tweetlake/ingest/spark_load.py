@@ -1,0 +1,191 @@
+"""A load on Spark.
+
+An executor loads one source into a scratch lake of its own, with the ordinary `Load`, and hands its files over under
+names that no commit has yet. The driver settles duplicates from the id indexes alone, has the segments with any
+rewritten, and commits. The files of a task that ran twice are never named.
+"""
+
+import shutil
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.errors import LoadWarning, UsageError
+from tweetlake.formats.read_options import ReadOptions
+from tweetlake.index.catalog import index_files
+from tweetlake.index.reading import IndexFile
+from tweetlake.ingest.deduplication import DUPLICATE, Deduplicator
+from tweetlake.ingest.ledger import Bookmarks, agreed, latest_bookmarks
+from tweetlake.ingest.load import Load, LoadStatus
+from tweetlake.ingest.report import RESULT
+from tweetlake.runtime.arrays import Mask, with_column
+from tweetlake.runtime.spark import Spark
+from tweetlake.sources.files import LiveSource, Source
+from tweetlake.store.files import download, publish, url_of
+from tweetlake.store.folder import Folder
+from tweetlake.store.head import read_head
+from tweetlake.store.manifest import Manifest, Segment, check_collection_name, listed_files
+from tweetlake.store.segments import row_groups
+from tweetlake.store.tables import COPY_OF, LEDGER, MARKS, NOTICES, OTHER_COPY, OUTCOMES, REJECTS, WITHDRAWALS
+from tweetlake.write.deletions import notice_marks
+from tweetlake.write.merging import merge_small_segments
+from tweetlake.write.rewriting import rewrite_on_spark
+from tweetlake.write.transaction import Transaction, open_transaction
+
+# Each source gets this many numbers for `sequence`, so that no task needs to know another's size.
+_SEQUENCES = 1 << 33
+# Other writers wait for a round, and a kill costs one.
+_TASKS_FOR_EACH_CORE = 8
+
+
+class _Task(NamedTuple):
+    folder: Folder
+    collection: str
+    part: int
+    source: Source
+    options: ReadOptions
+    bookmarks: Bookmarks
+    # What the scratch lake starts from: the load number, `sequence`, the withdrawals and the user's indexes.
+    start: Manifest
+
+
+class _Staged(NamedTuple):
+    manifest: Manifest
+    ledger: list[dict[str, Any]]
+    row: dict[str, Any]
+    warnings: list[str]
+
+    @property
+    def has_news(self) -> bool:
+        """A source that was skipped has no entry, and one of some other kind no bookmark."""
+        return bool(self.ledger and self.ledger[-1]["bookmark"])
+
+
+def load_on_spark(
+    spark: Spark,
+    folder: Folder,
+    collection: str,
+    sources: Sequence[Source | LiveSource],
+    options: ReadOptions,
+    report: Callable[[LoadStatus], None],
+) -> pa.Table:
+    check_collection_name(collection)
+    if not all(isinstance(source, Source) and source.size is not None for source in sources):
+        raise UsageError("Spark loads files and objects. Load a database or a pipe with the local engine.")
+    files = [
+        replace(source, path=source.path.absolute()) if source.path else source
+        for source in sources
+        if isinstance(source, Source)
+    ]
+    rows: list[dict[str, Any]] = []
+    number, step = None, max(spark.cores, 2) * _TASKS_FOR_EACH_CORE
+    for first in range(0, len(files), step):
+        with open_transaction(folder) as transaction:
+            manifest, transaction.run_merge = transaction.manifest, spark.run if not url_of(folder.root) else None
+            number = number if number == manifest.last_load else manifest.last_load + 1
+            bookmarks = latest_bookmarks(transaction.snapshot, [collection])
+            tasks: list[tuple[_Task]] = []
+            for part, source in enumerate(files[first : first + step], first):
+                start = Manifest(number - 1, manifest.next_sequence + len(tasks) * _SEQUENCES, indexes=manifest.indexes)
+                start.tables[WITHDRAWALS.name] = WITHDRAWALS.files(manifest)
+                tasks.append((_Task(folder, collection, part, source, options, bookmarks, start),))
+            staged = spark.map(_stage, tasks)
+            if is_kept := any(own.has_news for own in staged) or number == manifest.last_load:
+                manifest.last_load, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
+                _take_in(spark, transaction, collection, number, staged)
+                transaction.commit()
+                if merge_small_segments(transaction, [collection], False, spark):
+                    transaction.commit()
+        rows += [own.row | ({"load": None} if own.ledger and not is_kept else {}) for own in staged]
+        for message in (message for own in staged for message in own.warnings):
+            warnings.warn(message, LoadWarning, stacklevel=4)
+        sizes = [source.size or 0 for source in files]
+        report(LoadStatus(sum(sizes[: first + step]), sum(sizes), sum(row["records"] for row in rows)))
+    return pa.Table.from_pylist(rows, RESULT)
+
+
+def _stage(task: _Task) -> _Staged:
+    with TemporaryDirectory(prefix="tweetlake-") as name, warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always", LoadWarning)
+        with open_transaction(scratch := Folder(Path(name))) as transaction:
+            for path in listed_files(task.folder, task.start):
+                download(path, scratch.tables / path.name)
+            transaction.manifest = task.start
+            transaction.commit()
+        load = Load(scratch, {task.collection: [task.source]}, task.options, lambda status: None, None, task.part)
+        (row,) = load.run(workers=1, bookmarks=task.bookmarks).to_pylist()
+        manifest = read_head(scratch).manifest
+        ledger = LEDGER.read(scratch, LEDGER.files(manifest)).sort_by("entry").to_pylist()
+        manifest.tables = {table.name: table.files(manifest) for table in (REJECTS, NOTICES)}
+        # In a store, each machine builds the user's own indexes for itself.
+        indexes = index_files(scratch, manifest.groups, with_sidecars=not url_of(task.folder.root))
+        for path in [*listed_files(scratch, manifest), *indexes]:
+            (target := task.folder.root / path.relative_to(scratch.root)).parent.mkdir(parents=True, exist_ok=True)
+            publish(Path(shutil.move(path, target)))
+    return _Staged(manifest, ledger, row, [str(own.message) for own in warned if own.category is LoadWarning])
+
+
+def _take_in(spark: Spark, transaction: Transaction, collection: str, number: int, staged: list[_Staged]) -> None:
+    folder, manifest = transaction.folder, transaction.manifest
+    files: list[IndexFile] = []
+    marks, rewrites = [], []
+    others: list[tuple[Any, ...]] = []
+    about = manifest.collections.setdefault(collection, {})
+    about |= agreed([own.manifest.collections[collection] for own in staged if own.has_news]) | about
+    for own in (own for own in staged if own.ledger):
+        counts = np.zeros(3, np.int64)
+        for group in own.manifest.groups:
+            (deduplicator := Deduplicator([*transaction.snapshot.files, *files])).turn_to(collection, number)
+            files.append(
+                file := transaction.add(*(own.manifest.segments[name] for name in group.segments), group=group.name)
+            )
+            for name, rows in file.rows_by_segment().items():
+                decisions = deduplicator.decide(
+                    file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
+                )
+                counts += np.bincount(decisions.outcomes, minlength=3)
+                others += _other_copies(folder.segment(name), decisions.says_more, own.ledger[-1]["part"])
+                if (decisions.outcomes == DUPLICATE).any() or decisions.repeated.any():
+                    rewrites.append(
+                        (
+                            [manifest.segments[name]],
+                            partial(_deduplicated, decisions.outcomes != DUPLICATE, decisions.repeated),
+                        )
+                    )
+            marks.append(deduplicator.marks())
+        # The scratch lake knew only of copies within this source.
+        entry = own.ledger[-1] | {name: sum(row[name] for row in own.ledger) for name in OUTCOMES}
+        for row in (entry, own.row):
+            row |= {
+                "added": int(counts[0]),
+                "replaced": int(counts[1]),
+                "duplicates": row["duplicates"] + int(counts[2]),
+            }
+        LEDGER.append(folder, manifest, pa.Table.from_pylist([entry], LEDGER.schema))
+        for name, table_files in own.manifest.tables.items():
+            if table_files:
+                manifest.tables.setdefault(name, []).extend(table_files)
+    notices = NOTICES.read(folder, [file for own in staged for file in NOTICES.files(own.manifest)], ["id"])
+    NOTICES.append(folder, manifest, NOTICES.table_of(others))
+    MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(transaction, files, notices)]))
+    rewrite_on_spark(spark, transaction, rewrites)
+
+
+def _other_copies(segment: Path, wanted: Mask, part: int) -> Iterator[tuple[Any, ...]]:
+    """As rows of notices."""
+    for group in row_groups(segment, np.flatnonzero(wanted)) if wanted.any() else ():
+        for post in group.read(["collection", "load", "source", "line", "id", "raw"]).to_pylist():
+            collection, load, source, line, post_id, record = post.values()
+            yield collection, load, part, source, line, OTHER_COPY, COPY_OF + post_id, record, None
+
+
+def _deduplicated(kept: Mask, repeated: Mask, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    own = slice(start, start + len(posts))
+    return with_column(posts, "repeated", pa.array(repeated[own])).filter(kept[own])

@@ -1,1 +1,0 @@
-"""Proving that a lake is whole, copying it, bringing it back, and releasing its ids."""

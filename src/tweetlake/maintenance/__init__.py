@@ -1,0 +1,1 @@
+"""Looking after a lake: `compact`, `check`, `backup`, `restore`, `describe` and `rename`."""

@@ -1,0 +1,234 @@
+"""A backup folder: each of a lake's immutable files once, and a manifest for each point in time."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from tweetlake.errors import LakeError, NetworkError, UsageError
+from tweetlake.model.post import TIME
+from tweetlake.store.files import (
+    exists,
+    holds_anything,
+    names_in,
+    open_input,
+    path_named,
+    publish,
+    read_bytes,
+    remove,
+    sha256_of,
+    shown,
+    size_of,
+    write_bytes,
+)
+from tweetlake.store.folder import Folder, completing, flush
+from tweetlake.store.head import Head, is_current, read_head
+from tweetlake.store.manifest import Manifest, listed_files
+from tweetlake.store.tables import LEDGER, WITHDRAWALS, SideTable
+from tweetlake.store.write_lock import confirm_lock, write_lock
+
+_MARKER = "tweetlake-backup.txt"
+_ABOUT = """This folder holds backups of a tweetlake lake. Bring one back with `tweetlake restore`.
+
+points/  a JSON manifest for each point in time, with the SHA-256 of each of its files
+files/   the Parquet and WARC files that they name, each once
+"""
+_POINTS = pa.schema(
+    {"point": pa.int64(), "created_at": TIME, "load": pa.int64(), "posts": pa.int64(), "bytes": pa.int64()}
+)
+
+
+class Point(NamedTuple):
+    number: int
+    created_at: datetime
+    manifest: Manifest
+    # The number of the lake's manifest, which grows with each commit. 0 if the point does not state it.
+    commit: int
+
+
+class Backup:
+    def __init__(self, root: Path) -> None:
+        self.root, self.files = root, Folder(root / "files")
+
+    def points(self) -> list[Point]:
+        if not exists(self.root / _MARKER):
+            raise LakeError(f"There is no backup at {shown(self.root)}. Make one with `tweetlake backup`.")
+        return sorted(map(self._point, _json_files(self.root / "points")), key=lambda point: point.number)
+
+    def described(self, points: list[Point]) -> pa.Table:
+        """`posts` counts every stored copy."""
+        rows = [
+            (
+                number,
+                at,
+                manifest.last_load,
+                sum(own.posts for own in manifest.segments.values()),
+                sum(file.size for file in listed_files(self.files, manifest).values()),
+            )
+            for number, at, manifest, _ in points
+        ]
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(_POINTS)))
+
+    def add(self, lake: Folder, keep: int | None, verify: bool) -> pa.Table:
+        read_head(lake)
+        if self.root.resolve().is_relative_to(lake.root.resolve()):
+            raise UsageError("A backup cannot lie inside its lake. Name a folder elsewhere, best on another disk.")
+        is_taken = holds_anything(self.root)
+        if is_taken and not exists(self.root / _MARKER):
+            raise UsageError(f"{shown(self.root)} holds other files and is not a backup. Name a new or empty folder.")
+        if not is_taken:
+            write_bytes(self.root / _MARKER, _ABOUT.encode())
+        with write_lock(self.root):
+            # Read under the lock, so that of two backups at once the later has the later commit.
+            points, head = self.points(), read_head(lake)
+            if head.manifest.identity and {point.manifest.identity for point in points} - {head.manifest.identity, ""}:
+                raise UsageError(f"{shown(self.root)} holds backups of another lake. Name a folder for this one.")
+            if points and not self._descends_from(points[-1], lake, head):
+                raise UsageError(
+                    f"The lake at {shown(lake.root)} lacks changes that point {points[-1].number} of "
+                    f"{shown(self.root)} has: it is an older copy, or was restored from an older point. "
+                    "Back up the current lake, or name a new folder for this one. Nothing was changed."
+                )
+            # Pruning makes the points that stay the only copy.
+            verify = verify or (keep is not None and len(points) >= keep)
+            while True:
+                try:
+                    copied = copy_files(lake, self.files, head.manifest, verify)
+                    break
+                except LakeError:
+                    # A withdrawal, or an hour of other writes, may have removed a file meanwhile.
+                    if is_current(lake, head):
+                        raise
+                    head = read_head(lake)
+            confirm_lock(self.root)
+            point = Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest, head.number)
+            points.append(point)
+            _write_json(
+                self.root / f"points/{point.number}.json",
+                {
+                    "created_at": point.created_at.isoformat(),
+                    "commit": point.commit,
+                    "manifest": json.loads(head.manifest.to_json()),
+                },
+            )
+            pruned = self._prune(points, keep or len(points))
+        with suppress(OSError, NetworkError):
+            _write_json(
+                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json", shown(self.root)
+            )
+        return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
+
+    def _descends_from(self, point: Point, lake: Folder, head: Head) -> bool:
+        """Whether the lake has been through all that the point has. A copy of its folder has the same identity."""
+        then, now = point.manifest, head.manifest
+        if head.number < point.commit or now.last_load < then.last_load or now.next_sequence < then.next_sequence:
+            return False
+
+        def rows(table: SideTable, columns: list[str]) -> list[set[tuple[Any, ...]]]:
+            """The point's and the lake's, from the files that they do not share."""
+            shared = set(table.files(then)) & set(table.files(now))
+            tables = (
+                table.read(folder, [file for file in table.files(manifest) if file not in shared], columns)
+                for folder, manifest in ((self.files, then), (lake, now))
+            )
+            return [set(zip(*found.to_pydict().values(), strict=True)) for found in tables]
+
+        withdrawn_then, withdrawn_now = rows(WITHDRAWALS, ["kind", "id"])
+        loaded_then, loaded_now = rows(LEDGER, ["load", "loaded_at"])
+        # `undo` and `drop` remove whole loads, but no number is given twice.
+        reused = {load for load, _ in loaded_then - loaded_now} & {load for load, _ in loaded_now}
+        return withdrawn_then <= withdrawn_now and not reused
+
+    def _prune(self, points: list[Point], keep: int) -> int:
+        """Points go before their files, so that none is ever listed without them."""
+        for point in points[:-keep]:
+            remove(self.root / f"points/{point.number}.json")
+        publish(self.root / "points")
+        needed = {path for point in points[-keep:] for path in listed_files(self.files, point.manifest)}
+        directories = [self.files.root / name for name in names_in(self.files.root)]
+        for path in [
+            *(own / name for own in directories for name in names_in(own)),
+            *self.root.glob("points/.partial-*"),
+        ]:
+            if path not in needed:
+                remove(path)
+        return len(points[:-keep])
+
+    def _point(self, path: Path) -> Point:
+        try:
+            content = json.loads(read_bytes(path))
+            return Point(
+                int(path.stem),
+                datetime.fromisoformat(content["created_at"]),
+                Manifest.from_json(json.dumps(content["manifest"]).encode()),
+                content.get("commit", 0),
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise LakeError(f"{path} is damaged ({error}). Move it away to use the other points.") from error
+
+
+def backups_holding(lake: Folder, first_load: int) -> Iterator[str]:
+    """The backups of a lake that were made after a load, with their points."""
+    for note in _json_files(lake.root / "backups"):
+        backup = Backup(path_named(json.loads(read_bytes(note))))
+        try:
+            if numbers := [str(point.number) for point in backup.points() if point.manifest.last_load >= first_load]:
+                yield f"{shown(backup.root)} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+        except (LakeError, NetworkError, OSError):
+            yield f"{shown(backup.root)} (not at hand)"
+
+
+def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: bool) -> int:
+    """Copies the files that the target lacks, checking each on the way. Returns the bytes copied."""
+
+    def copy(path: Path) -> int:
+        copied, listed = target.root / path.relative_to(source.root), files[path]
+        # A file that the source has lost is an error even if the target has it, or a nightly run would never tell.
+        if all(size_of(own) == listed.size for own in (path, copied)) and (
+            not verify_old or sha256_of(copied) == listed.sha256
+        ):
+            return 0
+        copy_checked(path, copied, listed.sha256)
+        return listed.size
+
+    files = listed_files(source, manifest)
+    # More threads than cores, since some wait for the disk.
+    with ThreadPoolExecutor(6) as pool:
+        size = sum(pool.map(copy, files))
+    for directory in [*target.root.glob("*/"), *([target.root] if files else [])]:
+        publish(directory)
+    return size
+
+
+def copy_checked(source: Path, target: Path, sha256: str) -> None:
+    damaged = LakeError(
+        f"{shown(source)} is missing or damaged, so it was not copied. `tweetlake check` says what a lake's file held."
+    )
+    if not exists(source):
+        raise damaged
+    target.parent.mkdir(parents=True, exist_ok=True)
+    digest, buffer = hashlib.sha256(), memoryview(bytearray(1 << 20))
+    with completing(target) as partial:
+        with open_input(source) as reader, partial.open("wb") as writer:
+            while size := reader.readinto(buffer):  # type: ignore[attr-defined]
+                digest.update(buffer[:size])
+                writer.write(buffer[:size])
+        if digest.hexdigest() != sha256:
+            raise damaged
+        flush(partial)
+    publish(target)
+
+
+def _json_files(directory: Path) -> list[Path]:
+    return [directory / name for name in sorted(names_in(directory)) if name.endswith(".json") and name[0] != "."]
+
+
+def _write_json(path: Path, content: Any) -> None:
+    write_bytes(path, json.dumps(content).encode())

@@ -1,0 +1,99 @@
+"""Bringing a backup's point back as a new lake, without what has been withdrawn or deleted since."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tweetlake.compliance.withdraw import find, withdraw
+from tweetlake.errors import LakeError, UsageError
+from tweetlake.index.catalog import index_path
+from tweetlake.maintenance.backup import Backup, Point, copy_files
+from tweetlake.store.commits import commit, locked_for_writing, make_folder
+from tweetlake.store.files import names_in, publish, shown, url_of
+from tweetlake.store.folder import Folder, flush
+from tweetlake.store.head import read_head
+from tweetlake.store.manifest import Manifest, TableFile
+from tweetlake.store.tables import MARKS, NOTICES, WITHDRAWALS
+from tweetlake.write.deletions import notice_marks
+from tweetlake.write.erasure import LAKE_WIDE, Erasure
+from tweetlake.write.locations import hide_scrubbed_locations
+from tweetlake.write.transaction import open_transaction
+
+
+def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
+    """The lake gets its name only when it is whole."""
+    if not (points := backup.points()):
+        raise LakeError(f"{shown(backup.root)} has no finished backup.")
+    if not (chosen := [point for point in points if number in (None, point.number)]):
+        raise UsageError(f"There is no point {number}. `tweetlake restore BACKUP --list` shows them.")
+    if root.is_file() or names_in(root):
+        raise UsageError(f"{shown(root)} is not empty, and a restore never overwrites. Name a new folder with --lake.")
+    manifest = chosen[-1].manifest
+    # A lake that was itself restored may know less than an older point, so every point's list counts.
+    lists = {file for point in points for file in WITHDRAWALS.files(point.manifest)} - set(WITHDRAWALS.files(manifest))
+    later = WITHDRAWALS.read(backup.files, sorted(lists)).group_by(WITHDRAWALS.schema.names).aggregate([])
+    partial = Path(mkdtemp()) if url_of(root) else root.resolve().with_name(f".{root.name}.restoring")
+    shutil.rmtree(partial, ignore_errors=True)
+    try:
+        _copy_as_lake(backup.files, folder := Folder(partial), manifest)
+        _obey_later_notices(folder, backup.files, points[points.index(chosen[-1]) + 1 :])
+        with open_transaction(folder) as transaction:
+            if erasure := Erasure.of(later):
+                withdraw(transaction, later, find(transaction.snapshot, erasure))
+        if url_of(root):
+            # Only now does anything go to the store, so it never holds what was withdrawn.
+            _copy_as_lake(folder, Folder(root), transaction.manifest)
+        else:
+            partial.replace(root.resolve())
+            flush(root.resolve().parent)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    return backup.described(points).append_column("restored", [[point is chosen[-1] for point in points]])
+
+
+def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> None:
+    """They make one new load, so that the point's own loads select what they did."""
+    with open_transaction(folder) as transaction:
+        manifest, own_files = transaction.manifest, NOTICES.files(transaction.manifest)
+        files = dict.fromkeys(
+            file for point in later for file in NOTICES.files(point.manifest) if file not in own_files
+        )
+        # By content, since the loads of a lake that was itself restored have other numbers.
+        known = {key for key, _ in _lake_wide(folder, own_files if files else [])}
+        if not (notices := {key: notice for key, notice in _lake_wide(backup, files) if key not in known}):
+            return
+        manifest.last_load += 1
+        origin = {"collection": None, "source": None, "load": manifest.last_load, "part": 0}
+        in_order = sorted(notices.values(), key=itemgetter("load", "part", "line"))
+        rows = pa.Table.from_pylist(
+            [own | origin | {"line": line} for line, own in enumerate(in_order)], NOTICES.schema
+        )
+        NOTICES.append(folder, manifest, rows)
+        MARKS.append(folder, manifest, notice_marks(transaction, [], rows))
+        transaction.commit()
+    hide_scrubbed_locations(transaction.snapshot)
+
+
+def _lake_wide(folder: Folder, files: Iterable[TableFile]) -> Iterator[tuple[object, dict[str, Any]]]:
+    for file in files:
+        for notice in NOTICES.read(folder, [file]).filter(pc.field("kind").isin(LAKE_WIDE)).to_pylist():
+            yield (notice["kind"], notice["id"], notice["record"]), notice
+
+
+def _copy_as_lake(source: Folder, target: Folder, manifest: Manifest) -> None:
+    make_folder(target)
+    with locked_for_writing(target):
+        head = commit(target, read_head(target), Manifest())
+        copy_files(source, target, manifest, verify_old=False)
+        for group in manifest.groups:
+            if (built := index_path(source, group.name)).exists():
+                target.indexes.mkdir(exist_ok=True)
+                publish(Path(shutil.copy(built, index_path(target, group.name))), keep_cached=True)
+        manifest.retired = {}
+        commit(target, head, manifest)

@@ -1,0 +1,1 @@
+"""A post's columns, and the fixed values of options."""

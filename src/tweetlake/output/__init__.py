@@ -1,0 +1,1 @@
+"""Writing any table as text, a file or a chart."""

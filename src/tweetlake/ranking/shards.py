@@ -1,0 +1,120 @@
+"""The files that `serve` prepares: a word table and a contact table for some segments.
+
+Questions use them if they are there. A part is not tied to an index group, so no merge of groups makes it stale. When
+one of its segments is replaced, those posts are passed over and a small new part holds their successors.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.index.container import Container, ContainerWriter
+from tweetlake.index.reading import IndexFile
+from tweetlake.query.rows import Rows
+from tweetlake.query.selected import Selected
+from tweetlake.ranking.impact import WORDED_POSTS
+from tweetlake.ranking.word_lists import StopWords
+from tweetlake.runtime.arrays import Ints, Mask, gathered, join, offsets_of
+from tweetlake.store.files import exists
+from tweetlake.store.folder import Folder, completing, flush, new_name
+from tweetlake.store.manifest import Manifest
+
+# Raised whenever the tables change.
+_VERSION = 1
+# Making a part takes memory in step with this, and each part adds a little to every request.
+SHARD_POSTS = 1_400_000
+
+
+class Shard:
+    def __init__(self, path: Path) -> None:
+        self.path, self._container = path, Container(path)
+        self.segments: dict[str, int] = self._container.directory["segments"]
+        self.starts = dict(
+            zip(self.segments, offsets_of(np.array(list(self.segments.values()))).tolist(), strict=False)
+        )
+        self.size = sum(self.segments.values())
+
+    def array(self, name: str) -> Any:
+        return self._container.plain(name).reshape(self._container.directory[f"{name}.shape"])
+
+    def table(self, kind: Any, left_out: Mask | None = None) -> Any:
+        from tweetlake.runtime.kernels import read_only
+
+        table = kind(*(self.array(f"{kind.__name__}.{name}") for name in kind._fields))
+        return table if left_out is None else table._replace(hidden=read_only(left_out[table.places]))
+
+
+class Cover:
+    """Which part serves each segment of a manifest."""
+
+    def __init__(self, directory: Path, manifest: Manifest, stop: StopWords, opened: Sequence[Shard] = ()) -> None:
+        known = {part.path: part for part in opened if part.path.name.endswith(_suffix(stop))}
+        for path in directory.glob(f"part-*{_suffix(stop)}"):
+            with suppress(OSError, ValueError):
+                known[path] = known.get(path) or Shard(path)
+        self.missing = {name: segment.posts for name, segment in manifest.segments.items()}
+
+        def merit(part: Shard) -> tuple[int, int, bool, Path]:
+            return sum(self.missing.get(name, 0) for name in part.segments), -part.size, part.path.exists(), part.path
+
+        self.parts: dict[Shard, list[str]] = {}
+        for part in sorted(known.values(), key=merit, reverse=True):
+            if served := [name for name in part.segments if self.missing.pop(name, None)]:
+                self.parts[part] = served
+        self._part_of = {name: part for part, served in self.parts.items() for name in served}
+
+    def places(self, file: IndexFile, rows: Ints) -> Iterator[tuple[Shard, Ints, Ints]]:
+        """For each segment: its part, which of the rows lie in it, and their places in the part."""
+        places = file.places(rows)
+        order, done = np.argsort(places), 0
+        for name, positions in file.by_segment(places[order]).items():
+            part = self._part_of[name]
+            yield part, order[done : (done := done + len(positions))], positions + part.starts[name]
+
+    def left_out(self, selected: Selected) -> dict[Shard, Mask | None]:
+        """For each part, the places of the posts that are not selected. It costs in step with their number."""
+        places: dict[Shard, list[Ints]] = {
+            part: [np.arange(size) + part.starts[name] for name, size in part.segments.items() if name not in served]
+            for part, served in self.parts.items()
+        }
+        for file, rows in zip(selected.snapshot.files, selected.rows, strict=True):
+            for part, _, found in self.places(file, Rows(0, file.rows).without(rows).array()):
+                places[part].append(found)
+        return {
+            part: np.bincount(join(found), minlength=part.size) > 0 if found else None for part, found in places.items()
+        }
+
+
+def write_shard(directory: Path, folder: Folder, segments: Mapping[str, int], stop: StopWords) -> None:
+    from tweetlake.ranking.contact_table import CONTACT_COLUMNS, contact_table
+    from tweetlake.ranking.word_table import RANGE_COLUMNS, word_table
+    from tweetlake.store.segments import row_groups
+
+    def batches(columns: Sequence[str]) -> Iterator[pa.Table]:
+        return (group.read(columns) for name in segments for group in row_groups(folder.segment(name)))
+
+    def add(table: Any) -> None:
+        for name, array in table._asdict().items():
+            writer.plain(f"{type(table).__name__}.{name}", array.reshape(-1))
+            writer.note(f"{type(table).__name__}.{name}.shape", array.shape)
+
+    directory.mkdir(parents=True, exist_ok=True)
+    with completing(directory / f"{new_name('part')}{_suffix(stop)}") as partial:
+        with partial.open("wb") as file:
+            writer = ContainerWriter(file)
+            writer.note("segments", dict(segments))
+            add(word_table(gathered(batches(RANGE_COLUMNS), WORDED_POSTS), stop))
+            pa.default_memory_pool().release_unused()
+            add(contact_table(batches(CONTACT_COLUMNS)))
+            writer.finish()
+        flush(partial)
+        if not all(exists(folder.segment(name)) for name in segments):
+            raise FileNotFoundError("a withdrawal has removed a segment meanwhile")
+
+
+def _suffix(stop: StopWords) -> str:
+    return f".{stop.digest}.v{_VERSION}.index"

@@ -1,0 +1,1 @@
+"""Where work runs: worker processes, threads, Spark and compiled loops, with helpers for arrays and streams."""

@@ -1,0 +1,79 @@
+"""Compiling tight loops. Importing this takes a third of a second, so plain questions do not."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import pyarrow as pa
+from numba.typed import List
+
+from tweetlake.runtime.arrays import Ints, Numbers, text_buffers
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compiled on first use, and cached. The cache follows only the kernel's own file, so keep its callees there."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: F) -> F:
+    """For a short function that kernels call in a tight loop."""
+    return cast(F, numba.njit(cache=True, inline="always")(function))
+
+
+def loose_kernel(function: F) -> F:
+    """As `kernel`, but free to reorder sums, which lets it work on many numbers at once."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
+def read_only(values: Numbers, kind: Any = None) -> Numbers:
+    """Mapped arrays are read-only, and a kernel would be compiled a second time for writable ones."""
+    values = np.ascontiguousarray(values, kind).view()
+    values.flags.writeable = False
+    return values
+
+
+def kernel_list(items: Iterable[Any]) -> Any:
+    """A list that kernels take without converting it. `List(items)` would compile in each process."""
+    first, *others = items
+    listed = _list_of(first)
+    for item in others:
+        _append(listed, item)
+    return listed
+
+
+@kernel
+def _list_of(first: Any) -> Any:
+    listed = List()
+    listed.append(first)
+    return listed
+
+
+@kernel
+def _append(listed: Any, item: Any) -> None:
+    listed.append(item)
+
+
+@kernel
+def hash_of(data: Any) -> int:
+    """A positive 63-bit number that stands for these bytes."""
+    state = np.uint64(len(data))
+    for byte in data:
+        state = (state + np.uint64(byte) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(29)
+    state *= np.uint64(0xBF58476D1CE4E5B9)
+    return max(np.int64((state ^ state >> np.uint64(32)) >> np.uint64(1)), 1)  # type: ignore[return-value]
+
+
+@kernel
+def _hashes(offsets: Numbers, data: Numbers) -> Ints:
+    hashes = np.empty(len(offsets) - 1, np.int64)
+    for number in range(len(hashes)):
+        hashes[number] = hash_of(data[offsets[number] : offsets[number + 1]])
+    return hashes
+
+
+def hashes_of(texts: pa.Array) -> Ints:
+    return _hashes(*map(read_only, text_buffers(texts)))

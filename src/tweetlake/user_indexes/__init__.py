@@ -1,0 +1,1 @@
+"""Indexes that a user defines: reading a definition, adding, dropping and scanning."""

@@ -1,0 +1,94 @@
+"""Replacing segments with ones that hold their edited posts."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from tweetlake.index.catalog import index_path
+from tweetlake.model.post import FULL_SCHEMA, SCHEMA
+from tweetlake.query.fetch import in_threads
+from tweetlake.runtime.arrays import gathered
+from tweetlake.runtime.spark import Spark
+from tweetlake.runtime.workers import map_in_workers, processes_for
+from tweetlake.store.files import publish
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Segment
+from tweetlake.store.segments import ROW_GROUP_POSTS, SegmentWriter, in_runs, is_enriched, row_groups
+from tweetlake.write.group_writer import GroupWriter
+from tweetlake.write.transaction import Transaction
+
+# Changes one row group of a segment. It also gets the position of its first row in the segment.
+Edit = Callable[[Segment, int, pa.Table], pa.Table]
+# Segments that become one.
+Merger = Sequence[Segment]
+_ROW_GROUP_BYTES = 8 << 20
+
+
+def rewrite(transaction: Transaction, mergers: Sequence[Merger], edit: Edit, in_workers: bool = False) -> None:
+    """`in_workers` is for an edit that can be sent to other processes, and that runs much Python."""
+    sizes = {number: sum(segment.posts for segment in merger) for number, merger in enumerate(mergers)}
+    runs = [[mergers[number] for number in run] for run in in_runs(sizes)]
+    work = partial(_rewritten, transaction.folder, edit)
+    if in_workers:
+        _replace(
+            transaction, mergers, map_in_workers(work, [(run,) for run in runs], processes_for(sum(sizes.values())))
+        )
+    else:
+        _replace(transaction, mergers, in_threads(work, runs))
+
+
+def rewrite_on_spark(spark: Spark, transaction: Transaction, jobs: Sequence[tuple[Merger, Edit]]) -> None:
+    """As `rewrite`, but on executors, and with an edit for each merger."""
+    _replace(
+        transaction, [merger for merger, _ in jobs], spark.map(_published, [(transaction.folder, *job) for job in jobs])
+    )
+
+
+def annotated(folder: Folder, segment: Segment, edit: Edit) -> Segment:
+    """For an edit of the enriched columns alone. It builds no index, since `Change.swap` keeps the one there is."""
+    writer = SegmentWriter(folder, FULL_SCHEMA)
+    for posts in _edited(folder, [segment], edit, FULL_SCHEMA):
+        writer.write(posts)
+    return writer.close()
+
+
+def unchanged(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    return posts
+
+
+def _replace(transaction: Transaction, mergers: Iterable[Merger], groups: Iterable[list[Segment]]) -> None:
+    transaction.remove(segment.name for merger in mergers for segment in merger)
+    for segments in filter(None, groups):
+        transaction.add(*segments)
+
+
+def _published(folder: Folder, merger: Merger, edit: Edit) -> list[Segment]:
+    for segment in (segments := _rewritten(folder, edit, [merger])):
+        publish(folder.segment(segment.name))
+        publish(index_path(folder, segment.name))
+    return segments
+
+
+def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger]) -> list[Segment]:
+    target = GroupWriter(folder)
+    for merger in mergers:
+        schema = FULL_SCHEMA if any(is_enriched(folder.segment(segment.name)) for segment in merger) else SCHEMA
+        for posts in _edited(folder, merger, edit, schema):
+            target.write(posts)
+        target.end_segment()
+    return target.finish()
+
+
+def _edited(folder: Folder, merger: Merger, edit: Edit, schema: pa.Schema) -> Iterator[pa.Table]:
+    def one_by_one() -> Iterator[pa.Table]:
+        groups = [(group, segment) for segment in merger for group in row_groups(folder.segment(segment.name))]
+        done = dict.fromkeys(merger, 0)
+        for group, segment in sorted(groups, key=lambda pair: pair[0].first_sequence):
+            posts = group.read(schema.names)
+            yield edit(segment, done[segment], posts)
+            done[segment] += len(posts)
+
+    # An executor's folder for a lake in a store starts empty.
+    folder.posts.mkdir(parents=True, exist_ok=True)
+    return gathered(one_by_one(), ROW_GROUP_POSTS // 2, _ROW_GROUP_BYTES)

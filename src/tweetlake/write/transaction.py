@@ -1,0 +1,225 @@
+"""The one write path: take a turn, replace some segments with others, and commit."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
+from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
+from tweetlake.index.definitions import BUILT_IN
+from tweetlake.index.reading import IndexFile, Numbered
+from tweetlake.index.sets import every_set, user_sets
+from tweetlake.index.sidecars import holds_any, open_sidecar
+from tweetlake.index.writing import copy_renamed, merge
+from tweetlake.model.post import ENRICHED
+from tweetlake.query.snapshot import Snapshot
+from tweetlake.runtime.arrays import Mask
+from tweetlake.runtime.workers import run_in_worker
+from tweetlake.store.commits import GRACE_SECONDS, commit, locked_for_writing, make_folder
+from tweetlake.store.files import publish, remove, shown, url_of
+from tweetlake.store.folder import Folder, new_name, partial_name
+from tweetlake.store.head import NO_COMMIT, read_head
+from tweetlake.store.link_tables import LINK_TABLES, PAGES
+from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
+from tweetlake.store.tables import NOTICES, SIDE_TABLES
+from tweetlake.store.tiers import due_merges
+from tweetlake.write.background_merge import BackgroundMerge
+
+_SMALL_MERGE_POSTS = 500_000
+_HEX = "[0-9a-f]" * 20
+
+
+class Transaction:
+    """Edits `manifest`, a copy of the snapshot's. Nothing is visible until `commit`."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.folder = snapshot.folder
+        # With this, large merges do not hold a commit up.
+        self.background: BackgroundMerge | None = None
+        # Where large merges run, if not in a process on this machine.
+        self.run_merge: Callable[..., None] | None = None
+        self._start(snapshot)
+
+    def add(self, *segments: Segment, group: str | None = None) -> IndexFile:
+        """Takes in sealed segments with the index file that covers them, which for one segment has its name."""
+        self.manifest.segments |= {segment.name: segment for segment in segments}
+        self.manifest.groups.append(added := IndexGroup(group or segments[0].name, tuple(own.name for own in segments)))
+        self._files[added.name] = open_group(self.folder, added)
+        return self._files[added.name]
+
+    def swap(self, successors: Mapping[str, Segment]) -> None:
+        """For segments that were written again with only their enriched columns changed. Their indexes are copied."""
+        self.remove(successors)
+        self.manifest.segments |= {segment.name: segment for segment in successors.values()}
+        names = {old: segment.name for old, segment in successors.items()}
+        unaffected = [own for own in every_set(self.manifest) if set(own.columns).isdisjoint(ENRICHED.names)]
+        self.folder.indexes.mkdir(exist_ok=True)
+        for place, old in enumerate(self.manifest.groups):
+            if names.keys().isdisjoint(old.segments):
+                continue
+            new = IndexGroup(new_name("group"), tuple(names.get(name, name) for name in old.segments))
+            copy_renamed(index_path(self.folder, new.name), self._files[old.name], names)
+            self.manifest.groups[place], self._files[new.name] = new, open_group(self.folder, new)
+            for index_set in unaffected:
+                with suppress(FileNotFoundError, ValueError):
+                    beside = Numbered(index_path(self.folder, f"{old.name}.{index_set.name}"))
+                    copy_renamed(index_path(self.folder, f"{new.name}.{index_set.name}"), beside, names)
+                    beside.path.unlink()
+
+    def index_files(self) -> list[tuple[IndexFile, Mask]]:
+        """Those that cover the changed manifest, each with which of its rows are still there."""
+        files = [self._files[group.name] for group in self.manifest.groups]
+        stays = [
+            np.repeat([name in self.manifest.segments for name in file.segments], np.diff(file.segment_starts))
+            for file in files
+        ]
+        return [(file, own[file.places(np.arange(file.rows))]) for file, own in zip(files, stays, strict=True)]
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            del self.manifest.segments[name]
+
+    def commit(self, eager: bool = False) -> None:
+        """Merges the index files and side tables that are due, or with `eager` all that fit together, and commits."""
+        self._merge_indexes(eager)
+        self._update_user_indexes()
+        for table in (*SIDE_TABLES, *LINK_TABLES):
+            table.merge(self.folder, self.manifest, eager)
+        retired = self.manifest.retired
+        self.manifest.retired = {name: at for name, at in retired.items() if time.time() - at < GRACE_SECONDS}
+        if self.manifest == self.snapshot.manifest:
+            return
+        before, after = ({group.name for group in own.groups} for own in (self.snapshot.manifest, self.manifest))
+        is_remote = url_of(self.folder.root)
+        for name in after - before if is_remote else ():
+            publish(index_path(self.folder, name), keep_cached=True)
+        head = commit(self.folder, self.snapshot.head, self.manifest)
+        for name in {*before, *self._files} - after if is_remote else ():
+            remove(index_path(self.folder, name))
+        sweep(self.folder, head.manifest, self._started)
+        self._start(Snapshot(self.folder, head, self._files))
+
+    def _start(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.manifest = snapshot, snapshot.manifest.copy()
+        self._files = dict(snapshot.opened)
+        self._started = time.time()
+
+    def _update_user_indexes(self) -> None:
+        known = {index_set.name for index_set in user_sets(self.snapshot.manifest)}
+        for index_set in user_sets(self.manifest):
+            try:
+                for group in self.manifest.groups:
+                    if group.name not in self.snapshot.opened or index_set.name not in known:
+                        open_sidecar(self.folder, group.name, open_group(self.folder, group), index_set)
+            except IndexerError as error:
+                # Posts matter more than an index, which the first question that needs it completes.
+                warnings.warn(f"{error} The posts are kept.", LoadWarning, stacklevel=2)
+
+    def _merge_indexes(self, eager: bool) -> None:
+        segments = self.manifest.segments
+        groups = [
+            group._replace(segments=kept)
+            for group in self.manifest.groups
+            if (kept := tuple(name for name in group.segments if name in segments))
+        ]
+        if self.background and (result := self.background.take_result()):
+            members, finished = result
+            if all(member in groups for member in members):
+                groups = self._replaced(groups, members, finished.rename)
+            finished.unlink(missing_ok=True)
+        for members in due_merges(groups, self.manifest.posts_in, GROUP_POSTS, eager):
+            if self.background and sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS:
+                target = self.folder.indexes / f"{partial_name()}.index"
+                self.background.start(members, target, partial(self._merger(members), target))
+            else:
+                groups = self._replaced(groups, members, self._merger(members))
+        # A file that has lost segments is rewritten without them, by a merge with nothing.
+        for group in list(groups):
+            if group.name in self._files and len(group.segments) < len(self._files[group.name].segments):
+                groups = self._replaced(groups, [group], self._merger([group]))
+        self.manifest.groups = groups
+
+    def _replaced(
+        self, groups: list[IndexGroup], members: list[IndexGroup], write: Callable[[Path], object]
+    ) -> list[IndexGroup]:
+        merged = IndexGroup(new_name("group"), tuple(name for group in members for name in group.segments))
+        write(index_path(self.folder, merged.name))
+        return [merged if group == members[0] else group for group in groups if group not in members[1:]]
+
+    def _merger(self, members: list[IndexGroup]) -> Callable[[Path], None]:
+        for group in members:
+            # This process may have mapped a file that has since been deleted.
+            covered = tuple(self._files[group.name].segments) if group.name in self._files else group.segments
+            open_group(self.folder, group._replace(segments=covered))
+        sources = [index_path(self.folder, group.name) for group in members]
+        segments = [name for group in members for name in group.segments]
+        run = (
+            partial(self.run_merge or run_in_worker, merge)
+            if sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS
+            else merge
+        )
+        return lambda target: run(target, sources, segments, list(BUILT_IN.values()))
+
+
+@contextmanager
+def open_transaction(
+    folder: Folder, previous: Snapshot | None = None, on_wait: Callable[[], None] = lambda: None
+) -> Iterator[Transaction]:
+    """A turn to write. If it fails, the files that it wrote and did not commit are removed."""
+    try:
+        make_folder(folder)
+        with locked_for_writing(folder, on_wait):
+            started = time.time()
+            if (head := read_head(folder)).version == NO_COMMIT:
+                commit(folder, head, Manifest())
+            try:
+                yield Transaction(Snapshot.latest(folder, previous))
+            except BaseException:
+                with suppress(OSError, TweetlakeError):
+                    sweep(folder, read_head(folder).manifest, started)
+                raise
+    except OSError as error:
+        raise LakeError(
+            f"The lake at {shown(folder.root)} cannot be written: {error.strerror or error}. "
+            "What was committed is safe. Mend the cause, then run the command again."
+        ) from error
+
+
+def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
+    """Removes index files that are out of use, and unlisted segments and tables written after `since`.
+
+    Only a writer, in its turn, may call this.
+    """
+    indexed = [
+        *(group.name for group in manifest.groups),
+        *(file.name for file in NOTICES.files(manifest) + PAGES.files(manifest)),
+    ]
+    in_use = {*listed_files(folder, manifest), *(folder.root / name for name in manifest.retired)}
+    in_use |= {index_path(folder, name) for name in indexed}
+    # File times come from a coarser clock.
+    recent = (path for path in _own_files(folder) if path not in in_use and path.stat().st_mtime >= since - 2)
+    for path in [*recent, *folder.indexes.glob(f"[a-z]*-{_HEX}.v*.index")]:
+        if path not in in_use:
+            path.unlink(missing_ok=True)
+    kept_up = [index_set.name for index_set in user_sets(manifest)]
+    for path in folder.indexes.glob(f"[a-z]*-{_HEX}.*.v*.index"):
+        group, name, *_ = path.name.split(".")
+        # A file that is built on demand outlives its group, so that the next question need not start afresh.
+        if group not in indexed and (not since or name in kept_up or not holds_any(path, manifest.segments)):
+            path.unlink(missing_ok=True)
+    # A reader that rebuilds an index writes without a turn, so its partial file may be in use for a while.
+    for path in folder.indexes.glob(f".partial-*{_HEX}.index"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - GRACE_SECONDS:
+                path.unlink()
+
+
+def _own_files(folder: Folder) -> Iterator[Path]:
+    yield from folder.posts.glob(f"segment-{_HEX}.parquet")
+    yield from folder.root.glob(f"pages/pages-{_HEX}.warc.gz")
+    yield from folder.tables.glob(f"*-{_HEX}.parquet")

@@ -1,0 +1,160 @@
+"""Checks, backups, compaction's tidying, and releases."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import polars
+import pytest
+
+from tests.helpers import cli, deletion, file_of, ids, load, rows, tweet
+from tweetlake import Lake, LakeError, UsageError
+from tweetlake.store.folder import Folder
+from tweetlake.store.tables import LEDGER
+from tweetlake.write.transaction import open_transaction
+
+
+@pytest.fixture
+def filled(lake):
+    load(lake, [*(tweet(n, f"word{n} #tag") for n in range(10, 60)), b"{", deletion(11)], "a")
+    load(lake, [tweet(70), tweet(10)], "b")
+    return lake
+
+
+def flip(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("damage", [flip, Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:99])])
+def test_every_damaged_file_is_named_and_fetched(filled, damage):
+    posts = filled.select().search(raw=True)
+    filled.backup("backup")
+    for path in [*filled.path.glob("posts/*.parquet"), *filled.path.glob("tables/*")]:
+        damage(path)
+        ((file, _, holds, repaired),) = rows(filled.check())
+        assert (file, repaired) == (path.relative_to(filled.path).as_posix(), False)
+        assert "rows of" in holds or holds.endswith(("of a, from load 1, with ids from 10 to 59", "from 10 to 70"))
+        assert file in cli("check", "--repair", status=1).stdout
+        with pytest.raises(LakeError, match="missing or damaged"):
+            filled.backup(f"other-{path.name}")
+        if damage is not flip:
+            assert "missing or damaged" in cli("backup", "backup", status=1).stderr
+        assert "whole" in cli("check", "--from", "backup").stderr
+    assert Lake(filled.path).select().search(raw=True) == posts
+
+
+def test_indexes_and_the_ledger_are_checked(filled):
+    first, second = sorted(filled.path.glob("indexes/segment*"))
+    flip(first)
+    second.write_bytes(second.read_bytes()[:-50])
+    assert sorted(filled.check()["problem"].to_pylist()) == ["has another checksum", "is cut short or damaged"]
+    assert filled.check(repair=True)["repaired"].to_pylist() == [True, True]
+    assert len(filled.check()) == 0 and ids(Lake(filled.path), "word12") == ["12"]
+    with open_transaction(Folder(filled.path)) as transaction:
+        LEDGER.edit(
+            transaction.folder,
+            transaction.manifest,
+            lambda table: table.filter([load != 2 for load in table["load"].to_pylist()]),
+        )
+        transaction.commit()
+    assert rows(filled.check()) == [("ledger", "counts 0 posts, but there are 2", "load 2 of b", False)]
+
+
+def test_each_point_restores_by_itself(filled):
+    states, copied = [], []
+    for transaction in (lambda: None, lambda: load(filled, [tweet(80)], "a"), filled.compact, lambda: None):
+        transaction()
+        states.append([filled.select().search(raw=True), filled.loads(), filled.rejects(), ids(filled, as_of=1)])
+        copied.append(filled.backup("backup")["copied_bytes"][0].as_py())
+    assert copied[0] > copied[1] > copied[3] == 0
+    with pytest.raises(UsageError, match="never overwrites"):
+        filled.restore("backup")
+    load(other := Lake("other"), [tweet(1)])
+    with pytest.raises(UsageError, match="another lake"):
+        other.backup("backup", keep=1)
+    assert filled.backup("backup", keep=4)["pruned"][0].as_py() == 1
+    shutil.rmtree(filled.path)
+    assert Lake().restore("backup", list=True)["point"].to_pylist() == [2, 3, 4, 5]
+    for point in (2, 3, 4):
+        cli("restore", "backup", "--point", point, "--lake", f"point{point}")
+        lake = Lake(f"point{point}")
+        assert [lake.select().search(raw=True), lake.loads(), lake.rejects(), ids(lake, as_of=1)] == states[point - 1]
+        assert len(lake.check()) == 0 and len(polars.read_delta(f"point{point}/posts")) == 53
+
+    for path in Path("backup/files/posts").iterdir():
+        flip(path)
+    assert "damaged" in cli("restore", "backup", "--lake", "new", status=1).stderr and not list(Path().glob("*new*"))
+    assert lake.backup("backup", verify=True)["copied_bytes"][0].as_py() > 0
+    cli("restore", "backup", "--lake", "new")
+
+
+def test_compaction_removes_leftovers_and_spares_a_running_export(filled, monkeypatch):
+    running = filled.select().batches()
+    leftovers = [f"posts/segment-{'a' * 20}.parquet", "manifests/5.json", f"indexes/.partial-4194305-{'a' * 20}.index"]
+    for name in leftovers:
+        (filled.path / name).write_bytes(b"x")
+    filled.compact()
+    assert not any((filled.path / name).exists() for name in leftovers)
+    assert len(running.read_all()) == 50 and len(list(filled.path.glob("posts/*.parquet"))) == 3
+    monkeypatch.setattr("tweetlake.write.transaction.GRACE_SECONDS", 0)
+    filled.compact()
+    assert len(list(filled.path.glob("posts/*.parquet"))) == 2
+
+
+def test_a_release_holds_only_what_may_be_published(filled):
+    toot = {
+        "id": "1",
+        "uri": "https://private.example/users/ada_x/1",
+        "content": "secret",
+        "account": {"acct": "ada_x"},
+    }
+    load(filled, file_of(b"text,user\nsecret words,ada_x\n", "private-notes.csv"), "a")
+    load(filled, [toot, tweet(9)], "a")
+    load(filled, [deletion(12), tweet(5)], "a")
+    done = cli("release", "from:ada_x OR #tag OR secret", "--as-of", 4, "-o", "out", "--format", "csv")
+    assert done.stdout.split()[1] == "out,50,2,1,1"
+    assert Path("out/ids.txt").read_text().split() == list(map(str, [9, 10, *range(13, 60), 70]))
+    sheet = json.loads(Path("out/datasheet.json").read_text())
+    assert (sheet["query"], sheet["as_of"], len(sheet["sources"])) == ("from:[left out] OR #tag OR secret", 4, 3)
+    for digest, name in map(str.split, Path("out/SHA256SUMS").read_text().splitlines()):
+        content = Path("out", name).read_bytes()
+        assert hashlib.sha256(content).hexdigest() == digest
+        assert not [
+            word for word in (b"ada_x", b"word1", b"private", b"source-", str(Path.cwd()).encode()) if word in content
+        ]
+    assert "not empty" in cli("release", "-o", "out", status=2).stderr
+    assert filled.select("id:0").release("empty")["ids"][0].as_py() == 0
+
+
+@pytest.mark.parametrize("missed", ["a load", "a withdrawal", "a label"])
+@pytest.mark.parametrize("copy", ["left as it was", "restored"])
+def test_a_stale_copy_cannot_become_the_latest_point(filled, missed, copy):
+    filled.backup("backup")
+    Lake("stale").restore("backup") if copy == "restored" else shutil.copytree(filled.path, "stale")
+    if missed == "a load":
+        load(filled, [tweet(80)], "a")
+    elif missed == "a withdrawal":
+        filled.withdraw("id:12")
+    else:
+        filled.label(file_of(b"id,label\n12,x\n", "labels.csv"))
+    filled.backup("backup")
+    assert "lacks changes that point 2" in cli("backup", "backup", "--keep", "1", "--lake", "stale", status=2).stderr
+    if missed != "a label":
+        load(Lake("stale"), [tweet(n) for n in range(90, 99)], "a")
+        with pytest.raises(UsageError, match="lacks changes"):
+            Lake("stale").backup("backup", keep=1)
+    assert filled.restore("backup", list=True)["point"].to_pylist() == [1, 2]
+
+
+def test_a_lake_that_descends_from_the_latest_point_is_backed_up(filled):
+    filled.backup("backup")
+    filled.undo("b")
+    filled.rename("a", "z")
+    filled.backup("backup")
+    filled.drop("z")
+    filled.backup("backup")
+    Lake("restored").restore("backup")
+    assert Lake("restored").backup("backup")["point"].to_pylist() == [4]
