@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from random import Random
 
 from click.testing import CliRunner
 
@@ -13,6 +14,11 @@ from tweetlake import LoadWarning
 from tweetlake.cli.main import tweetlake
 
 COMMAND = [sys.executable, "-m", "tweetlake"]
+SUBJECTS = {
+    "flood": "river water rain levee boat",
+    "vote": "ballot senate poll debate voter",
+    "match": "goal team coach league score",
+}
 _numbers = itertools.count()
 
 
@@ -23,6 +29,15 @@ def tweet(number, text="hello", author="ada_x", **fields):
 
 def deletion(number):
     return {"delete": {"status": {"id_str": str(number), "user_id_str": "70"}}}
+
+
+def mastodon_status(number, text="hello", **fields):
+    account = {"acct": "ada", "url": "https://a.example/@ada"}
+    return {"id": str(number), "uri": f"https://a.example/s/{number}", "content": text, "account": account} | fields
+
+
+def mastodon_event(name, payload):
+    return {"event": name, "payload": payload if isinstance(payload, str) else json.dumps(payload)}
 
 
 def lines(*records):
@@ -49,6 +64,20 @@ def load(lake, content, collection="c", **options):
     return row
 
 
+def load_subjects(lake):
+    """Loads 300 tweets, each about one of `SUBJECTS`, and returns the subject of each id."""
+    random = Random(1)
+    about = {str(number): random.choice(list(SUBJECTS)) for number in range(1, 301)}
+    load(
+        lake,
+        [
+            tweet(number, "the " + " ".join(random.choices(SUBJECTS[name].split(), k=5)))
+            for number, name in about.items()
+        ],
+    )
+    return about
+
+
 def only_post(lake, record):
     load(lake, [record])
     (post,) = lake.select().search(raw=True).to_pylist()
@@ -57,6 +86,10 @@ def only_post(lake, record):
 
 def ids(lake, query="", **options):
     return sorted(lake.select(query, **options).search(columns=["id"])["id"].to_pylist(), key=lambda id: (len(id), id))
+
+
+def values_of(lake, column, query=""):
+    return lake.select(query).search()[column].to_pylist()
 
 
 def rows(table):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import cli, deletion, file_of, ids, load, rows, tweet
+from tests.helpers import cli, deletion, file_of, ids, lines, load, mastodon_status, rows, tweet
 from tests.mock_web import reply, site
 from tests.ranking.test_ranking import prepare
 from tests.serving import eventually, serving
@@ -261,3 +261,32 @@ def test_an_appended_quote_goes_from_all_that_was_made_from_the_text(lake):
     assert ids(lake, "#mine") == ["263000000000000001"]
     assert rows(lake.select().enrich("clean")) == [("clean", 2, 0)]
     assert len(lake.select("text_masked:true")) == 2
+
+
+def test_a_withdrawal_names_the_files_that_had_duplicates(lake):
+    lake.load("c", [file_of(lines(tweet(1)), name) for name in ("a.jsonl", "b.jsonl")])
+    assert rows(lake.withdraw("id:1", dry_run=True).select(["sources", "possible_sources"])) == [
+        (["a.jsonl"], ["b.jsonl"])
+    ]
+    assert "--account 70" in cli("withdraw", "from:ada_x", input="y\n").stderr
+
+
+def test_a_withdrawal_takes_a_posts_own_versions_and_spares_others(lake):
+    quote = {
+        "quote": {"quoted_status": mastodon_status(12, "secret")},
+        "in_reply_to_id": "12",
+        "edited_at": "2024-01-01",
+    }
+    load(
+        lake,
+        [
+            tweet(20, "cut", truncated=True),
+            mastodon_status(12, "secret", edited_at="2024-01-01"),
+            mastodon_status(13, "mine", **quote),
+        ],
+    )
+    load(lake, b"id,text\n20,secret\n")
+    lake.withdraw('id:20 OR id:"https://a.example/s/12"')
+    records = dict(rows(lake.notices().select(["id", "record"])))
+    kept = records.pop("https://a.example/s/13")
+    assert b"mine" in kept and b"secret" not in kept and records == {"20": b"", "https://a.example/s/12": b""}

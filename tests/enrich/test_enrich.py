@@ -1,10 +1,9 @@
-"""`enrich`, themes, labels and the classifier."""
+"""`enrich` and themes."""
 
 import codecs
 import json
 from collections import Counter
 from pathlib import Path
-from random import Random
 
 import polars
 import pytest
@@ -12,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simplemma.strategies import DefaultDictionaryFactory
 
-from tests.helpers import cli, file_of, ids, load, rows, tweet
+from tests.helpers import SUBJECTS, cli, file_of, ids, load, load_subjects, rows, tweet
 from tests.test_docs import blocks
-from tweetlake import Lake, SourceError, UsageError
+from tweetlake import Lake
 from tweetlake.enrich.dictionaries import Dictionary
 from tweetlake.enrich.tagger import Tagger
 from tweetlake.enrich.text_steps import TextSteps
@@ -184,32 +183,12 @@ def test_a_hugging_face_model(lake):
     assert "cannot be loaded" in cli("enrich", "--model", "./nothing", status=2).stderr
 
 
-SUBJECTS = {
-    "flood": "river water rain levee boat",
-    "vote": "ballot senate poll debate voter",
-    "match": "goal team coach league score",
-}
-
-
-@pytest.fixture
-def subjects(lake):
-    random = Random(1)
-    about = {str(number): random.choice(list(SUBJECTS)) for number in range(1, 301)}
-    load(
-        lake,
-        [
-            tweet(number, "the " + " ".join(random.choices(SUBJECTS[name].split(), k=5)))
-            for number, name in about.items()
-        ],
-    )
-    return about
-
-
-def test_themes(lake, subjects):
+def test_themes(lake):
+    subjects = load_subjects(lake)
     load(lake, [tweet(999, "unheard")])
     found = lake.select().themes(3)
     assert sorted(sorted(words[:5]) for words in found["words"].to_pylist()) == sorted(
-        sorted(own.split()) for own in SUBJECTS.values()
+        sorted(words.split()) for words in SUBJECTS.values()
     )
     assert found["posts"].to_pylist() == sorted(Counter(subjects.values()).values(), reverse=True)
     assert lake.select().themes(3, save=True) == found
@@ -221,28 +200,16 @@ def test_themes(lake, subjects):
     assert "too few" in cli("themes", "id:1", status=2).stderr
 
 
-def test_labels_and_predictions_stay_apart(lake, subjects):
-    given_labels = "".join(f"{number};{name};\n" for number, name in list(subjects.items())[:60])
-    table = file_of(f'Tweet ID;Label;Event\n{given_labels}1;;"Sandy; Irene"\n777;vote;\n'.encode(), "labels.csv")
-    assert rows(lake.label(table)) == [(61, 60, 1)]
-    assert (post(lake, 1)["labels"], post(lake, 1)["events"]) == ([subjects["1"]], ["Sandy", "Irene"])
-    report = lake.select().classify()
-    assert min(report["precision"].to_pylist() + report["recall"].to_pylist()) > 0.9
-    assert sum(report["predicted"].to_pylist()) == 240
-    for row in lake.select().search().to_pylist():
-        is_given = int(row["id"]) <= 60
-        assert (bool(row["labels"]), row["predicted_label"]) == (is_given, None if is_given else subjects[row["id"]])
-    lake.label(file_of(b'{"id": 61, "labels": ["Other"]}\n{"id": 1, "labels": []}', "more.jsonl"))
-    assert (post(lake, 61)["predicted_label"], post(lake, 1)["labels"], len(post(lake, 1)["events"])) == (None, [], 2)
-    with pytest.raises(UsageError, match="Only one text has the label 'Other'"):
-        lake.select().classify()
-    load(lake, [tweet(777), tweet(61)], "later")
-    assert ids(lake, "collection:later label:VOTE,other") == ["61", "777"]
-    with pytest.raises(SourceError, match="rounded"):
-        lake.label(file_of(b"id,label\n1.2E+17,x", "excel.csv"))
-
-
 def test_importance_in_exports(lake):
     load(lake, [tweet(n, user={"id_str": str(n), "followers_count": n}) for n in (1, 2)])
     documents = json.loads(cli("export", "--format", "solr", "--importance").stdout)
-    assert [(own["t_importance_f"], own["u_importance_f"]) for own in documents] == [(0, 0), (0.7, 1)]
+    assert [(row["t_importance_f"], row["u_importance_f"]) for row in documents] == [(0, 0), (0.7, 1)]
+
+
+def test_enriching_keeps_the_indexes_but_not_a_fault_in_them_unseen(lake):
+    load(lake, [tweet(1, "needleword"), tweet(2)])
+    (index,) = lake.path.glob("indexes/*.index")
+    index.write_bytes(index.read_bytes().replace(b"needleword", b"needlewore"))
+    Lake(lake.path).select().enrich("language")
+    assert lake.check(repair=True)["problem"].to_pylist() == ["has another checksum"]
+    assert ids(Lake(lake.path), "needleword") == ["1"]

@@ -3,11 +3,12 @@
 import json
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.helpers import cli, load, rows, tweet
-from tweetlake import Lake
+from tests.helpers import cli, file_of, lines, load, rows, tweet, values_of
+from tweetlake import Lake, UsageError
 
 
 @settings(max_examples=15)
@@ -105,3 +106,31 @@ def test_hbase_and_solr_exports(lake):
         "mentions": ["@bo"],
         "doc_type_s": "tweet",
     }
+
+
+def test_an_export_of_some_columns_loses_its_guards(lake):
+    load(lake, [tweet(1, "@bo_x hi")])
+    lake.select().export("few.csv", columns="id,text")
+    load(other := Lake("other"), Path("few.csv"))
+    assert values_of(other, "text") == ["@bo_x hi"]
+
+
+def test_an_exact_export_of_any_columns_comes_back_as_it_was(lake):
+    load(lake, [tweet(1, "'=x")])
+    lake.select().export("few.csv", columns="text,id", exact=True)
+    load(other := Lake("other"), Path("few.csv"))
+    assert values_of(other, "text") == ["'=x"]
+
+
+def test_an_export_does_not_overwrite_a_source(lake):
+    load(lake, source := file_of(content := lines(tweet(1))))
+    with pytest.raises(UsageError, match="is a source"):
+        lake.select().export(source.absolute())
+    assert source.read_bytes() == content
+
+
+def test_legacy_rows_come_for_each_collection(lake):
+    for name in "ab":
+        load(lake, [tweet(1)], name)
+    lake.select().export("rows.json", format="solr")
+    assert [row["id"] for row in json.loads(Path("rows.json").read_text())] == ["a-1", "b-1"]

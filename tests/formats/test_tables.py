@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.helpers import cli, file_of, ids, load, rows, tweet
+from tests.helpers import cli, file_of, ids, load, rows, tweet, values_of
 from tweetlake import Lake, LoadWarning
 from tweetlake.formats.tables import cells
 from tweetlake.formats.tables.dates import read_time
@@ -464,3 +464,37 @@ def test_columns_that_qualify_others(lake):
 def test_flat_json_is_read_as_a_table(lake):
     load(lake, [{"id": 1, "text": "a", "user": "bo", "date": "2012-10-29", "likes": 4}])
     assert posts(lake, ["id", "author", "created_at", "likes"]) == [("1", "bo", datetime(2012, 10, 29, tzinfo=UTC), 4)]
+
+
+def test_row_numbers_with_gaps_merge_nothing(lake):
+    for word in ("apple", "flood"):
+        table = "id,text\n" + "".join(f"{n},{word} {n}\n" for n in range(10, 300) if n % 7)
+        assert load(lake, table.encode())["duplicates"] == 0
+    load(lake, b"id,text\n500,a\n502,b\n")
+    with pytest.warns(LoadWarning, match="only number its rows"):
+        lake.load("c", file_of(b"id,text\n500,c\n503,d\n"))
+
+
+SNOWFLAKE, ITS_TIME = "263000146800640000", datetime(2012, 10, 29, 19, 31, 35, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("15:31:35", ITS_TIME),
+        ("15:31", ITS_TIME.replace(second=0)),
+        ("15:07:00", ITS_TIME.replace(hour=15, minute=7, second=0)),
+    ],
+)
+def test_a_local_time_is_put_right_by_its_id(lake, written, expected):
+    load(lake, f"id,text,created_at\n{SNOWFLAKE},a,2012-10-29 {written}\n".encode())
+    assert values_of(lake, "created_at") == [expected]
+
+
+def test_json_rows_obey_the_options_and_a_date_that_is_clear(lake):
+    def row(number, date):
+        return {"tweet_id": number, "text": "a", "date": date, "who": "ada_x"}
+
+    load(lake, [row("1", "25/12/2012 10:00")])
+    load(lake, [row("2", "03/04/2012 10:00")], date_order="dmy", column={"author": "who"})
+    assert [time.month for time in values_of(lake, "created_at")] == [12, 4] and ids(lake, "from:ada_x") == ["2"]

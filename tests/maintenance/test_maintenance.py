@@ -1,14 +1,12 @@
-"""Checks, backups, compaction's tidying, and releases."""
+"""Checks, backups, and compaction's tidying."""
 
-import hashlib
-import json
 import shutil
 from pathlib import Path
 
 import polars
 import pytest
 
-from tests.helpers import cli, deletion, file_of, ids, load, rows, tweet
+from tests.helpers import cli, deletion, file_of, ids, load, rows, tweet, values_of
 from tweetlake import Lake, LakeError, UsageError
 from tweetlake.store.folder import Folder
 from tweetlake.store.tables import LEDGER
@@ -104,31 +102,6 @@ def test_compaction_removes_leftovers_and_spares_a_running_export(filled, monkey
     assert len(list(filled.path.glob("posts/*.parquet"))) == 2
 
 
-def test_a_release_holds_only_what_may_be_published(filled):
-    toot = {
-        "id": "1",
-        "uri": "https://private.example/users/ada_x/1",
-        "content": "secret",
-        "account": {"acct": "ada_x"},
-    }
-    load(filled, file_of(b"text,user\nsecret words,ada_x\n", "private-notes.csv"), "a")
-    load(filled, [toot, tweet(9)], "a")
-    load(filled, [deletion(12), tweet(5)], "a")
-    done = cli("release", "from:ada_x OR #tag OR secret", "--as-of", 4, "-o", "out", "--format", "csv")
-    assert done.stdout.split()[1] == "out,50,2,1,1"
-    assert Path("out/ids.txt").read_text().split() == list(map(str, [9, 10, *range(13, 60), 70]))
-    sheet = json.loads(Path("out/datasheet.json").read_text())
-    assert (sheet["query"], sheet["as_of"], len(sheet["sources"])) == ("from:[left out] OR #tag OR secret", 4, 3)
-    for digest, name in map(str.split, Path("out/SHA256SUMS").read_text().splitlines()):
-        content = Path("out", name).read_bytes()
-        assert hashlib.sha256(content).hexdigest() == digest
-        assert not [
-            word for word in (b"ada_x", b"word1", b"private", b"source-", str(Path.cwd()).encode()) if word in content
-        ]
-    assert "not empty" in cli("release", "-o", "out", status=2).stderr
-    assert filled.select("id:0").release("empty")["ids"][0].as_py() == 0
-
-
 @pytest.mark.parametrize("missed", ["a load", "a withdrawal", "a label"])
 @pytest.mark.parametrize("copy", ["left as it was", "restored"])
 def test_a_stale_copy_cannot_become_the_latest_point(filled, missed, copy):
@@ -158,3 +131,29 @@ def test_a_lake_that_descends_from_the_latest_point_is_backed_up(filled):
     filled.backup("backup")
     Lake("restored").restore("backup")
     assert Lake("restored").backup("backup")["point"].to_pylist() == [4]
+
+
+def test_pruning_never_leaves_only_a_damaged_copy(lake):
+    load(lake, [tweet(1)])
+    lake.backup("backup")
+    (segment,) = Path("backup").rglob("segment-*.parquet")
+    segment.write_bytes(segment.read_bytes()[::-1])
+    lake.backup("backup", keep=1)
+    (restored := Lake("restored")).restore("backup")
+    assert ids(restored) == ["1"]
+
+
+def test_an_older_point_obeys_later_deletions(lake):
+    load(lake, [tweet(1), tweet(2, coordinates={"coordinates": [1, 2]})])
+    lake.backup("backup")
+    for number in (4, 5):
+        load(lake, [tweet(number)])
+    lake.backup("backup")
+    load(lake, [deletion(1), {"scrub_geo": {"user_id_str": "70", "up_to_status_id_str": "9"}}, tweet(3)], "later")
+    lake.backup("backup")
+    (restored := Lake("restored")).restore("backup", point=1)
+    assert (ids(restored), ids(restored, as_of=1), values_of(restored, "lat")) == (["2"], ["1", "2"], [None])
+    assert len(restored.check()) == 0 and restored.collections()["collection"].to_pylist() == ["c"]
+    restored.backup("backup")
+    (second := Lake("second")).restore("backup", point=2)
+    assert ids(second) == ["2", "4", "5"]

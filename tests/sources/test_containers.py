@@ -217,3 +217,8 @@ def test_a_package_can_add_a_format(lake):
     command = [*COMMAND, "load", "c", file_of(b"CHIRPS\nhello\n"), "--workers", "2"]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": "site"}, check=True)
     assert rows(lake.select("platform:chirp").search(columns=["text", "line"])) == [("hello", 2)]
+
+
+def test_a_warc_record_of_impossible_length_is_damage(lake):
+    head = b"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: https://a.example/\r\nContent-Length: " + b"7" * 30
+    assert "damaged" in load(lake, head + b"\r\n\r\nHTTP/1.1 200 OK\r\n\r\n{}")["problem"]
