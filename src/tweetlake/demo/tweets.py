@@ -45,7 +45,7 @@ def write_tweets(path: Path, count: int, seed: int) -> None:
 
 
 def made_up_tweets(count: int, seed: int) -> Iterator[Tweet]:
-    """Oldest first. The same count and seed always give the same tweets."""
+    """Yields tweets, oldest first. The same count and seed always give the same tweets."""
     for batch in _Maker(count, seed).batches():
         yield from batch
 
@@ -139,22 +139,23 @@ class _Maker:
             words = self._random.choices(OTHER_LANGUAGES[lang], k=length)
         if event and random() < 0.6:
             words.insert(int(random() * length), choice(event.phrases))
-        parts = [
+        phrases = [
             ("" if lang == "ja" else " ").join(words).capitalize() + choice(["", "", ".", "!", " &amp; more", " 🌊"])
         ]
         tags = [_tag(next(self._tags)) for _ in range(int(random() ** 3 * 3.4))]
         if event:
-            tags += [event.tags[int(len(event.tags) * random() ** 2.5)] for _ in range(1 + (random() < 0.4))]
+            tag_count = 2 if random() < 0.4 else 1
+            tags += [event.tags[int(len(event.tags) * random() ** 2.5)] for _ in range(tag_count)]
         tags = list(dict.fromkeys(tags))
         mentions = [_mention(_user(next(self._famous)))] if random() < 0.15 else []
-        parts += [f"@{mention['screen_name']}" for mention in mentions] + [f"#{tag}" for tag in tags]
+        phrases += [f"@{mention['screen_name']}" for mention in mentions] + [f"#{tag}" for tag in tags]
         urls = []
         if random() < 0.3:
             page = f"https://{invented_word(next(self._sites))}.example/{invented_word(next(self._words))}"
             urls = [{"url": f"https://t.example/{self._random.getrandbits(40):x}", "expanded_url": page}]
-            parts.append(urls[0]["url"])
+            phrases.append(urls[0]["url"])
         entities = {"hashtags": [{"text": tag} for tag in tags], "symbols": [], "urls": urls, "user_mentions": mentions}
-        tweet |= {"text": " ".join(parts), "lang": lang, "entities": entities}
+        tweet |= {"text": " ".join(phrases), "lang": lang, "entities": entities}
 
 
 @lru_cache(maxsize=_WORDS)

@@ -33,7 +33,7 @@ PLACES = [
 
 
 class Event(NamedTuple):
-    """A burst: posts come at once on its day, and then fewer and fewer."""
+    """A news event. Posts about it peak on its day, and then die away."""
 
     day: float
     mean_days: float

@@ -39,13 +39,13 @@ class Notice(NamedTuple):
 
 @dataclass
 class Findings:
-    """The account of one piece. Lines count from 0 at its start."""
+    """What decoding one piece found: counts, rejects and notices. Lines count from 0 at the piece's start."""
 
     posts: int = 0
     lines: int = 0
     rejects: list[Reject] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-    # How many of the rejects are sound records of something other than posts.
+    # How many of the rejects are valid records of something other than posts.
     foreign: int = 0
     formats: Counter[str] = field(default_factory=Counter)
     cut_short: bool = False
@@ -63,16 +63,16 @@ class Findings:
 
     @property
     def kept_bytes(self) -> int:
-        """About the memory that the rejects and notices take."""
+        """Roughly how much memory the rejects and notices take."""
         records = [reject.record for reject in self.rejects] + [notice.record for notice in self.notices]
         return sum(map(len, records)) + 200 * len(records)
 
 
 class Batch:
-    """Collects pieces, one after another, into one table."""
+    """Collects the decoded posts of several pieces into one table."""
 
     def __init__(self, options: ReadOptions | None = None) -> None:
-        """The options are for JSON objects that turn out to be rows of a table."""
+        """Starts an empty batch. `options` apply to JSON objects that are really rows of a table."""
         self.options = options
         self.line = 0
         self.findings = Findings()
@@ -84,7 +84,7 @@ class Batch:
         self._edits: list[int] = []
 
     def add(self, post: Post, format_name: str, rank: int = FROM_API, content: bytes | None = None) -> None:
-        """A post without an id gets one made from `content`, or from its record."""
+        """Adds a post. One without an id gets an id made from `content`, or else from its record."""
         if post.id is None:
             # The load appends how many identical records came before.
             post.id = MADE_UP + blake2b(content or post.raw, digest_size=12).hexdigest()
@@ -108,7 +108,7 @@ class Batch:
         self.findings.foreign += foreign
 
     def note(self, what: str, example: str) -> None:
-        """Tells the user something about the source, once."""
+        """Adds a note for the user about the source. Only the first example of each is kept."""
         self.findings.notes.setdefault(what, example)
 
     def name_format(self, format_name: str) -> None:

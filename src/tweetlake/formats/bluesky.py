@@ -56,9 +56,9 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
         post = _from_view(dig(item, "post") or item)
         if text_at(item, "reason", "$type") == "app.bsky.feed.defs#reasonRepost":
             post = _repost(post, dig(item, "reason"))
-        # In a thread, the posts around this one are posts of their own.
-        own = {name: part for name, part in item.items() if name not in _LISTS}
-        post.raw = record if len(items) == 1 else msgspec.json.encode(own)
+        # The parent and replies in a thread are separate posts, so they are left out of this one's record.
+        without_thread = {name: value for name, value in item.items() if name not in _LISTS}
+        post.raw = record if len(items) == 1 else msgspec.json.encode(without_thread)
         batch.add(post, NAME)
 
 

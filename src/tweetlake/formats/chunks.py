@@ -1,4 +1,4 @@
-"""A file's bytes as chunks: decompressed, in UTF-8, and hashed on the way."""
+"""Reading a file's bytes in chunks: decompressed, in UTF-8, and hashed on the way."""
 
 import bz2
 import codecs
@@ -80,7 +80,7 @@ class HashedFile:
 
 
 def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
-    """At least `size` bytes from the start, if there are that many, and all the chunks again."""
+    """Returns the first `size` bytes or more, if there are that many, and an iterator over all the chunks."""
     head = b""
     while len(head) < size:
         first, chunks = take(chunks, 1)
@@ -91,7 +91,10 @@ def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
 
 
 def take(items: Iterator[T], count: int) -> tuple[list[T], Iterator[T]]:
-    """Up to `count` items, and the rest. A break among them is raised only when the rest is read."""
+    """Returns up to `count` items and an iterator over the rest.
+
+    An error met among the first items is raised only when the rest is read.
+    """
     errors: list[SourceError] = []
     first = list(until_break(islice(items, count), errors))
     return first, _fail(errors[0]) if errors else items
@@ -103,7 +106,7 @@ def _fail(error: SourceError) -> Iterator[Any]:
 
 
 def until_break(items: Iterator[T], errors: list[SourceError]) -> Iterator[T]:
-    """Ends at a break instead of raising, so that what came before it can still be accounted for."""
+    """Yields items until a SourceError, which is added to `errors` so that the items before it still count."""
     try:
         yield from items
     except SourceError as error:
@@ -111,7 +114,10 @@ def until_break(items: Iterator[T], errors: list[SourceError]) -> Iterator[T]:
 
 
 def decompressor_for(head: bytes) -> Callable[[Chunks], Chunks] | None:
-    """Undoes the compression that the first bytes name. Everything before a break comes out before the error."""
+    """Returns a decompressor for the format that the first bytes show, or None.
+
+    On damaged data, it yields everything before the damage and then raises.
+    """
     starts = (start for magic, start in _DECOMPRESSORS.items() if head.startswith(magic))
     return next((partial(_decompress, start=start) for start in starts), None)
 
@@ -141,11 +147,11 @@ def _decompress(chunks: Chunks, start: Callable[[], _Decompressor]) -> Chunks:
 
 
 def in_utf8(chunks: Chunks, encoding: str | None) -> Chunks:
-    """A byte order mark wins over `encoding`."""
+    """Converts chunks to UTF-8. A byte order mark overrides `encoding`."""
     head, chunks = peek(chunks, 4)
     if head.startswith(codecs.BOM_UTF8):
         return skip(chunks, len(codecs.BOM_UTF8))
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
+    encoding = next((name for bom, name in _BYTE_ORDER_MARKS.items() if head.startswith(bom)), encoding)
     return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace")) if encoding else chunks
 
 

@@ -1,4 +1,4 @@
-"""The notice that `follow` puts into a stream where events are missing for good."""
+"""The notice that `follow` puts into a stream where events are permanently missing."""
 
 import msgspec
 
@@ -9,7 +9,7 @@ GAP = "tweetlake_gap"
 
 
 def gap_record(start: int, end: int, cause: str) -> bytes:
-    """Times are in microseconds."""
+    """Returns the record of a gap notice. Times are in microseconds."""
     return msgspec.json.encode({GAP: {"start": start, "end": end, "cause": cause}})
 
 

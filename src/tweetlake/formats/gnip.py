@@ -19,10 +19,10 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
     if verb in ("post", "share"):
         batch.add(twitter_v1.from_values(_as_v1(activity), record), NAME)
     else:
-        batch.notice(verb, _last_part(text_at(activity, "object", "id")) if verb == "delete" else None, record, NAME)
+        batch.notice(verb, _after_last(text_at(activity, "object", "id")) if verb == "delete" else None, record, NAME)
 
 
-def _last_part(name: str | None, separator: str = ":") -> str | None:
+def _after_last(name: str | None, separator: str = ":") -> str | None:
     return name and name.rpartition(separator)[2]
 
 
@@ -32,18 +32,18 @@ def _as_v1(activity: Any, is_outer: bool = True) -> dict[str, Any]:
     for link in [*list_at(activity, "twitter_entities", "urls"), *list_at(long, "twitter_entities", "urls")]:
         if target := unwound.get(text_at(link, "url") or ""):
             link["unwound"] = {"url": target}
-    # The address of what it answers is http://twitter.com/NAME/statuses/ID.
+    # The address of the tweet that it replies to is http://twitter.com/NAME/statuses/ID.
     answered = (text_at(activity, "inReplyTo", "link") or "").split("/")
     quoted = dig(activity, "twitter_quoted_status") if is_outer else None
     is_share = is_outer and text_at(activity, "verb") == "share"
     return _body(activity) | {
-        "id_str": _last_part(text_at(activity, "id")),
+        "id_str": _after_last(text_at(activity, "id")),
         "created_at": dig(activity, "postedTime"),
         "lang": dig(activity, "twitter_lang") or dig(activity, "gnip", "language", "value"),
         "source": dig(activity, "generator", "displayName"),
         "extended_tweet": long and _body(long),
         "user": {
-            "id_str": _last_part(text_at(actor, "id")),
+            "id_str": _after_last(text_at(actor, "id")),
             "screen_name": dig(actor, "preferredUsername"),
             "name": dig(actor, "displayName"),
             "description": dig(actor, "summary"),

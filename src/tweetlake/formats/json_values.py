@@ -1,4 +1,4 @@
-"""Decoding JSON into typed structs, so that an odd field costs that field and nothing more."""
+"""Decoding JSON into typed structs, so that a field of the wrong type is dropped and the record is kept."""
 
 import json
 import re
@@ -26,7 +26,7 @@ _ROUNDED = re.compile(r"[0-9]+[.,][0-9]+(?:[eE]\+?[0-9]+)?|[0-9]+[eE]\+[0-9]+")
 
 
 class Shape(msgspec.Struct, gc=False):
-    """The part of a JSON object that a decoder needs. Every field has a default."""
+    """Base of the structs that list the JSON fields that a decoder needs. Every field has a default."""
 
 
 class JsonFormat(Protocol):
@@ -41,7 +41,7 @@ class UnreadableError(Exception):
 
 
 class NotAPostError(Exception):
-    """The record is sound JSON, but holds something else."""
+    """The record is valid JSON, but not a post."""
 
 
 def members_of(record: bytes | msgspec.Raw) -> Members:
@@ -73,7 +73,7 @@ def starts_with(value: msgspec.Raw | None, character: bytes) -> bool:
 
 
 def parse(record: bytes) -> Any:
-    """Plain values, for formats whose records are too varied for structs. `dig` and its kin then read them safely."""
+    """Parses a record into dicts and lists, for formats too varied for structs. Read the result with `dig`."""
     try:
         return msgspec.json.decode(record)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -93,7 +93,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def objects_in(value: Any, inner: Callable[[dict[str, Any]], list[Any]]) -> Iterator[dict[str, Any]]:
-    """Every object reached through lists and through what `inner` gives for each object, in order."""
+    """Yields every object in `value`, in order, descending into lists and into what `inner` returns for each."""
     waiting = [value]
     while waiting:
         value = waiting.pop()
@@ -105,7 +105,7 @@ def objects_in(value: Any, inner: Callable[[dict[str, Any]], list[Any]]) -> Iter
 
 
 def well_formed(value: Any) -> Any:
-    """The value with U+FFFD for each half of a character, which a JSON escape can write but Arrow cannot store."""
+    """Replaces lone surrogates with U+FFFD. A JSON escape can write them, but Arrow cannot store them."""
     return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, default=str)))
 
 
@@ -149,7 +149,7 @@ def _int_or_none(digits: str) -> int | None:
 
 
 def _fit(value: Any, kind: Any) -> Any:
-    """The value without the parts that do not fit the type, or None if none of it does."""
+    """Drops the fields and items of a value that do not fit the type. Returns None if nothing fits."""
     if kind is msgspec.Raw:
         return value
     if isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _MONGO_WRAPPERS:

@@ -25,12 +25,13 @@ from tweetlake.text.entities import find_entities, spelled_as_in
 
 NAME = "mastodon"
 _LISTS = ("ancestors", "descendants", "statuses")
-# A longer number holds the millisecond and 16 random bits, so two servers do not share it. A short one is a count.
+# A status id this long holds the millisecond and 16 random bits, so two servers do not share it. A shorter one is a
+# counter.
 _UNIQUE_NUMBER = 15
 
 
 class Envelope(Shape):
-    """What a status's record says that its post has no column for."""
+    """The fields of a status that a post has no column for."""
 
     id: Id = None
     visibility: str | None = None
@@ -54,8 +55,8 @@ class Envelope(Shape):
 def claims(members: Members) -> bool:
     names = members.keys()
     return any(
-        names >= {*marks}
-        for marks in (("account", "content"), ("event", "payload"), _LISTS[:2], ("accounts", "statuses"))
+        names >= {*required}
+        for required in (("account", "content"), ("event", "payload"), _LISTS[:2], ("accounts", "statuses"))
     )
 
 
@@ -85,7 +86,7 @@ def add_event(event: str, data: bytes, batch: Batch) -> None:
 
 
 def local_name(status_id: str | None) -> str:
-    """A server's own number for a status, in a form that no post has as its id."""
+    """Turns a status's id on its server into an alias that cannot collide with a post's id."""
     return f"mastodon:{status_id}"
 
 
@@ -101,7 +102,7 @@ def _add_status(status: Any, record: bytes, batch: Batch, is_edit: bool = False)
     if is_edit or text_at(status, "edited_at"):
         batch.call_last_an_edit()
     if post.id:
-        # A deletion names a status only by the server's own number.
+        # A deletion names a status only by its id on the server.
         batch.findings.aliases[local_name(id_text(dig(status, "id")))] = post.id
 
 
@@ -137,7 +138,7 @@ def _post(status: Any) -> Post:
 
 
 def _names(account: Any) -> tuple[str | None, str | None]:
-    """An account's address and full handle, which unlike its number are the same on every server."""
+    """An account's address and full handle, which unlike its id are the same on every server."""
     url, handle = text_at(account, "url"), text_at(account, "acct")
     if handle and "@" not in handle and url and url.count("/") > 2:
         handle = f"{handle}@{url.split('/')[2]}"
@@ -148,26 +149,26 @@ class _Html(HTMLParser):
     def __init__(self, html: str | None) -> None:
         super().__init__()
         self.links: list[str] = []
-        self._parts: list[str] = []
+        self._fragments: list[str] = []
         self._link: tuple[str, int] | None = None
         # HTMLParser gives up on a malformed marked section, and no status has a real one.
         self.feed((html or "").replace("<![", "&lt;!["))
         self.close()
-        self.text = "".join(self._parts).strip()
+        self.text = "".join(self._fragments).strip()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in ("br", "li"):
-            self._parts.append("\n")
+            self._fragments.append("\n")
         elif tag == "a" and (href := dict(attrs).get("href")):
-            self._link = href, len(self._parts)
+            self._link = href, len(self._fragments)
 
     def handle_endtag(self, tag: str) -> None:
         if tag == "p":
-            self._parts.append("\n\n")
+            self._fragments.append("\n\n")
         elif tag == "a" and self._link:
             (href, start), self._link = self._link, None
-            if not "".join(self._parts[start:]).startswith(("#", "@")):
+            if not "".join(self._fragments[start:]).startswith(("#", "@")):
                 self.links.append(href)
 
     def handle_data(self, data: str) -> None:
-        self._parts.append(data)
+        self._fragments.append(data)

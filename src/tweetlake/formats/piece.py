@@ -14,11 +14,14 @@ KEPT_OF_OVERSIZED = 64 << 10
 
 @dataclass
 class Piece:
-    """`decode(data, batch, *arguments)` runs on a worker. It adds the records and returns how many lines they took."""
+    """A run of whole records, with the function that decodes them on a worker.
+
+    `decode(data, batch, *arguments)` adds the records to the batch and returns how many lines they took.
+    """
 
     decode: Callable[..., int]
     data: bytes
-    # Where a later load can go on from, in the format's own unit, or None if it cannot start here.
+    # Where a later load can resume, in a unit that the format chooses, or None if it cannot resume here.
     position: int | None
     arguments: tuple[Any, ...] = ()
     # The member of an archive that it comes from. Lines are counted within it.

@@ -7,6 +7,6 @@ from typing import Any
 
 @cache
 def installed_formats(test: str) -> list[Any]:
-    """Those that have this function: `recognises` for a kind of file, `claims` for a kind of JSON record."""
+    """The installed formats that have the function `test`: `recognises` for files, `claims` for JSON records."""
     formats = [point.load() for point in sorted(entry_points(group="tweetlake.formats"), key=lambda point: point.name)]
     return [found for found in formats if hasattr(found, test)]

@@ -1,4 +1,4 @@
-"""What a user may say about how to read a source."""
+"""The user's options for how to read a source."""
 
 from typing import NamedTuple
 

@@ -45,7 +45,7 @@ def kept_fields(raw: bytes, context: bytes | None) -> tuple[str | None, ...]:
             row = table_row(raw, context)
             return tuple(cells.label(row.get(name)) for name in KEPT_FIELDS)
         record = decode_as(_Record, raw)
-        # A post's own author is the first user that it refers to.
+        # A post's author is the first of the users included with it.
         included = decode_as(_Includes, context).users if context else None
         author = record.user or record.author or (included[0] if included else record)
     except UnreadableError:
@@ -54,7 +54,7 @@ def kept_fields(raw: bytes, context: bytes | None) -> tuple[str | None, ...]:
 
 
 def retweeted_description(raw: bytes, context: bytes | None, author_id: str) -> str | None:
-    """How the author of a retweet's original described themselves."""
+    """The profile description of the author whom a post retweets."""
     try:
         if context:
             users = () if is_table_context(context) else decode_as(_Includes, context).users or ()

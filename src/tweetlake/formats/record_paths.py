@@ -11,7 +11,7 @@ from tweetlake.formats.record_fields import is_table_context, table_row
 
 
 def values_at(path: str, records: Sequence[bytes], contexts: Sequence[bytes | None]) -> list[list[Any]]:
-    """Each record's values. A number picks an item of a list, and any other step goes through all of them."""
+    """Returns the values at `path` in each record. A number picks one item of a list; other steps visit all."""
     root, *steps = path.split(".")
     decode = _decoder(tuple(steps)).decode
     found: list[list[Any]] = []
@@ -37,7 +37,7 @@ def as_text(value: Any) -> str:
 
 @cache
 def _decoder(steps: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
-    """Skips everything off the path, which is several times quicker than decoding the record."""
+    """Builds a decoder that skips everything off the path, which is several times quicker than decoding it all."""
     kind: Any = Any
     for step in reversed(steps):
         holder: Any = msgspec.defstruct("Step", [("value", kind, None)], bases=(Shape,), rename={"value": step})

@@ -1,4 +1,4 @@
-"""What a file format gets to work with: the unpacked bytes of one file, or of one member of an archive."""
+"""The input of a file format: the unpacked bytes of one file, or of one member of an archive."""
 
 import io
 import tempfile
@@ -19,7 +19,7 @@ UNPACKED_ALLOWANCE = 256 << 20
 
 
 class OtherKindError(SourceError):
-    """The bytes are not posts at all. In an archive, such a member is passed over."""
+    """The bytes are not posts at all. In an archive, such a member is skipped."""
 
 
 class TooLargeError(SourceError):
@@ -27,7 +27,7 @@ class TooLargeError(SourceError):
 
 
 class Allowance:
-    """How much a source may unpack to, counted over all its layers."""
+    """A limit on how many bytes a source may unpack to, counted over all its nested archives."""
 
     def __init__(self, packed_size: Callable[[], int]) -> None:
         self._packed_size, self._spent = packed_size, 0
@@ -51,13 +51,13 @@ class Stream:
     chunks: Chunks
     options: ReadOptions
     allowance: Allowance
-    # Gives a small file that lies beside this one, if there is one.
+    # Reads a small file in the same folder as this one, if it exists.
     sibling: Callable[[str], bytes | None]
     # Splits a member of this stream, whatever its format.
     split_inner: Callable[["Stream"], Iterator[Piece]]
     # Where to start, as an earlier load's last piece gave it.
     position: int = 0
-    # The file itself, as long as the chunks are its bytes as they are.
+    # The file on disk, or None once the chunks differ from its bytes, as after decompression.
     path: Path | None = None
     depth: int = 0
     # The start of `chunks`.
@@ -68,7 +68,10 @@ class Stream:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """For formats that are read from their end. The chunks are still read, since that hashes the source."""
+        """Gives a seekable file, for formats that are read from their end.
+
+        The chunks are still read, since that hashes the source.
+        """
         with self.path.open("rb") if self.path else tempfile.TemporaryFile() as file:
             for chunk in self.chunks:
                 if not self.path:

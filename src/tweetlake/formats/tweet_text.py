@@ -32,16 +32,16 @@ def add_entities_from_text(post: Post) -> None:
     post.mention_ids = [None] * len(post.mentions)
 
 
-def mark_retweet_by_text(post: Post) -> None:
-    """For records that do not say what they retweet: the prefix is all there is to go by."""
+def detect_retweet_by_text(post: Post) -> None:
+    """Detects a retweet by its `RT @name:` prefix, for records that do not say what they retweet."""
     if author := retweeted_author(post.text):
         post.retweet_of_author = author
         post.truncated |= post.text.endswith(("…", " ..."))
 
 
-def as_retweet(post: Post, own_text: str) -> None:
+def as_retweet(post: Post, retweet_text: str) -> None:
     """Turns a post that holds its original's text and entities into the retweet of it."""
-    author = post.retweet_of_author = post.retweet_of_author or retweeted_author(own_text)
+    author = post.retweet_of_author = post.retweet_of_author or retweeted_author(retweet_text)
     if author is None:
         post.text = f"RT: {post.text}"
         return

@@ -8,7 +8,7 @@ from tweetlake.formats.json_values import Id, Members, Shape, decode_as, dig, id
 from tweetlake.text.times import parse_time, snowflake_time
 
 DELETE, USER_DELETE, USER_UNDELETE = "delete", "user_delete", "user_undelete"
-# Starts the subject of a notice about an account, whose id a tweet may have too.
+# Prefixes the id in a notice about an account, since a tweet may have the same id.
 ACCOUNT = "account:"
 _STREAM_KINDS = {
     *(DELETE, "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning", "control"),
@@ -69,7 +69,10 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 
 def _add_compliance_result(record: bytes, batch: Batch) -> None:
-    """Results for tweets and for users look alike. Only a tweet's id is sure to agree with its time."""
+    """Adds a compliance job's result as a notice.
+
+    Results for tweets and for users look alike. Only a tweet's id is sure to agree with its time.
+    """
     result = decode_as(_ComplianceResult, record)
     post_id = id_text(result.id)
     implied, stated = snowflake_time(post_id), parse_time(result.created_at or "")

@@ -12,7 +12,7 @@ from tweetlake.formats.tweet_text import (
     add_entities_from_text,
     as_retweet,
     client_name,
-    mark_retweet_by_text,
+    detect_retweet_by_text,
     set_point,
     unescape,
 )
@@ -149,7 +149,7 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 
 def decode_quickly(record: bytes) -> Post | None:
-    """The post, if the record is beyond doubt a sound tweet of this format. Most records are."""
+    """The fast path: decodes a record that is clearly a valid v1 tweet, as most are, and otherwise returns None."""
     try:
         tweet = _decode_tweet(record)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -167,7 +167,7 @@ def to_post(record: bytes) -> Post:
 
 
 def from_values(fields: dict[str, Any], record: bytes) -> Post:
-    """For formats that hold the same facts under other names: `fields` has them in this format's shape."""
+    """Makes a post from `fields` in the shape of a v1 tweet, for formats that hold the same facts by other names."""
     post = to_post(msgspec.json.encode(fields))
     post.raw = record
     return post
@@ -214,7 +214,7 @@ def _post(tweet: _Tweet, record: bytes) -> Post:
         return post
     # Personal archives have entities, but neither a user nor the retweeted tweet.
     if not _set_body(post, tweet) or user is _NO_USER:
-        mark_retweet_by_text(post)
+        detect_retweet_by_text(post)
     if tweet.quoted_status or tweet.quoted_status_id_str or tweet.quoted_status_id:
         quoted = tweet.quoted_status or _Quoted()
         post.quote_of_id = id_text(tweet.quoted_status_id_str or quoted.id_str or tweet.quoted_status_id or quoted.id)

@@ -23,7 +23,7 @@ from tweetlake.formats.tweet_text import (
     add_entities_from_text,
     as_retweet,
     client_name,
-    mark_retweet_by_text,
+    detect_retweet_by_text,
     set_point,
     unescape,
 )
@@ -157,7 +157,7 @@ T = TypeVar("T", _User, _Referenced, _Media, _Place)
 
 
 class _Lookup(Generic[T]):
-    """One list of `includes`, which remembers what the current post has asked for."""
+    """Looks objects up in one list of `includes`, and remembers those that the current post refers to."""
 
     def __init__(self, kind: type[T], records: list[msgspec.Raw]) -> None:
         decoded = ((decode_as(kind, record), record) for record in records)
@@ -231,8 +231,10 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 def _add(post: Post, batch: Batch) -> None:
     # A note is only given for a long post, so most records need no search for one.
-    has_note = len(post.text) > 140 and _NOTE.search(post.raw + (post.context or b"") * bool(post.retweet_of_id))
-    batch.add(post, NAME, FROM_API + WITH_NOTE * bool(has_note))
+    has_note = len(post.text) > 140 and _NOTE.search(
+        post.raw + post.context if post.retweet_of_id and post.context else post.raw
+    )
+    batch.add(post, NAME, FROM_API + WITH_NOTE if has_note else FROM_API)
 
 
 def _is_tweet(tweet: _Tweet) -> bool:
@@ -265,7 +267,7 @@ def _post(tweet: _Tweet, record: bytes, includes: _Includes) -> Post:
             post.retweet_of_author = post.retweet_of_author or retweeted_author(post.text)
             post.truncated = True
         elif tweet.entities is None:
-            mark_retweet_by_text(post)
+            detect_retweet_by_text(post)
     post.context = includes.take_context()
     return post
 
@@ -330,7 +332,7 @@ def _set_body(post: Post, tweet: _Referenced, includes: _Includes) -> None:
 
 
 def _is_media(link: _Url) -> bool:
-    """v2 lists the link to a tweet's own pictures among its URLs. v1.1 does not, and neither does a post."""
+    """Whether a link leads to the tweet's attached media. v2 lists those among its URLs; v1.1 and posts do not."""
     return bool(link.media_key) or link.display_url.startswith(("pic.twitter.com/", "pic.x.com/"))
 
 

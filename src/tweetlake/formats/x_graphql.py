@@ -39,7 +39,7 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
 
 
 def _tweets_in(response: Any) -> Iterator[Any]:
-    """The outermost tweets, in order. Those inside them are context."""
+    """Yields the outermost tweets of a response, in order. Those inside them are context."""
     return filter(_is_tweet, objects_in(response, lambda value: [] if _is_tweet(value) else list(value.values())))
 
 
@@ -48,7 +48,7 @@ def _is_tweet(value: dict[str, Any]) -> bool:
 
 
 def _unwrapped(tweet: Any) -> Any:
-    """A tweet with a warning on it comes inside another object."""
+    """Takes a tweet out of the object that wraps it when it has a warning."""
     return dig(tweet, "tweet") or tweet
 
 

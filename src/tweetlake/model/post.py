@@ -9,7 +9,7 @@ import pyarrow as pa
 
 TIME = pa.timestamp("us", "UTC")
 
-# How full a copy of a post is: the sum of these. A copy replaces only a less full one.
+# A copy's fullness is the sum of those of these weights that apply. A copy replaces only a less full one.
 # v2 gives the end of a long post only on request, and nothing else in a copy tells that it was cut.
 WITH_NOTE = 8
 FROM_API = 4
@@ -55,7 +55,7 @@ class Post(msgspec.Struct, gc=False):
     hashtags: list[str] | tuple[()] = ()
     cashtags: list[str] | tuple[()] = ()
     mentions: list[str] | tuple[()] = ()
-    # Runs beside `mentions`, with a null where the id is unknown.
+    # The id of each account in `mentions`, or null where it is unknown.
     mention_ids: list[str | None] | tuple[()] = ()
     urls: list[str] | tuple[()] = ()
     media: list[str] | tuple[()] = ()
@@ -96,7 +96,7 @@ _TYPES = dict(zip(DECODED.names, DECODED.types, strict=True)) | _ORIGIN | _BOOKK
 
 SCHEMA = pa.schema((name, _TYPES[name]) for name in dict.fromkeys([*_LEADING, *_TYPES]))
 _TEXT, _TEXTS = pa.string(), pa.list_(pa.field("element", pa.string()))
-# What each step, or command, adds to a post. A segment has none of these columns until it has all of them.
+# The columns that each `enrich` step or command adds to a post. A segment has either all of these columns or none.
 ADDED_BY: dict[str, dict[str, pa.DataType]] = {
     "clean": {"text_masked": _TEXT, "text_plain": _TEXT, "text_tagged": _TEXT, "lemmas": _TEXTS},
     "entities": {"people": _TEXTS, "organizations": _TEXTS, "locations": _TEXTS},

@@ -14,7 +14,7 @@ _NAMED = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
 def plain_values(column: pa.Array) -> list[Any]:
-    """Values that JSON can hold: times as ISO 8601 in UTC, and source records as text."""
+    """Converts a column to values that JSON can hold: times as ISO 8601 in UTC, and source records as text."""
     kind = column.type
     if pa.types.is_timestamp(kind):
         texts: list[Any] = iso_times(column).to_pylist()
@@ -30,7 +30,7 @@ def is_text_list(kind: pa.DataType) -> bool:
 
 
 def iso_times(column: pa.Array) -> pa.Array:
-    """A fraction of a second is shown only where there is one."""
+    """Formats times as ISO 8601, with a fraction of a second only where there is one."""
     import pyarrow.compute as pc
 
     texts = column.cast(pa.timestamp("us"), safe=False).cast(pa.string())
@@ -63,7 +63,7 @@ def as_text(value: Any) -> str:
 
 
 def harmless(text: str, keep: str = "") -> str:
-    """Text that cannot act on a terminal: control characters are spelled out, except those to `keep`."""
+    """Spells out control characters, except those to `keep`, so that the text cannot act on a terminal."""
 
     def spell(match: re.Match[str]) -> str:
         return match[0] if match[0] in keep else _NAMED.get(match[0]) or f"\\u{ord(match[0]):04x}"

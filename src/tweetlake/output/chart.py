@@ -47,14 +47,14 @@ def write_pdf(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) 
 
 
 def save_figure(figure: Any, file: BinaryIO, kind: str, description: str) -> None:
-    """Without a date, so that the same answer gives the same file."""
+    """Saves a figure without a date in it, so that the same answer gives the same file."""
     about, date = ("Subject", "CreationDate") if kind == "pdf" else ("Description", "Date")
     figure.savefig(file, format=kind, metadata={about: description, date: None})
 
 
 @contextmanager
 def drawing() -> Iterator[Any]:
-    """Sets the style, and gives what makes a figure."""
+    """Applies the chart style while open, and yields the function that makes a figure."""
     require("charts", "matplotlib")
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -88,7 +88,7 @@ def _timeline(axes: Any, table: pa.Table) -> str:
         axes.set_xticks([])
         return "No posts with a time match."
     encoded = table["period"].combine_chunks().dictionary_encode()
-    # Periods are drawn at the time on their own clock.
+    # Periods are drawn at their local time, not in UTC.
     starts = np.array(
         [datetime.fromisoformat(f"{label}-01-01"[:10] + label[10:19]) for label in encoded.dictionary.to_pylist()],
         "M8[s]",
@@ -101,7 +101,7 @@ def _timeline(axes: Any, table: pa.Table) -> str:
         axes.fill_between(
             [*starts, starts[-1] + step], [*counts, counts[-1]], step="post", color=_COLOUR, linewidth=0.3
         )
-        note = _mark_gaps(axes, table, np.append(starts, starts[-1] + step)) if "gap" in table.column_names else ""
+        note = _shade_gaps(axes, table, np.append(starts, starts[-1] + step)) if "gap" in table.column_names else ""
     else:
         note = _lines(axes, table, starts[encoded.indices.to_numpy()], step)
     axes.set_ylim(bottom=0)
@@ -109,7 +109,7 @@ def _timeline(axes: Any, table: pa.Table) -> str:
     return note
 
 
-def _mark_gaps(axes: Any, table: pa.Table, bounds: Any) -> str:
+def _shade_gaps(axes: Any, table: pa.Table, bounds: Any) -> str:
     edges = np.flatnonzero(np.diff(table["gap"].is_valid().to_numpy(), prepend=False, append=False))
     for start, end in zip(bounds[edges[::2]], bounds[edges[1::2]], strict=True):
         axes.axvspan(start, end, ymin=0.98, color="#dd6b20", linewidth=0)

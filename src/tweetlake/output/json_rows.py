@@ -21,7 +21,7 @@ def write_json(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings)
 
 
 def write_solr(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
-    """An array of documents to post to /update. Solr has no nulls: a field without a value is left out."""
+    """Writes an array of documents to post to Solr's /update. Solr has no nulls, so such fields are left out."""
     _write_array(_lines(reader, sparse=True), file)
 
 

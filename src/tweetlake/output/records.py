@@ -22,7 +22,10 @@ def write_raw(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) 
 
 
 def _line(raw: bytes, context: bytes | None) -> bytes:
-    """A post from an API page goes out with the objects that it refers to, as the API sends a single tweet."""
+    """A post's source record as one line.
+
+    A post from an API page goes out with the objects that it refers to, as the API sends a single tweet.
+    """
     if context and is_table_context(context):
         return raw
     record = raw if context is None else b'{"data":%b,"includes":%b}' % (raw, context)

@@ -15,7 +15,7 @@ _NARROWEST = 16
 
 
 def write_table(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
-    """On a terminal, long text is wrapped and a timeline has bars."""
+    """Writes aligned columns. On a terminal, long text is wrapped and a timeline has bars."""
     names = reader.schema.names
     values: list[list[Any]] = [[] for _ in names]
     for batch in in_slices(reader):
@@ -54,7 +54,7 @@ def _width(text: str) -> int:
 
 
 def _narrow(widths: list[int], room: int, fixed: list[bool]) -> None:
-    """Takes what is too much from the widest columns. If even that cannot be enough, lines are left long."""
+    """Narrows the widest columns until all fit in `room`. If they cannot, lines are left long."""
     flexible = [place for place, width in enumerate(widths) if not fixed[place] and width > 20]
     spare = room - sum(width for place, width in enumerate(widths) if place not in flexible)
     if spare < _NARROWEST * len(flexible):

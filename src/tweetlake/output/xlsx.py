@@ -18,7 +18,7 @@ _EXACT_NUMBERS = 10**15
 
 
 def write_xlsx(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) -> None:
-    """Rows that do not fit on a sheet go on to the next."""
+    """Writes a workbook. Rows that do not fit on a sheet go on to the next."""
     try:
         with Workbook(file, {"constant_memory": True, "use_zip64": True}) as workbook:
             sheet, number = _new_sheet(workbook, reader.schema.names), 0
@@ -53,7 +53,7 @@ def _write_row(sheet: Any, number: int, row: tuple[Any, ...]) -> None:
                 "Use another format, or leave that column out with --columns."
             )
         elif text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter takes such text for its own markup, and would write it unescaped.
+            # XlsxWriter takes such text for rich-text markup, and would write it unescaped.
             sheet.write_rich_string(number, column, text[:1], text[1:2], text[2:])
         else:
             sheet.write_string(number, column, text)

@@ -1,4 +1,4 @@
-"""From the names that a user gives to the pieces of each source."""
+"""Finding the sources that a user names, and reading each as pieces."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, cast
 
 from tweetlake.errors import SourceError
 from tweetlake.formats.chunks import HashedFile
-from tweetlake.formats.json.personal_archive import without_private_parts
+from tweetlake.formats.json.personal_archive import without_private_files
 from tweetlake.formats.piece import Piece
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.formats.stream import Allowance, Stream
@@ -25,7 +25,7 @@ _SUFFIXES = re.compile(r"(?:\.(?:[a-z]{2,7}|bz2))+$", re.IGNORECASE)
 
 
 class Fingerprint(NamedTuple):
-    """The first `size` bytes of a source, which are all of them once it has been read."""
+    """The size and hash of what has been read of a source so far."""
 
     size: int
     sha256: str
@@ -37,7 +37,7 @@ NO_FINGERPRINT = Fingerprint(0, "")
 class Read(NamedTuple):
     piece: Piece
     fingerprint: Fingerprint
-    # For a live source: what to give it next time, so that it goes on after this piece.
+    # For a live source: the position from which to resume after this piece.
     cursor: str | None = None
 
 
@@ -67,7 +67,7 @@ class Source:
 
     @property
     def estimated_bytes(self) -> int | None:
-        """About how much JSON would take as long to load, if that can be told."""
+        """Roughly how many bytes of JSON would take as long to load, or None if unknown."""
         return self.size and self.size * (1 if self.name.endswith(("json", "jsonl")) else _USUAL_COMPRESSION)
 
     def open(self) -> AbstractContextManager[BufferedIOBase]:
@@ -80,7 +80,7 @@ class Source:
             return _fingerprint_of_rest(HashedFile(file), fingerprint.size) == fingerprint
 
     def read(self, options: ReadOptions, position: int = 0) -> Iterator[Read | End]:
-        """The pieces from `position` on, and then the end, which says what went wrong if something did."""
+        """Yields the pieces from `position` on, and then an `End` that holds any problem."""
         with self.open() as file:
             hashed = HashedFile(file)
             problem = None
@@ -106,7 +106,10 @@ def _fingerprint_of_rest(file: HashedFile, size: int) -> Fingerprint:
 
 
 def find_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[Source]:
-    """Files in the order given. A folder gives its files in order of name, without hidden ones and the lake's own."""
+    """Lists the sources in the order given.
+
+    A folder gives its files in order of name, without hidden ones and those of the lake.
+    """
     sources = []
     for name in (os.fspath(name) for name in names):
         path = Path(name).expanduser()
@@ -115,7 +118,7 @@ def find_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[So
         elif path.is_dir():
             if not (files := list(_walk(path, {lake.resolve()}))):
                 raise SourceError(f"The folder {name} holds no files.")
-            sources += (_source(Path(file)) for file in without_private_parts(list(map(str, files))))
+            sources += (_source(Path(file)) for file in without_private_files(list(map(str, files))))
         elif path.exists():
             sources.append(_source(path))
         else:
@@ -124,7 +127,7 @@ def find_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[So
 
 
 def find_collections(folder: str | os.PathLike[str], lake: Path) -> dict[str, list[Source]]:
-    """A collection for each file or subfolder, named after it without its suffixes."""
+    """Maps a collection to each file or subfolder of `folder`, named after it without its suffixes."""
     if not Path(folder).expanduser().is_dir():
         raise SourceError(
             f"There is no folder {os.fspath(folder)}. --each takes a folder with a file for each collection."

@@ -4,7 +4,7 @@ import io
 from contextlib import AbstractContextManager
 
 from tweetlake.errors import SourceError
-from tweetlake.formats.json.personal_archive import without_private_parts
+from tweetlake.formats.json.personal_archive import without_private_files
 from tweetlake.runtime import object_stores as stores
 from tweetlake.sources.files import Source
 
@@ -29,12 +29,12 @@ class _Buffered(io.BufferedReader):
 
 
 def find_objects(url: str) -> list[Source]:
-    """An object, or all under a prefix in order of name, without hidden ones and those of a lake."""
+    """Lists the object at a URL, or all under that prefix by name, without hidden ones and those of a lake."""
     stores.check_url(url := url.rstrip("/"))
     if url.count("/") > 2 and (size := stores.size_of(url)):
         return [ObjectSource(url, None, size)]
     sizes = {name: size for name, size in stores.objects_under(url).items() if size and "/." not in name[len(url) :]}
     lakes = tuple(name.rpartition("/")[0] + "/" for name in sizes if name.endswith("/tweetlake.txt"))
-    if not (names := without_private_parts(sorted(name for name in sizes if not name.startswith(lakes)))):
+    if not (names := without_private_files(sorted(name for name in sizes if not name.startswith(lakes)))):
         raise SourceError(f"There is no object at or under {url}. Check its spelling; nothing was loaded.")
     return [ObjectSource(name, None, sizes[name]) for name in names]

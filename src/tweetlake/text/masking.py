@@ -20,11 +20,11 @@ class Masker:
         self._is_all_ascii = all(map(str.isascii, self._banned))
 
     def __call__(self, text: str) -> str:
-        """Keeps each banned word's first and last character, and stars the rest."""
+        """Masks each banned word in a text with stars, except for its first and last character."""
         return WORD.sub(self._masked, text) if self.may_hold_one(text.encode()) else text
 
     def may_hold_one(self, text: bytes) -> bool:
-        """Most texts are clean, and this tells so ten times sooner than masking them."""
+        """Whether a text may hold a banned word. Most do not, and this is ten times quicker than masking."""
         if self._is_all_ascii:
             return not self._ascii.isdisjoint(text.translate(_ASCII_ONLY).split())
         return not self._banned.isdisjoint(WORD.findall(text.decode(errors="replace").lower()))

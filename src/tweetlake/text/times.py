@@ -12,7 +12,7 @@ from tweetlake.model.post import TIME
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SNOWFLAKE_EPOCH_MS = 1288834974657
-# Ids up to this one were counted out, and say nothing about time.
+# Ids up to this one were sequential, and say nothing about time.
 _LAST_SEQUENTIAL_ID = 29700859247
 _API_V1 = "%a %b %d %H:%M:%S %z %Y"
 _MONTHS = {b"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: b"-%02d-" % (n + 1) for n in range(12)}
@@ -60,7 +60,7 @@ def is_unix_time(text: str) -> bool:
 
 
 def parse_time(text: str) -> datetime | None:
-    """Unix seconds, ISO 8601, API v1.1's form or that of e-mail. A time without an offset is in UTC."""
+    """Parses Unix seconds, ISO 8601, API v1.1's form or that of e-mail. A time without an offset is in UTC."""
     if is_unix_time(text):
         return datetime.fromtimestamp(int(text), UTC)
     for parse in (datetime.fromisoformat, lambda text: datetime.strptime(text, _API_V1), parsedate_to_datetime):

@@ -7,7 +7,7 @@ import regex
 from tweetlake.text.words import blanking, split_words
 
 URL = r"(?:https?|ftp)://[^\t\r\n /$.?#][^\t\r\n ]*"
-# A letter or digit with its marks. Variation selectors and the keycap belong to emoji.
+# A letter or digit with its combining marks. Variation selectors and the keycap belong to emoji.
 CHARACTER = r"[\p{L}\p{N}][\p{M}--[\p{Variation_Selector}\u20e3]]*"
 _BLANKS = blanking("'-")
 _RUN = regex.compile(rf"(?:{CHARACTER}|['-])+", regex.VERSION1)

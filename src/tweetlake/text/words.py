@@ -14,7 +14,7 @@ from tweetlake.text.fold import fold
 _URL = r"https?://[!-~]*"
 # Scripts written without spaces. Each character counts as a word, so a phrase finds a word inside unspaced text.
 _UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_BLANK, _LETTER, _CHARACTER, _MARK, _UNSEEN = range(5)
+_BLANK, _LETTER, _CHARACTER, _COMBINING, _UNSEEN = range(5)
 
 
 def words(texts: pa.Array) -> pa.LargeListArray:
@@ -24,7 +24,7 @@ def words(texts: pa.Array) -> pa.LargeListArray:
 
 
 def blanking(kept: str) -> bytes:
-    """A table that blanks all ASCII but letters, digits and `kept`. Bytes of other characters stay."""
+    """A `bytes.translate` table that blanks all ASCII but letters, digits and `kept`. Other bytes stay."""
     return bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in kept else ord(" ") for byte in range(256))
 
 
@@ -66,8 +66,8 @@ def placed_words(text: str) -> Iterator[tuple[str, int, int]]:
 @cache
 def _spelled() -> regex.Pattern[str]:
     letter = rf"(?!(?i:{_URL}))[[\p{{L}}\p{{N}}_]--{_UNSPACED}]"
-    marks = r"[\p{M}\u00ad]*"
-    return regex.compile(rf"(?P<url>(?i:{_URL}))|{_UNSPACED}{marks}|(?:{letter}{marks})+", regex.VERSION1)
+    combining = r"[\p{M}\u00ad]*"
+    return regex.compile(rf"(?P<url>(?i:{_URL}))|{_UNSPACED}{combining}|(?:{letter}{combining})+", regex.VERSION1)
 
 
 def _translate(texts: pa.StringArray, table: bytes) -> pa.StringArray:
@@ -95,16 +95,16 @@ def _split_runs(
 
 
 def _space_folded_words(runs: list[str]) -> str:
-    """A line for each run, with nothing but spaces between its words."""
+    """Folds runs of text, and returns a line for each with only spaces between its words."""
     points = np.frombuffer("\n".join(map(fold, runs)).encode("utf-32-le"), np.uint32)
     present = np.flatnonzero(np.bincount(points))
     table = np.zeros(present[-1] + 1, np.uint8)
     table[present] = [_kind_of(point) for point in present.tolist()]
     kinds = table[points]
     points, kinds = points[kinds != _UNSEEN], kinds[kinds != _UNSEEN]
-    # A mark belongs to the character before it, and is blank after a blank.
-    bases = kinds[np.maximum.accumulate(np.where(kinds == _MARK, 0, np.arange(len(kinds))))]
-    blank = (bases == _BLANK) | (bases == _MARK)
+    # A combining mark belongs to the character before it, and is blank after a blank.
+    bases = kinds[np.maximum.accumulate(np.where(kinds == _COMBINING, 0, np.arange(len(kinds))))]
+    blank = (bases == _BLANK) | (bases == _COMBINING)
     points = np.where(blank & (points != ord("\n")), np.uint32(ord(" ")), points)
     starts_word = (kinds == _CHARACTER) | ((kinds == _LETTER) & (np.roll(bases, 1) == _CHARACTER))
     return np.insert(points, np.flatnonzero(starts_word), ord(" ")).tobytes().decode("utf-32-le")
@@ -117,7 +117,7 @@ def _kind_of(point: int) -> int:
     if regex.match(r"[\p{Variation_Selector}\u20e3\u00ad]", character):
         return _UNSEEN
     if regex.match(r"\p{M}", character):
-        return _MARK
+        return _COMBINING
     if not regex.match(r"[\p{L}\p{N}_]", character):
         return _BLANK
     return _CHARACTER if regex.match(_UNSPACED, character) else _LETTER

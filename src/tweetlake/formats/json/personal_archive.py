@@ -20,8 +20,8 @@ def recognises(head: bytes) -> bool:
     return bool(_ASSIGNMENT.match(head))
 
 
-def without_private_parts(names: list[str]) -> list[str]:
-    """Leaves out all of a personal archive but its tweets: it also holds messages, likes and media."""
+def without_private_files(names: list[str]) -> list[str]:
+    """Filters out all files of a personal archive but its tweets: it also holds messages, likes and media."""
     paths = [PurePath(name) for name in names]
     accounts = {path.parent for path in paths if path.name == "account.js"}
     folders = {path.parent for path in paths if _TWEET_FILE.fullmatch(path.name)} & accounts

@@ -66,7 +66,10 @@ def decode_lines(data: bytes, batch: Batch) -> int:
 
 
 def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
-    """Decodes objects that end at `ends`. Without any, the data is what follows a source's last whole object."""
+    """Decodes the objects that end at the offsets `ends`.
+
+    If `ends` is empty, the data is what follows a source's last whole object.
+    """
     first_line = batch.line
     for start, end in pairwise([0, *(ends or [len(data)])]):
         span = data[start:end]
@@ -108,7 +111,7 @@ def _decode_object(record: bytes, members: Members, batch: Batch) -> JsonFormat:
 
 
 def _decode_several(line: bytes, batch: Batch) -> bool:
-    """Decodes a line that holds whole objects but is not just one: an array, or files that were joined."""
+    """Decodes a line that holds several whole objects: an array, or files that were joined."""
     line = line.removeprefix(codecs.BOM_UTF8).strip(_BETWEEN_RECORDS + b"\0")
     if not line:
         return True

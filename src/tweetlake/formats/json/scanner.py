@@ -10,7 +10,7 @@ _NESTED = re.compile(rb"[:\[]\s*$")
 
 
 class Scanner:
-    """Follows the braces of a stream, chunk by chunk. Brackets are ignored, so an array's objects count as records."""
+    """Tracks the depth of braces across chunks. Brackets are ignored, so an array's objects count as records."""
 
     def __init__(self) -> None:
         self._depth = 0
@@ -46,7 +46,10 @@ class Scanner:
 
 
 def restarts(damaged: bytes) -> Iterator[int]:
-    """Where other records may start inside a damaged one: wherever its own opening comes again, but not as a value."""
+    """Yields offsets at which another record may start inside a damaged one.
+
+    These are wherever the damaged record's first bytes come again, other than as a value.
+    """
     if not (opening := _OPENING.search(damaged)):
         return
     start = opening.start()

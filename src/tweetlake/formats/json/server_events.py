@@ -25,7 +25,7 @@ def split(stream: Stream) -> Iterator[Piece]:
     for piece in split_lines(skip(stream.chunks, stream.position), stream.position):
         last_event = _EVENT.search(piece.data[-100:])
         if piece.decode is decode_lines:
-            # A piece that ends between an event's name and its data is no place to start from.
+            # A later load cannot resume between an event's name and its data.
             yield replace(piece, decode=_decode, arguments=(event,), position=None if last_event else piece.position)
         else:
             yield piece

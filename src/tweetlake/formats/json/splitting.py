@@ -36,7 +36,7 @@ def split(stream: Stream) -> Iterator[Piece]:
 
 
 def split_array(stream: Stream, start: int, endings: tuple[bytes, ...]) -> Iterator[Piece]:
-    """The objects of an array that begins at `start`. The source is whole if it has one of the `endings`."""
+    """Splits the JSON array at `start` into pieces. The source is complete if it has one of the `endings`."""
     if start and not stream.position:
         yield Piece(_count_lines, stream.head[:start], start)
     position = stream.position or start

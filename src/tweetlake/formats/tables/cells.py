@@ -29,11 +29,11 @@ SAFE_DIGITS = 15
 
 
 class DamagedIdError(Exception):
-    """The id has been through a float."""
+    """The id was stored as a float, and may have lost digits."""
 
 
 def label(value: Any) -> str | None:
-    """Short text, in which the usual words for a missing value mean just that."""
+    """Reads a cell as short text. The usual words for a missing value give None."""
     if type(value) is not str:
         return None if value is None or value != value else as_written(value)
     value = value.strip()
@@ -64,7 +64,7 @@ def identifier(value: Any) -> str | None:
     if match := _WHOLE.fullmatch(text) or _DRESSED_ID.fullmatch(text):
         return match[1]
     if (match := _LONG_WHOLE.fullmatch(text)) and int(float(match[1])) != int(match[1]):
-        # No float has this value, so it has not been through one.
+        # No float has this value, so the id was never rounded to one.
         return match[1]
     if _EXPONENT.fullmatch(text):
         raise DamagedIdError
@@ -117,7 +117,7 @@ def flag(value: Any) -> bool:
 
 
 def structure(value: Any) -> Any:
-    """A cell that holds JSON, or Python's way of writing the same. Other cells stay as they are."""
+    """Parses a cell that holds JSON or a Python literal. Other cells stay as they are."""
     if not isinstance(value, str) or value[:1] not in ("[", "{"):
         return value
     try:

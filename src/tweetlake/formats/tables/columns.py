@@ -10,7 +10,7 @@ from tweetlake.formats.tables.layouts import OTHER, Layout, layout_of, plain_nam
 from tweetlake.model.post import DECODED
 
 Choices = tuple[tuple[str, str], ...]
-# A table that holds a post's columns under these names, by `--column`.
+# The columns of a post that `--column` can map to a table's columns.
 CHOOSABLE = [name for name in DECODED.names if name not in ("raw", "context")]
 
 
@@ -48,7 +48,7 @@ def match_columns(header: tuple[str, ...], choices: Choices = ()) -> Columns:
     layout = layout_of(set(by_name))
     places = {value: _chosen(header, by_name, value, name) for value, name in choices if name}
     settled = {value for value, _ in choices}
-    # `user_name` is the handle only if no surer column is, so values pick in turn and take their column with them.
+    # `user_name` is the handle only if no surer column is. So values choose in order, and each column is used once.
     for value, ranks in ranked_names(layout).items():
         for rank in () if value in settled else ranks:
             found = sorted({place for name in rank for place in by_name.get(plain_name(name), ())} - {*places.values()})
@@ -69,7 +69,7 @@ def match_columns(header: tuple[str, ...], choices: Choices = ()) -> Columns:
 
 
 def _spelled_so(header: tuple[str, ...], places: list[int], names: list[str]) -> list[int]:
-    """Tells `username` from `user_name`, which are alike only once punctuation is gone."""
+    """Narrows matching columns by exact spelling, to tell `username` from `user_name`."""
     if len({plain_name(header[place]) for place in places}) > 1:
         return []
     return [place for place in places if header[place].strip().lower() in names]

@@ -44,7 +44,10 @@ def is_ambiguous(value: Any) -> bool:
 
 
 def read_time(value: Any, order: str | None, zone: str | None = None) -> datetime | None:
-    """Raises ValueError if the cell holds something, but not a time. `zone` is for a time without an offset."""
+    """Reads a cell as a time. `zone` applies to a time without an offset.
+
+    Raises ValueError if the cell holds something, but not a time.
+    """
     try:
         time = _read(value, order)
         return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=_zone(zone)).astimezone(UTC))
@@ -53,7 +56,10 @@ def read_time(value: Any, order: str | None, zone: str | None = None) -> datetim
 
 
 def corrected_by_id(time: datetime, post_id: str | None) -> datetime:
-    """A time that is whole quarters of an hour from the one in the tweet's id was written in a local zone."""
+    """Corrects a time that was written in a local zone, using the time in the tweet's id.
+
+    Such a time differs from the id's by whole quarters of an hour.
+    """
     if not (implied := snowflake_time(post_id)) or not (time.hour or time.minute):
         return time
     quarters, seconds = divmod((implied - time).total_seconds() + 1, 900)
@@ -63,7 +69,7 @@ def corrected_by_id(time: datetime, post_id: str | None) -> datetime:
 
 
 def _zone(name: str | None) -> tzinfo:
-    """Only an offset counts. A name in such a column is often the author's zone, not the time's."""
+    """Reads a zone from its offset. Names are ignored, since they are often the author's zone, not the time's."""
     is_offset = name and re.fullmatch(r"[+-]\d\d:?\d\d", name)
     return (datetime.strptime(name or "", "%z").tzinfo if is_offset else None) or UTC
 
@@ -90,7 +96,9 @@ def _read(value: Any, order: str | None) -> datetime | None:
         )
         if not (clock := _CLOCK.fullmatch(rest)):
             return _read(day_text + rest, order)
-        hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])
+        hour = int(clock[1])
+        if clock[4]:
+            hour = hour % 12 + (12 if clock[4].lower() == "pm" else 0)
         return datetime.fromisoformat(day_text).replace(hour=hour, minute=int(clock[2]), second=int(clock[3] or 0))
     text = text.removesuffix(" UTC")
     with suppress(ValueError):

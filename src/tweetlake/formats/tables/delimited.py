@@ -50,7 +50,7 @@ def split(stream: Stream) -> Iterator[Piece]:
         # Excel for the Mac ended lines with CR alone.
         sample, stream.chunks = sample.replace(b"\r", b"\n"), (chunk.replace(b"\r", b"\n") for chunk in stream.chunks)
     dialect, width = _dialect_of(sample, stream.options)
-    # Only what is known to be a table is held to its encoding.
+    # Only a file that is known to be a table is refused for its encoding.
     decoder = Utf8(sample if width else "é".encode())
     header, records = with_header(_records(lines_of(stream.reader()), dialect, decoder, width), stream.options)
     table = Table(header, _in_one_order(header, records), dialect._asdict(), guarded=not _EXACT_EXPORT.match(sample))
@@ -58,7 +58,10 @@ def split(stream: Stream) -> Iterator[Piece]:
 
 
 def _dialect_of(sample: bytes, options: ReadOptions) -> tuple[Dialect, int]:
-    """The delimiter that shows a header, the style under which most rows fit it, and its width, or 0 for no header."""
+    """Guesses a sample's dialect, and returns it with the header's width, or 0 if there is no header.
+
+    The delimiter is the one that shows a header, and the style the one under which most rows fit it.
+    """
 
     def rows(dialect: Dialect, count: int) -> list[Any]:
         records = _records(io.BytesIO(sample), dialect, Utf8("é".encode()), 0, may_be_cut=True)
@@ -71,9 +74,9 @@ def _dialect_of(sample: bytes, options: ReadOptions) -> tuple[Dialect, int]:
         return max(found, default=(0, 0))
 
     headers = {
-        Dialect(mark, style): (0, 0)
-        for mark in _DELIMITERS
-        if mark == "," or mark.encode() in sample
+        Dialect(delimiter, style): (0, 0)
+        for delimiter in _DELIMITERS
+        if delimiter == "," or delimiter.encode() in sample
         for style in (QUOTED, MYSQL)
     }
     headers = {dialect: best_header(dialect) for dialect in headers if dialect.style == QUOTED or b"\\" in sample}
@@ -91,7 +94,7 @@ def _dialect_of(sample: bytes, options: ReadOptions) -> tuple[Dialect, int]:
 
 
 def _likely_styles(text: str, delimiter: str, width: int) -> list[str]:
-    """The likeliest first, since under several styles a sample often gives rows that fit."""
+    """Lists the possible quoting styles, likeliest first, since a sample's rows often fit several."""
     is_ytk = width == len(YTK_COLUMNS) and "twitter-s" in text
     escaped = [MYSQL] if (is_ytk or "\\" in text) and mysql_text.could_be_escaped(text) else []
     if delimiter != "\t":
@@ -126,16 +129,16 @@ def _records(
             continue
         row: list[Any] | str
         if style == MYSQL:
-            parts, size = [line], len(line)
+            row_lines, size = [line], len(line)
             while (
-                b"\\" in parts[-1][-3:]
-                and mysql_text.continues(parts[-1])
+                b"\\" in row_lines[-1][-3:]
+                and mysql_text.continues(row_lines[-1])
                 and size < MAX_RECORD_BYTES
                 and (item := following())
             ):
-                parts.append(item[1])
+                row_lines.append(item[1])
                 size += len(item[1])
-            line = b"".join(parts)
+            line = b"".join(row_lines)
             record = _without_ending(line)
             row = mysql_text.outfile_cells(utf8.decode(record, number), delimiter, width)
         elif style == PLAIN or (style == QUOTED and b'"' not in line):
@@ -150,7 +153,7 @@ def _records(
                 # Some writers quote nothing, and a text may still start with a quote.
                 plain = utf8.decode(_without_ending(line), number).split(delimiter)
                 row = plain if len(plain) == width and line.endswith(b"\n") else "a quoted cell is not closed properly"
-            line = b"".join(part for _, part in taken)
+            line = b"".join(taken_line for _, taken_line in taken)
             record = _without_ending(line)
         yield number, record, row
         if not line.endswith(b"\n") and (isinstance(row, str) or len(row) < width) and not may_be_cut and number > 1:

@@ -1,4 +1,4 @@
-"""JSON objects that are really rows of a table: yourTwapperKeeper's, twitwi's and tweetlake's own."""
+"""JSON objects that are really rows of a table, from yourTwapperKeeper, twitwi or tweetlake."""
 
 from functools import lru_cache
 
@@ -26,7 +26,7 @@ def claims(members: Members) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_row(names: tuple[str, ...]) -> bool:
-    """A tool's known layout, or any flat object with a field that no API has."""
+    """Whether an object is a table's row: it has a known tool's layout, or is flat with a field that no API has."""
     if layout_of(set(map(plain_name, names))) is not OTHER:
         return True
     return "user" not in names and not _ONLY_IN_ROWS.isdisjoint(names)

@@ -66,7 +66,7 @@ _USUAL = {
     "lat": "lat latitude geo_lat geo_coordinates_0",
     "lon": "lon lng long longitude geo_lng geo_coordinates_1",
     "place": "place_full_name geo_full_name | place_name | place",
-    # What follows is no column of a post, but helps to fill one.
+    # The values below are not columns of a post, but help to fill them.
     "link": "status_url tweet_url twitter_url permalink tweet_link",
     "zone": "timezone",
     "entities": "entities_str",
@@ -152,7 +152,7 @@ def plain_name(name: str) -> str:
 
 
 def layout_of(names: set[str]) -> Layout:
-    """`names` are plain."""
+    """Finds the known tool that writes these columns. `names` have been through `plain_name`."""
     return next((layout for layout in _KNOWN if names >= set(map(plain_name, layout.signs.split()))), OTHER)
 
 

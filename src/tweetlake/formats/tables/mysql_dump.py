@@ -1,4 +1,4 @@
-"""What mysqldump writes. Each table of posts is read, and the others are passed over."""
+"""Files that mysqldump writes. Each table of posts is read, and the others are skipped."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _CREATE = re.compile(rb"CREATE TABLE (?:IF NOT EXISTS )?`([^`]+)`")
 _COLUMN = re.compile(rb"\s+`([^`]+)` ")
 _INSERT = re.compile(rb"(?:INSERT|REPLACE)(?: +\w+)*? +INTO +`?([^`\s(]+)`?\s*(?:\(([^)]*)\))?\s*VALUES\s*")
 _TUPLE = re.compile(rb"[,\s]*(\((?:[^'()]++|'(?:[^'\\]++|\\.)*+')*+\))", re.DOTALL)
-# DMI-TCAT keeps each tweet's tags and links in tables of their own, some with a column `text`.
+# DMI-TCAT keeps each tweet's tags and links in separate tables, some with a column `text`.
 _CHILD_TABLE = re.compile(r".*_(?:hashtags|mentions|urls|media|places|withheld)")
 # One statement is one line, and can be as long as the server's largest packet.
 _LINE_BYTES = 256 << 20
@@ -58,7 +58,7 @@ def _holds_posts(name: str, header: tuple[str, ...], stream: Stream) -> bool:
     try:
         columns = match_columns(header, stream.options.columns)
     except SourceError:
-        # Two candidates for the text, and little else, are some other program's table.
+        # A table with two candidates for the text and few other known columns is not a table of posts.
         if chosen or known_names(header, ()) > 3:
             raise
         return False

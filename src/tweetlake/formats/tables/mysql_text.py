@@ -32,16 +32,16 @@ def outfile_cells(text: str, delimiter: str, width: int = 0) -> list[str | None]
     found = [quoted or bare for quoted, bare in _field(delimiter).findall(text + delimiter)]
     # pt-archiver drops a value's last line break after escaping it, and the backslash then swallows the tab.
     if len(found) < width == len(found) + sum(cell.count("\\\t") for cell in found):
-        found = [part for cell in found for part in cell.replace("\\\t", "\\\n\t").split("\t")]
+        found = [split_cell for cell in found for split_cell in cell.replace("\\\t", "\\\n\t").split("\t")]
     return [None if cell == "\\N" else unescape(cell) for cell in found]
 
 
 @cache
 def _field(delimiter: str) -> re.Pattern[str]:
-    mark = re.escape(delimiter)
+    escaped = re.escape(delimiter)
     # pt-archiver's CSV has a space after each comma, and leaves some quotes inside values unescaped.
-    quoted = "(?!)()" if delimiter == "\t" else rf' ?"((?:[^"\\]++|\\.|"(?!{mark}))*+)"'
-    return re.compile(rf"(?:{quoted}|((?:[^{mark}\\]++|\\.)*+)){mark}", re.DOTALL)
+    quoted = "(?!)()" if delimiter == "\t" else rf' ?"((?:[^"\\]++|\\.|"(?!{escaped}))*+)"'
+    return re.compile(rf"(?:{quoted}|((?:[^{escaped}\\]++|\\.)*+)){escaped}", re.DOTALL)
 
 
 def tuple_cells(row: bytes) -> list[str | None]:

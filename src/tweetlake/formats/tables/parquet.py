@@ -26,7 +26,7 @@ def split(stream: Stream) -> Iterator[Piece]:
 
 
 def _flat(table: pa.Table) -> pa.Table:
-    """Structs become columns such as `user.screen_name`."""
+    """Flattens structs into columns such as `user.screen_name`."""
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
@@ -40,7 +40,7 @@ def _records(reader: pq.ParquetFile) -> Iterator[Record]:
 
 def _values(column: pa.ChunkedArray) -> list[Any]:
     if pa.types.is_timestamp(column.type):
-        # Python's times end at microseconds, and making one for each row in its own zone is slow.
+        # Python's times end at microseconds, and making a zoned time for each row is slow.
         column = column.cast(pa.timestamp("us"), safe=False)
     values: list[Any] = column.to_pylist()
     return values

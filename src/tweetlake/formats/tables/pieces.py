@@ -1,4 +1,4 @@
-"""From the rows of any table file to pieces: finding the header, settling the date order, and packing rows."""
+"""From the rows of any table file to pieces: finding the header, deciding the date order, and packing rows."""
 
 import io
 import pickle
@@ -69,7 +69,7 @@ def with_header(records: Iterator[Record], options: ReadOptions) -> tuple[tuple[
     place = scores.index(max(scores)) if max(scores) else max(range(len(rows)), key=lambda n: sum(map(bool, rows[n])))
     filled = [sum(cell not in (None, "") for cell in row) for row in rows]
     if scores[place] == 1 and any(count >= filled[place] > 1 for count in filled[:place]):
-        # One familiar word below full rows is a post that happens to say it.
+        # A known column name below full rows is no header, but a post that happens to say that word.
         raise OtherKindError("holds no posts: it has no header that names its columns. Add one")
     if is_ytk_row(rows[place]):
         named = [n for n in range(place) if "archivesource" in str(rows[n]).lower()]
@@ -83,7 +83,7 @@ def with_header(records: Iterator[Record], options: ReadOptions) -> tuple[tuple[
 
 
 def split_table(stream: Stream, table: Table, name: str | None = None, start: int = 0) -> Iterator[Piece]:
-    """A piece's position is the number of records up to its end."""
+    """Splits a table into pieces. A piece's position is the number of records up to its end."""
     columns = match_columns(table.header, stream.options.columns)
     if "text" not in columns.places:
         if len(table.header) < 2 or not known_names(table.header, ()):
@@ -113,14 +113,17 @@ def split_table(stream: Stream, table: Table, name: str | None = None, start: in
 
 def _packed(run: list[Record]) -> bytes:
     pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
-    # Remembering each cell, in case it comes again, would take longer than splitting the row did.
+    # Pickle's memo of repeated cells would take longer than splitting the row did.
     pickler.fast = True
     pickler.dump(run)
     return file.getvalue()
 
 
 def _runs(records: Iterator[Record]) -> Iterator[list[Record]]:
-    """Runs of about a chunk. A short last run joins the one before, since rounded ids show only among many rows."""
+    """Groups records into runs of about a chunk's size.
+
+    A short last run joins the one before, since rounded ids show only among many rows.
+    """
     run: list[Record] = []
     ready: list[Record] = []
     while some := list(islice(records, 64)):
@@ -161,7 +164,10 @@ def _date_order(
 def _without_row_numbers(
     columns: Columns, records: Iterator[Record], options: ReadOptions
 ) -> tuple[ReadOptions, Iterator[Record]]:
-    """Every file that numbers its rows has the same "ids", and its posts would be dropped as duplicates."""
+    """Ignores a column `id` that only numbers the rows.
+
+    Every such file has the same "ids", and its posts would be dropped as duplicates.
+    """
     first = list(islice(records, _NUMBERED_ROWS))
     ids = _small_ids(columns, first, options)
     if len(ids) == _NUMBERED_ROWS and ids == sorted(set(ids)) and ids[0] < _NUMBERED_ROWS and ids[-1] < 3 * len(ids):
@@ -215,15 +221,15 @@ def add_records(
             batch.reject(row, raw)
         elif len(row) != width and (len(row) < width or any(row[width:])):
             batch.reject(f"the row has {len(row)} cells, and the table has {width} columns", raw)
-        # Joined files repeat their header.
+        # Files that were concatenated repeat their header.
         elif row[text_place] != header[text_place] or width == 1 or tuple(row[1:width]) != header[1:]:
             reader.add(row, raw, context, batch)
-    # Records carry their own line numbers.
+    # No lines are counted here, since each record carries its line number.
     return 0
 
 
 def numbered(rows: Iterable[Sequence[Any]], first_line: int = 1) -> Iterator[Record]:
-    """Records for the rows of a file that has no lines. Blank rows are none."""
+    """Numbers the rows of a file that has no lines, and skips blank ones."""
     return (
         (line, None, row) for line, row in enumerate(rows, first_line) if any(cell not in (None, "") for cell in row)
     )

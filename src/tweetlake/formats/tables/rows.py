@@ -11,7 +11,7 @@ from tweetlake.formats.tables import cells
 from tweetlake.formats.tables.columns import Columns
 from tweetlake.formats.tables.dates import corrected_by_id, read_time
 from tweetlake.formats.tables.layouts import TWARC_CSV, TWEETLAKE, YTK
-from tweetlake.formats.tweet_text import client_name, mark_retweet_by_text, set_point, unescape
+from tweetlake.formats.tweet_text import client_name, detect_retweet_by_text, set_point, unescape
 from tweetlake.model.post import DECODED, FULL_SCHEMA, Post
 from tweetlake.text.entities import find_entities, spelled_as_in
 from tweetlake.text.times import is_unix_time
@@ -50,13 +50,17 @@ class RowReader:
     def __init__(
         self, columns: Columns, date_order: str | None, sample: Sequence[Row] = (), guarded: bool = False
     ) -> None:
-        """`sample` shows which id columns were rounded. `guarded` text has a `'` before what looks like a formula."""
+        """Prepares a reader for each column.
+
+        `sample` shows which id columns were rounded. `guarded` text has a `'` before what looks like a formula.
+        """
         self._columns, self._layout, self._places = columns, columns.layout, columns.places
         self._date_order, self._guarded = date_order, guarded
-        self._is_own = self._layout is TWEETLAKE
-        # An export of only some columns cannot be told from another table, but its guards must still go.
+        self._is_export = self._layout is TWEETLAKE
+        # An export of only some columns cannot be told from another table, but the `'` before its formulas must still
+        # go.
         self._is_cut_export = set(columns.header) <= set(FULL_SCHEMA.names)
-        readers = _READERS | (self._exact_readers() if self._is_own else {})
+        readers = _READERS | (self._exact_readers() if self._is_export else {})
         for name in self._places.keys() & _IDS if sample else ():
             texts = [row[self._places["text"]] for row in sample] if name == "id" else []
             if cells.looks_rounded([row[self._places[name]] for row in sample], texts):
@@ -80,10 +84,10 @@ class RowReader:
                 self._note_unreadable(place, row, batch)
         text = row[self._text]
         post.text = text if type(text) is str else "" if text is None else cells.as_written(text)
-        if not post.text.strip() and not (post.id and (post.id.isdigit() or ":" in post.id or self._is_own)):
+        if not post.text.strip() and not (post.id and (post.id.isdigit() or ":" in post.id or self._is_export)):
             batch.reject("not a post: the row has neither text nor an id", raw)
             return
-        if not post.text and not self._is_own:
+        if not post.text and not self._is_export:
             batch.note(
                 "has rows without text", f"such as line {batch.line + 1}. A spreadsheet may have taken it for a formula"
             )
@@ -92,7 +96,7 @@ class RowReader:
         if "inlined" in self._helpers and cells.label(row[self._helpers["inlined"]]):
             batch.notice("context", None, raw, self._layout.name)
             return
-        if self._is_own:
+        if self._is_export:
             self._restore(post, row)
         else:
             self._complete(post, row)
@@ -135,7 +139,7 @@ class RowReader:
             _add_entities(post, has_urls="urls" in self._places or "entities" in self._places)
             post.truncated |= 100 < len(post.text) <= 140 and "… " in post.text and bool(_CUT.search(post.text))
             known_author = post.retweet_of_author
-            mark_retweet_by_text(post)
+            detect_retweet_by_text(post)
             post.retweet_of_author = known_author or post.retweet_of_author
             if self._layout is YTK and post.reply_to_author_id and post.text[:1] == "@" and post.mentions:
                 post.reply_to_author = post.mentions[0]
@@ -167,12 +171,12 @@ class RowReader:
                 setattr(post, f"{prefix}_id", text_at(reference, "id"))
         if prefix := _REFERENCES.get(str(values.get("other_kind"))):
             setattr(post, f"{prefix}_author", cells.handle(values.get("other_author")))
-            for part in ("id", "author_id"):
-                if (other := cells.label(values.get(f"other_{part}"))) and other.isdigit():
-                    setattr(post, f"{prefix}_{part}", other)
+            for suffix in ("id", "author_id"):
+                if (other := cells.label(values.get(f"other_{suffix}"))) and other.isdigit():
+                    setattr(post, f"{prefix}_{suffix}", other)
 
     def _exact_readers(self) -> dict[str, Callable[[Any], Any]]:
-        """tweetlake's own exports hold finished values."""
+        """Cell readers for tweetlake's exports, whose values need no cleaning."""
         texts = [name for name, read in _READERS.items() if read not in (cells.count, cells.degrees, cells.flag)]
         return dict.fromkeys(texts, self._exact_text) | {name: _exact_list(name) for name in _LISTS}
 
@@ -195,7 +199,7 @@ class RowReader:
             post.context = context if isinstance(context, bytes) else str(context).encode() if context else None
 
     def _content(self, post: Post, row: Row) -> bytes:
-        """What a made-up id is made from. It is the same however the table was saved."""
+        """The bytes that a made-up id is hashed from. They are the same however the table was saved."""
         timing = {self._text, self._time, self._helpers.get("clock")}
         others = sorted(filter(None, (cells.label(cell) for place, cell in enumerate(row) if place not in timing)))
         return json.dumps([post.text, post.created_at, others]).encode()
@@ -217,7 +221,7 @@ def _exact_list(name: str) -> Callable[[Any], list[Any]]:
 
 
 def _undo_twarc_escapes(text: str) -> str:
-    """Early versions wrote text as a JSON string. Later ones only spell out line breaks."""
+    """Undoes twarc-csv's escapes. Early versions wrote text as a JSON string; later ones only escape line breaks."""
     if text[:1] == text[-1:] == '"' and text.isascii() and isinstance(parsed := cells.structure(f"[{text}]"), list):
         return str(parsed[0]) if len(parsed) == 1 else text
     return text.replace("\\n", "\n")

@@ -23,7 +23,7 @@ def split(stream: Stream, file: IO[bytes]) -> Iterator[Piece]:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             try:
                 header, records = with_header(numbered(sheet.iter_rows() if sheet.height else []), stream.options)
-                # TAGS has sheets of summaries beside its archive, and they quote tweets.
+                # TAGS workbooks also have sheets of summaries, which quote tweets.
                 layout = match_columns(header).layout if not stream.options.columns else OTHER
                 if known_layout and layout is OTHER:
                     raise OtherKindError(name)

@@ -1,4 +1,4 @@
-"""What archives share: reading each member as a file of its own."""
+"""Reading each member of an archive as a separate file."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -15,16 +15,18 @@ class Member(NamedTuple):
     name: str
     open: Callable[[], Chunks]
     sibling: Callable[[str], bytes | None] = lambda name: None
-    # Whether it may break off and still be all that there was, as a stream does when its collector hangs up.
+    # Whether being cut short is normal for this member, as for a stream whose collector hung up.
     may_break_off: Callable[[], bool] = lambda: False
 
 
 def split_members(archive: Stream, members: Iterable[Member]) -> Iterator[Piece]:
-    """A damaged member costs only itself. A later load can go on after any member."""
+    """Splits each member into pieces. A damaged one does not stop the rest, and a load can resume after any."""
     problems: list[str] = []
     for number, member in enumerate(members, 1):
         name = member.name.encode(errors="backslashreplace").decode()
-        if number <= archive.position or any(part[:1] == "." and part not in (".", "..") for part in name.split("/")):
+        if number <= archive.position or any(
+            component[:1] == "." and component not in (".", "..") for component in name.split("/")
+        ):
             continue
         inner = replace(
             archive,

@@ -21,7 +21,7 @@ def split(stream: Stream) -> Iterator[Piece]:
     from warcio.exceptions import ArchiveLoadFailed
 
     with damage_as_problem("WARC records", ArchiveLoadFailed):
-        # Members are named by number. A request's address could hold a token.
+        # Members are named by number, since a request's address could hold a token.
         members = (
             Member(f"record-{number}", partial(_body, record), may_break_off=partial(_is_ended_stream, record))
             for number, record in enumerate(_records(ArchiveIterator(stream.reader())), 1)
@@ -31,7 +31,7 @@ def split(stream: Stream) -> Iterator[Piece]:
 
 
 def _records(archive: Iterator[Any]) -> Iterator[Any]:
-    # warcio fails so on a response without an address, and on a length that no file has.
+    # warcio raises these for a response without an address, and for an impossibly large length.
     with damage_as_problem("WARC records", AttributeError, OverflowError):
         for record in archive:
             if record.length is None or record.length > sys.maxsize:
@@ -47,7 +47,7 @@ def _is_ended_stream(record: Any) -> bool:
 
 
 def _body(record: Any) -> Chunks:
-    # The body's own first bytes tell whether it is gzipped: some records say so and are not.
+    # The body's first bytes tell whether it is gzipped: some records say so and are not.
     record.http_headers.remove_header("content-encoding")
     yield from chunks_of(record.content_stream())
     record.raw_stream.read(1024)

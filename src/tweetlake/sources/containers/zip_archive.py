@@ -13,7 +13,7 @@ from tweetlake.formats.stream import Stream, chunks_of, damage_as_problem
 from tweetlake.formats.tables import xlsx
 from tweetlake.sources.containers.members import Member, split_members
 
-# RuntimeError stands for a password, and for a method of compression that Python lacks.
+# zipfile raises RuntimeError for an encrypted member, and for a compression method that Python lacks.
 _ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 
 
@@ -33,7 +33,7 @@ def split(stream: Stream) -> Iterator[Piece]:
             (entry for entry in archive.infolist() if not entry.filename.endswith("/")),
             key=lambda entry: entry.filename,
         )
-        wanted = set(personal_archive.without_private_parts([entry.filename for entry in entries]))
+        wanted = set(personal_archive.without_private_files([entry.filename for entry in entries]))
         members = (
             Member(entry.filename, partial(_chunks, stream, archive, entry), partial(_sibling, archive, entry))
             for entry in entries

@@ -18,7 +18,7 @@ from tweetlake.text.times import pause_asked
 DEFAULT_SERVER = "wss://jetstream2.us-east.bsky.network"
 # The network is never this quiet, so the connection must have stalled.
 STALL_SECONDS = 30.0
-# A server replays from the cursor's own event. One that starts this much later has lost what came between.
+# A server replays from the event at the cursor. One that starts this much later has lost what came between.
 _GAP_MICROSECONDS = 10_000_000
 _WANTED = "wantedCollections=app.bsky.feed.post&wantedCollections=app.bsky.feed.repost"
 
@@ -36,8 +36,8 @@ class Jetstream:
     estimated_bytes = 0
 
     def __post_init__(self) -> None:
-        parts = urlsplit(self.server)
-        if parts.scheme not in ("ws", "wss") or not parts.hostname or parts.query:
+        address = urlsplit(self.server)
+        if address.scheme not in ("ws", "wss") or not address.hostname or address.query:
             raise UsageError(f"--server takes a Jetstream's address, such as {DEFAULT_SERVER}.")
 
     def events(self, options: ReadOptions, cursor: str | None) -> Iterator[Read | End]:

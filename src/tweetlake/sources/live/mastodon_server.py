@@ -38,10 +38,10 @@ class MastodonServer:
     estimated_bytes = 0
 
     def __post_init__(self) -> None:
-        parts = urlsplit(self.server if "://" in self.server else f"https://{self.server}")
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+        address = urlsplit(self.server if "://" in self.server else f"https://{self.server}")
+        if address.scheme not in ("http", "https") or not address.hostname or address.username:
             raise UsageError("--server takes a Mastodon server's address, such as https://mastodon.example.")
-        self.server, self.tag = f"{parts.scheme}://{parts.netloc}", self.tag and self.tag.lstrip("#")
+        self.server, self.tag = f"{address.scheme}://{address.netloc}", self.tag and self.tag.lstrip("#")
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         self._resume_at = 0.0
 
@@ -78,12 +78,12 @@ class MastodonServer:
     def _stream(self, cursor: str | None) -> Iterator[Event]:
         with self._get(f"{self.server}/api/v2/instance") as response:
             host = text_at(parse(response.read(MAX_RECORD_BYTES)), "configuration", "urls", "streaming") or self.server
-        parts = urlsplit(host)
-        # The token never goes out unencrypted unless the user's own address does.
-        scheme = "http" if parts.scheme in ("ws", "http") and self.server.startswith("http:") else "https"
+        address = urlsplit(host)
+        # The token goes out unencrypted only if the user gave an `http:` address.
+        scheme = "http" if address.scheme in ("ws", "http") and self.server.startswith("http:") else "https"
         path = f"hashtag?{urlencode({'tag': self.tag})}" if self.tag else "public"
         # The stream is opened before catching up, so that nothing falls between the two.
-        with self._get(f"{scheme}://{parts.netloc}/api/v1/streaming/{path}") as response:
+        with self._get(f"{scheme}://{address.netloc}/api/v1/streaming/{path}") as response:
             for line, position in self._catch_up(cursor):
                 cursor = position or cursor
                 yield line, cursor
@@ -124,7 +124,7 @@ class MastodonServer:
 
 
 def _later(cursor: str | None, status: bytes) -> str | None:
-    """Ids are opaque, but sort by length and then as text."""
+    """The later of the cursor and a status's id. Ids are opaque, but sort by length and then as text."""
     try:
         found = id_text(dig(parse(status), "id"))
     except UnreadableError:

@@ -14,11 +14,11 @@ from tweetlake.sources.files import NO_FINGERPRINT, End, Read
 
 FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 120.0
-# A connection that lasted this long was sound, so the next wait starts short again.
-_SOUND_SECONDS = 60
+# A connection that lasted this long was healthy, so the wait before reconnecting starts short again.
+_HEALTHY_SECONDS = 60
 _GATHER_SECONDS = 0.2
 
-# A line of JSON, and the position after it. Without a line, what has been gathered is handed on.
+# A line of JSON, and the position after it. None for the line flushes the events gathered so far.
 Event = tuple[bytes | None, str | None]
 
 
@@ -31,7 +31,10 @@ class TryLaterError(Exception):
 def forever(
     name: str, connect: Callable[[str | None], Iterator[Event]], cursor: str | None, stop: threading.Event
 ) -> Iterator[Read | End]:
-    """`connect` gives the events after a position, and raises TryLaterError when its connection fails."""
+    """Gathers a live source's events into pieces, and reconnects after each failure.
+
+    `connect` gives the events after a position, and raises TryLaterError when its connection fails.
+    """
     wait = FIRST_WAIT_SECONDS
     while not stop.is_set():
         lines: list[bytes] = []
@@ -54,7 +57,7 @@ def forever(
         yield from _piece(lines, cursor)
         if stop.is_set():
             break
-        wait = FIRST_WAIT_SECONDS if time.monotonic() - connected > _SOUND_SECONDS else wait
+        wait = FIRST_WAIT_SECONDS if time.monotonic() - connected > _HEALTHY_SECONDS else wait
         seconds = max(failure.seconds, wait * random.uniform(1, 1.25))
         warnings.warn(f"{name}: {failure}. Connecting again in {seconds:.0f} s.", LoadWarning, stacklevel=1)
         stop.wait(seconds)

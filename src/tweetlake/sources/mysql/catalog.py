@@ -26,7 +26,7 @@ class DatabaseTable(NamedTuple):
     # Changes whenever the rows do. None if the server cannot tell.
     stamp: str | None
     about: dict[str, Any]
-    # DMI-TCAT keeps a tweet's expanded links in a table of their own.
+    # DMI-TCAT keeps a tweet's expanded links in a separate table.
     links_table: str | None
 
     @property
@@ -35,12 +35,12 @@ class DatabaseTable(NamedTuple):
 
     @property
     def is_archive(self) -> bool:
-        """Whether it is one of yourTwapperKeeper's."""
+        """Whether this is one of yourTwapperKeeper's tables of posts."""
         return bool(_ARCHIVE.fullmatch(self.name)) and set(self.names) >= set(YTK_COLUMNS)
 
     @property
     def bin(self) -> str | None:
-        """The name of its bin, if it is one of DMI-TCAT's."""
+        """The name of the DMI-TCAT query bin that this table belongs to, if any."""
         match = _BIN.fullmatch(self.name)
         return match[1] if match and set(self.names) >= {"id", "text", "from_user_name", "created_at"} else None
 

@@ -1,4 +1,4 @@
-"""Finding what is new in a table that has no key and gets old ids late.
+"""Finding the new rows of a table that has no key, and in which old tweets may arrive late.
 
 The server counts and sums hashes of each day's rows, and only days that differ from last time are read. The sums are
 taken before the rows are, so a row that arrives in between is read now or next time, and never missed.
@@ -18,7 +18,7 @@ _BLOCK_DAYS = 32
 
 class State(msgspec.Struct):
     stamp: str | None = None
-    # Days from this one on have their own sums. Earlier ones count under the first day of their block.
+    # Days from this one on are summed one by one. Earlier ones count under the first day of their block.
     first_recent: int = 0
     sums: dict[int, str] = {}
 

@@ -42,7 +42,10 @@ class Spool:
 
 
 def take_turn(source: Connection, archive: Connection) -> None:
-    """Waits for any other move, and so also for a statement that a killed one has left running on a server."""
+    """Locks both databases for a move.
+
+    This waits for any other move, and so also for a statement that a killed one has left running on a server.
+    """
     probe = f"tweetlake {os.urandom(8).hex()}"
     source.query("SELECT GET_LOCK(CONCAT(%s, MD5(DATABASE())), 0)", [probe])
     if archive.query("SELECT IS_USED_LOCK(CONCAT(%s, MD5(DATABASE())))", [probe]) != [(None,)]:
@@ -58,7 +61,7 @@ def take_turn(source: Connection, archive: Connection) -> None:
 def move(
     rows: Spool, table: DatabaseTable, source: Connection, archive: Connection, existing: DatabaseTable | None
 ) -> int:
-    """Returns how many rows have left the source."""
+    """Copies the spooled rows to the archive and deletes them from the source. Returns how many were deleted."""
     name = quoted(table.name)
     if existing is None:
         definition: str = source.query(f"SHOW CREATE TABLE {name}")[0][1]

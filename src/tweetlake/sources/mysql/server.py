@@ -12,7 +12,7 @@ from tweetlake.errors import SourceError, UsageError
 
 PASSWORD_VARIABLE = "TWEETLAKE_MYSQL_PASSWORD"
 _FORM = "mysql://USER:PASSWORD@HOST:PORT/DATABASE, with any / ? # or % in the password percent-encoded"
-# A load stops reading while it waits for its turn to write, and the server must not hang up meanwhile.
+# A load stops reading while it waits for the write lock, and the server must not hang up meanwhile.
 _PATIENCE_SECONDS = 24 * 3600
 
 
@@ -28,19 +28,23 @@ class Address:
 
     @classmethod
     def parse(cls, url: str) -> "Address":
-        # No message quotes the URL, nor passes on one that might: any part of a mistyped one could be the password.
+        # No message quotes the URL or passes on an error that might: in a mistyped URL, the password could be anywhere.
         try:
-            parts = urlsplit(url)
-            port, database, query = parts.port, unquote(parts.path[1:]), parse_qs(parts.query)
+            split_url = urlsplit(url)
+            port, database, query = split_url.port, unquote(split_url.path[1:]), parse_qs(split_url.query)
         except ValueError:
             raise UsageError(f"The database's address cannot be read. Write it as {_FORM}.") from None
-        if not is_address(url) or not (parts.hostname and database) or "@" in parts.path + parts.query + parts.fragment:
+        if (
+            not is_address(url)
+            or not (split_url.hostname and database)
+            or "@" in split_url.path + split_url.query + split_url.fragment
+        ):
             raise UsageError(f"The database's address cannot be read. Write it as {_FORM}.")
         if query.keys() - {"table", "option_file"}:
             raise UsageError("A database's address takes only ?table= and ?option_file=.")
-        user, password = (part and unquote(part) for part in (parts.username, parts.password))
+        user, password = (encoded and unquote(encoded) for encoded in (split_url.username, split_url.password))
         return cls(
-            parts.hostname,
+            split_url.hostname,
             port,
             database,
             user,
@@ -49,7 +53,7 @@ class Address:
         )
 
     def name(self, table: str | None = None) -> str:
-        """How the ledger and messages name it."""
+        """The name of the database or table in the ledger and in messages."""
         host = f"[{self.host}]" if ":" in self.host else self.host
         port = f":{self.port}" if self.port not in (None, 3306) else ""
         return f"mysql://{host}{port}/{self.database}" + (f"?table={table}" if table else "")
@@ -64,7 +68,7 @@ def quoted(name: str) -> str:
 
 
 class Connection:
-    """Text comes and goes as bytes, exactly as the columns hold it."""
+    """A connection that sends and receives text as bytes, exactly as the columns hold it."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection

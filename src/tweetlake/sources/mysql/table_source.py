@@ -28,7 +28,7 @@ _USUAL_ROW_BYTES = 400
 class TableSource:
     address: Address
     table: DatabaseTable
-    # Is given every row as it is read. With it, the whole table is read, new or not.
+    # Called with each batch of rows as it is read. If it is set, the whole table is read, new or not.
     keep: Callable[[list[bytes]], None] | None = None
 
     @classmethod
@@ -51,7 +51,7 @@ class TableSource:
         return int(self.table.stamp.split()[0]) * _USUAL_ROW_BYTES * _WORK_PER_BYTE if self.table.stamp else None
 
     def events(self, options: ReadOptions, cursor: str | None) -> Iterator[Read | End]:
-        """Nothing at all, if nothing is new."""
+        """Yields the new rows as pieces and then an `End`, or nothing if no row is new."""
         try:
             yield from self._read(options, cursor)
         except SourceError as error:
