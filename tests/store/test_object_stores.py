@@ -123,7 +123,7 @@ def test_two_machines_write_at_once(prefix):
 
 def test_a_stalled_writer_loses_its_turn_and_commits_nothing(prefix, monkeypatch):
     load(lake := Lake(f"{prefix}/lake"), [tweet(1)])
-    with pytest.raises(LakeError, match="taken over"), open_transaction(Folder(lake.path)) as transaction:
+    with pytest.raises(LakeError, match="taken over"), open_transaction(Folder.named(lake.location)) as transaction:
         object_stores.upload(file_of(b"another writer 1"), f"{prefix}/lake/write.lock")
         transaction.manifest.collections["c"]["keyword"] = "late"
         transaction.commit()

@@ -24,7 +24,7 @@ from tweetlake.demo.tweets import write_tweets
 IN_SMALL_STEPS = [
     sys.executable,
     "-c",
-    "from tweetlake.changes import load_round, reading; from tweetlake.cli import main;"
+    "from tweetlake.ingest import load_round, reading; from tweetlake.cli import main;"
     "load_round.SEGMENT_POSTS = 400; reading.BLOCK_BYTES = 1; main.run()",
 ]
 
@@ -310,3 +310,12 @@ def test_collections_combine_as_sets_of_posts(lake):
     assert ids(lake, "collection:a -collection:b", as_of=1) == ["1", "2"]
     assert ids(lake, "collection:a OR collection:b") == ["1", "2", "3"]
     assert rows(lake.select().top("collection")) == [("a", 2), ("b", 2)]
+
+
+def test_a_local_folder_may_have_the_name_of_the_cache(tmp_path):
+    under = tmp_path / "tweetlake-stores" / "server" / "s3" / "bucket"
+    load(lake := Lake(under / "lake"), [tweet(1), tweet(2)])
+    lake.backup(under / "backup")
+    (restored := Lake(under / "restored")).restore(under / "backup")
+    assert lake.location == str(under / "lake") and ids(lake) == ids(restored) == ["1", "2"]
+    assert rows(restored.sql("SELECT count(*) FROM posts")) == [(2,)] and len(restored.check()) == 0

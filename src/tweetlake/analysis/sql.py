@@ -15,7 +15,6 @@ from tweetlake.query.fetch import schema_of
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
 from tweetlake.runtime.arrays import join, to_arrow
-from tweetlake.store.files import download, url_of
 from tweetlake.store.segments import is_enriched
 
 _READING = (duckdb.StatementType.SELECT,)
@@ -54,6 +53,7 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
 
 def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scratch: Path) -> None:
     """The indexes already know which rows are marked or repeated, which spares DuckDB a window over all ids."""
+    folder = selected.snapshot.folder
     paths: list[str] = []
     added, has_added = added_columns(selected.snapshot.manifest.enriched), False
     left_out = []
@@ -62,10 +62,12 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scra
         for name in file.segments:
             if name in by_segment:
                 left_out.append(len(paths) << 32 | by_segment[name])
-            has_added = has_added or (bool(added) and is_enriched(selected.snapshot.folder.segment(name)))
-            path = selected.snapshot.folder.segment(name)
+            has_added = has_added or (bool(added) and is_enriched(folder, name))
+            path = folder.segment(name)
             # DuckDB would have to download an extension to read from a store.
-            paths.append(glob.escape(str(download(path, scratch / path.name) if url_of(path) else path)))
+            if folder.store.is_remote:
+                path = folder.store.download(path, scratch / path.name)
+            paths.append(glob.escape(str(path)))
     if paths:
         listed = ", ".join("'" + path.replace("'", "''") + "'" for path in paths)
         source = f"read_parquet([{listed}], hive_partitioning = false, union_by_name = {has_added})"

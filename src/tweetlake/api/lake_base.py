@@ -3,8 +3,7 @@
 import os
 
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.store.files import exists, path_named, shown
-from tweetlake.store.folder import MARKER, Folder
+from tweetlake.store.folder import Folder
 
 PathName = str | os.PathLike[str]
 
@@ -12,15 +11,15 @@ PathName = str | os.PathLike[str]
 class LakeBase:
     def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
         name = os.fspath(path or os.environ.get("TWEETLAKE_LAKE") or "lake")
+        self._folder = Folder.named(name)
         # For a lake in an object store, `path` is its folder in the cache.
-        self.path = path_named(name)
-        self.location = shown(self.path)
-        self._folder = Folder(self.path)
+        self.path = self._folder.root
+        self.location = self._folder.location
         self._snapshot: Snapshot | None = None
         self._conceals_deleted = conceal_deleted
 
     def exists(self) -> bool:
-        return exists(self.path / MARKER)
+        return self._folder.is_lake()
 
     def _latest(self) -> Snapshot:
         snapshot = self._snapshot = Snapshot.latest(self._folder, self._snapshot)

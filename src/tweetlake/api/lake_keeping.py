@@ -11,7 +11,6 @@ from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
 from tweetlake.query.zones import zone_named
-from tweetlake.store.files import path_named
 
 
 class Keeping(LakeBase):
@@ -23,7 +22,7 @@ class Keeping(LakeBase):
         from tweetlake.maintenance.backup import Backup
         from tweetlake.maintenance.check import check
 
-        return check(self._folder, repair, None if from_ is None else Backup(path_named(from_)))
+        return check(self._folder, repair, None if from_ is None else Backup.named(from_))
 
     def backup(self, dest: PathName, *, keep: int | None = None, verify: bool = False) -> pa.Table:
         """Adds a point to the backup at `dest`.
@@ -34,7 +33,7 @@ class Keeping(LakeBase):
 
         if keep is not None and keep < 1:
             raise UsageError("A backup keeps at least one point.")
-        return Backup(path_named(dest)).add(self._folder, keep, verify)
+        return Backup.named(dest).add(self._folder, keep, verify)
 
     def restore(self, backup: PathName, *, point: int | None = None, list: bool = False) -> pa.Table:
         """Makes this lake from a backup's point, by default the latest.
@@ -43,12 +42,12 @@ class Keeping(LakeBase):
         """
         from tweetlake.maintenance.backup import Backup
 
-        found = Backup(path_named(backup))
+        found = Backup.named(backup)
         if list:
             return found.described(found.points())
         from tweetlake.maintenance.restore import restore
 
-        return restore(found, point, self._folder.root)
+        return restore(found, point, self._folder)
 
     def withdraw(
         self,

@@ -27,8 +27,7 @@ from tweetlake.query.selected import Selected
 from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, parse, show
 from tweetlake.query.zones import from_microseconds
 from tweetlake.runtime.arrays import to_mask, unique
-from tweetlake.store.files import sha256_of
-from tweetlake.store.folder import partial_name
+from tweetlake.store.files import partial_name, sha256_of
 from tweetlake.store.tables import ERASED
 
 # Any other operator's value may be a handle, a name or an address.

@@ -128,7 +128,7 @@ def _in_segments(folder: Folder, erasure: Erasure, segments: list[Segment]) -> d
     columns, found = [*MATCHED_COLUMNS, "collection", "load", "source"], {}
     for segment in segments:
         parts = [_NOTHING]
-        for posts in (group.read(columns) for group in row_groups(folder.segment(segment.name))):
+        for posts in (group.read(columns) for group in row_groups(folder, segment.name)):
             gone = erasure.erases(posts)
             staying = posts.filter(~gone) if gone.any() else posts
             if (changed := erasure.cleaned(staying)[1]).any() or gone.any():

@@ -32,7 +32,7 @@ def stated_languages(langs: pa.Array, folder: Folder, positions: Mapping[str, In
     ]
     is_authors = []
     for name, rows in positions.items():
-        for group in row_groups(folder.segment(name), rows):
+        for group in row_groups(folder, name, rows):
             is_row = to_ints(group.read(["fullness"])["fullness"]) < FROM_API
             if is_row.any():
                 records = group.read(["raw", "context"])

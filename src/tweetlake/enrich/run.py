@@ -26,7 +26,6 @@ from tweetlake.ranking.word_lists import word_lists
 from tweetlake.runtime.arrays import Mask, to_arrow, to_ints, to_mask, whole
 from tweetlake.runtime.spark import Spark
 from tweetlake.runtime.workers import Worker, available_cores, start_workers
-from tweetlake.store.files import publish
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import SEGMENT_POSTS
 from tweetlake.write.annotating import ROUND_POSTS, Round, commit_annotated, next_round
@@ -138,7 +137,7 @@ def _on_executors(spark: Spark, job: _Job, settings: TextSettings) -> tuple[list
 def _enrich_segment(segment: Segment, job: _Job, settings: TextSettings) -> tuple[Segment, int]:
     values = _values(job, start_workers(partial(TextSteps, settings), 0), 4000, lambda share: None)
     written = annotated(job.posts.folder, segment, job.posts.edit_with(values))
-    publish(job.posts.folder.segment(written.name))
+    job.posts.folder.store.publish(job.posts.folder.segment(written.name))
     return written, _skipped(job.needs, values)
 
 

@@ -13,7 +13,6 @@ from tweetlake.query.snapshot import Snapshot
 from tweetlake.ranking.word_lists import word_lists
 from tweetlake.runtime.arrays import whole
 from tweetlake.runtime.streams import in_slices
-from tweetlake.store.files import open_input
 
 # The names in HBase's family `webpage`, each with its name in Solr.
 _SOLR = {
@@ -34,7 +33,7 @@ def pages_in_legacy_form(name: str, pages: pa.Table, all_uses: int, snapshot: Sn
     mask, labels = word_lists(snapshot.folder, snapshot.manifest).mask, collection_labels(snapshot)
 
     def html_of(warc: str, offset: int, length: int) -> str:
-        with open_input(snapshot.folder.warc(warc)) as file:
+        with snapshot.folder.store.open_input(snapshot.folder.warc(warc)) as file:
             file.seek(offset)
             record = next(ArchiveIterator(io.BytesIO(file.read(length))))
         content: bytes = record.content_stream().read(10 << 20)

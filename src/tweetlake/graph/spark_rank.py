@@ -25,7 +25,7 @@ from tweetlake.graph.rank_blocks import DRIVER, Letter
 from tweetlake.index.encoding import encode
 from tweetlake.runtime.arrays import gathered, to_arrow, unique, whole
 from tweetlake.runtime.spark import Spark
-from tweetlake.store.folder import new_name
+from tweetlake.store.files import new_name
 
 _LETTERS = "block long, content binary"
 _BLOCK_EDGES, _BYTES_FOR_AN_EDGE = 4_000_000, 16

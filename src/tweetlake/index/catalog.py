@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
 from tweetlake.index.reading import IndexFile
-from tweetlake.store.files import cache_index, trim_cache, url_of
-from tweetlake.store.folder import Folder, partial_name
+from tweetlake.store.files import partial_name
+from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head
 from tweetlake.store.manifest import IndexGroup, TableFile
 
@@ -29,7 +29,7 @@ def index_files(folder: Folder, groups: list[IndexGroup], with_sidecars: bool) -
 
 def open_existing(folder: Folder, name: str, segments: tuple[str, ...]) -> IndexFile | None:
     try:
-        cache_index(path := index_path(folder, name))
+        folder.store.cache_index(path := index_path(folder, name))
         file = IndexFile(path)
     except (OSError, ValueError):
         return None
@@ -47,7 +47,7 @@ def forget_cached(folder: Folder, head: Head) -> None:
     for path in folder.indexes.glob("[!.]*.index") if not (folder.root / "writing").exists() else ():
         if path.name.partition(".")[0] not in in_use:
             path.unlink(missing_ok=True)
-    trim_cache()
+    folder.store.trim_cache()
 
 
 def open_group(folder: Folder, group: IndexGroup) -> IndexFile:
@@ -67,7 +67,7 @@ def open_pages(folder: Folder, file: TableFile) -> IndexFile:
 
 
 def is_writable(folder: Folder) -> bool:
-    if url_of(folder.root):
+    if folder.store.is_remote:
         folder.indexes.mkdir(parents=True, exist_ok=True)
     return os.access(folder.indexes if folder.indexes.exists() else folder.root, os.W_OK)
 
@@ -91,7 +91,7 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
     from tweetlake.runtime.workers import available_cores, map_in_workers
     from tweetlake.store.segments import in_runs, posts_in
 
-    runs = in_runs({name: posts_in(folder.segment(name)) for name in group.segments})
+    runs = in_runs({name: posts_in(folder, name) for name in group.segments})
     if len(runs) == 1:
         _index_run(folder, runs[0], path)
         return
@@ -108,7 +108,7 @@ def _index_run(folder: Folder, segments: dict[str, int], path: Path) -> Path:
     from tweetlake.index.writing import build
     from tweetlake.store.segments import row_groups
 
-    posts = (group.read(INDEXED_COLUMNS) for name in segments for group in row_groups(folder.segment(name)))
+    posts = (group.read(INDEXED_COLUMNS) for name in segments for group in row_groups(folder, name))
     build(path, segments, pa.concat_tables(posts).combine_chunks(), BUILT_IN.values())
     return path
 

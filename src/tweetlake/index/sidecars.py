@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from tweetlake.index.catalog import index_path, is_writable
 from tweetlake.index.definitions import IndexSet
 from tweetlake.index.reading import IndexFile, Numbered
-from tweetlake.store.folder import Folder, partial_name
+from tweetlake.store.files import partial_name
+from tweetlake.store.folder import Folder
 
 if TYPE_CHECKING:
     from tweetlake.runtime.spark import Spark
@@ -75,7 +76,7 @@ def index_segments(folder: Folder, index_set: IndexSet, segments: dict[str, int]
     from tweetlake.runtime.arrays import gathered
     from tweetlake.store.segments import row_groups
 
-    groups = (group.read(index_set.columns) for name in segments for group in row_groups(folder.segment(name)))
+    groups = (group.read(index_set.columns) for name in segments for group in row_groups(folder, name))
     batches = gathered(groups, _DERIVED_POSTS, _DERIVED_BYTES)
     # One batch may have whole numbers where another has fractions.
     posts = pa.concat_tables(map(index_set.derive or pa.table, batches), promote_options="permissive")

@@ -18,7 +18,7 @@ from tweetlake.index.key_functions import keys_of
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import DENSE, IndexFile, Numbered
 from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Numbers, join, offsets_of, ranges, run_starts, to_ints
-from tweetlake.store.folder import completing, flush, new_name
+from tweetlake.store.files import completing, flush, new_name
 
 # How many entries a merge sorts at a time.
 _BATCH_ENTRIES = 1 << 18

@@ -28,7 +28,6 @@ from tweetlake.ingest.report import RESULT
 from tweetlake.runtime.arrays import Mask, with_column
 from tweetlake.runtime.spark import Spark
 from tweetlake.sources.files import LiveSource, Source
-from tweetlake.store.files import download, publish, url_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest, Segment, check_collection_name, listed_files
@@ -88,7 +87,7 @@ def load_on_spark(
     number, step = None, max(spark.cores, 2) * _TASKS_FOR_EACH_CORE
     for first in range(0, len(files), step):
         with open_transaction(folder) as transaction:
-            manifest, transaction.run_merge = transaction.manifest, spark.run if not url_of(folder.root) else None
+            manifest, transaction.run_merge = transaction.manifest, spark.run if not folder.store.is_remote else None
             number = number if number == manifest.last_load else manifest.last_load + 1
             bookmarks = latest_bookmarks(transaction.snapshot, [collection])
             tasks: list[tuple[_Task]] = []
@@ -116,7 +115,7 @@ def _stage(task: _Task) -> _Staged:
         warnings.simplefilter("always", LoadWarning)
         with open_transaction(scratch := Folder(Path(name))) as transaction:
             for path in listed_files(task.folder, task.start):
-                download(path, scratch.tables / path.name)
+                task.folder.store.download(path, scratch.tables / path.name)
             transaction.manifest = task.start
             transaction.commit()
         load = Load(scratch, {task.collection: [task.source]}, task.options, lambda status: None, None, task.part)
@@ -125,10 +124,10 @@ def _stage(task: _Task) -> _Staged:
         ledger = LEDGER.read(scratch, LEDGER.files(manifest)).sort_by("entry").to_pylist()
         manifest.tables = {table.name: table.files(manifest) for table in (REJECTS, NOTICES)}
         # In a store, each machine builds the user's own indexes for itself.
-        indexes = index_files(scratch, manifest.groups, with_sidecars=not url_of(task.folder.root))
+        indexes = index_files(scratch, manifest.groups, with_sidecars=not task.folder.store.is_remote)
         for path in [*listed_files(scratch, manifest), *indexes]:
             (target := task.folder.root / path.relative_to(scratch.root)).parent.mkdir(parents=True, exist_ok=True)
-            publish(Path(shutil.move(path, target)))
+            task.folder.store.publish(Path(shutil.move(path, target)))
     return _Staged(manifest, ledger, row, [str(own.message) for own in warned if own.category is LoadWarning])
 
 
@@ -151,7 +150,7 @@ def _take_in(spark: Spark, transaction: Transaction, collection: str, number: in
                     file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
                 )
                 counts += np.bincount(decisions.outcomes, minlength=3)
-                others += _other_copies(folder.segment(name), decisions.says_more, own.ledger[-1]["part"])
+                others += _other_copies(folder, name, decisions.says_more, own.ledger[-1]["part"])
                 if (decisions.outcomes == DUPLICATE).any() or decisions.repeated.any():
                     rewrites.append(
                         (
@@ -178,9 +177,9 @@ def _take_in(spark: Spark, transaction: Transaction, collection: str, number: in
     rewrite_on_spark(spark, transaction, rewrites)
 
 
-def _other_copies(segment: Path, wanted: Mask, part: int) -> Iterator[tuple[Any, ...]]:
+def _other_copies(folder: Folder, segment: str, wanted: Mask, part: int) -> Iterator[tuple[Any, ...]]:
     """As rows of notices."""
-    for group in row_groups(segment, np.flatnonzero(wanted)) if wanted.any() else ():
+    for group in row_groups(folder, segment, np.flatnonzero(wanted)) if wanted.any() else ():
         for post in group.read(["collection", "load", "source", "line", "id", "raw"]).to_pylist():
             collection, load, source, line, post_id, record = post.values()
             yield collection, load, part, source, line, OTHER_COPY, COPY_OF + post_id, record, None

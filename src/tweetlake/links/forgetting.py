@@ -6,8 +6,7 @@ import pyarrow.compute as pc
 
 from tweetlake.index.encoding import encode
 from tweetlake.runtime.arrays import whole
-from tweetlake.store.files import open_input, sha256_of
-from tweetlake.store.folder import new_name
+from tweetlake.store.files import new_name, sha256_of
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import TableFile
 from tweetlake.write.transaction import Transaction
@@ -44,7 +43,7 @@ def _with_records_moved(transaction: Transaction, pages: pa.Table, stale: set[st
     (path := transaction.folder.warc(name := new_name("pages"))).parent.mkdir(exist_ok=True)
     with path.open("xb") as target:
         for page in moved:
-            with open_input(transaction.folder.warc(page["warc"])) as source:
+            with transaction.folder.store.open_input(transaction.folder.warc(page["warc"])) as source:
                 source.seek(page["warc_offset"])
                 page |= {"warc": name, "warc_offset": target.tell()}
                 target.write(source.read(page["warc_length"]))

@@ -9,8 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.store.files import sha256_of
-from tweetlake.store.folder import new_name
+from tweetlake.store.files import new_name, sha256_of
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import TableFile
 from tweetlake.store.tables import SideTable

@@ -14,23 +14,11 @@ import pyarrow as pa
 
 from tweetlake.errors import LakeError, NetworkError, UsageError
 from tweetlake.model.post import TIME
-from tweetlake.store.files import (
-    exists,
-    holds_anything,
-    names_in,
-    open_input,
-    path_named,
-    publish,
-    read_bytes,
-    remove,
-    sha256_of,
-    shown,
-    size_of,
-    write_bytes,
-)
-from tweetlake.store.folder import Folder, completing, flush
+from tweetlake.store.files import completing, flush
+from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
 from tweetlake.store.manifest import Manifest, listed_files
+from tweetlake.store.stores import Store, locate
 from tweetlake.store.tables import LEDGER, WITHDRAWALS, SideTable
 from tweetlake.store.write_lock import confirm_lock, write_lock
 
@@ -54,13 +42,19 @@ class Point(NamedTuple):
 
 
 class Backup:
-    def __init__(self, root: Path) -> None:
-        self.root, self.files = root, Folder(root / "files")
+    def __init__(self, root: Path, store: Store) -> None:
+        self.root, self.store, self.location = root, store, store.location(root)
+        self.files = Folder(root / "files", store)
+
+    @classmethod
+    def named(cls, name: str | os.PathLike[str]) -> "Backup":
+        """The backup at a path, or at an address such as `s3://bucket/prefix`."""
+        return cls(*locate(name))
 
     def points(self) -> list[Point]:
-        if not exists(self.root / _MARKER):
-            raise LakeError(f"There is no backup at {shown(self.root)}. Make one with `tweetlake backup`.")
-        return sorted(map(self._point, _json_files(self.root / "points")), key=lambda point: point.number)
+        if not self.store.exists(self.root / _MARKER):
+            raise LakeError(f"There is no backup at {self.location}. Make one with `tweetlake backup`.")
+        return sorted(map(self._point, _json_files(self.store, self.root / "points")), key=lambda point: point.number)
 
     def described(self, points: list[Point]) -> pa.Table:
         """`posts` counts every stored copy."""
@@ -80,20 +74,20 @@ class Backup:
         read_head(lake)
         if self.root.resolve().is_relative_to(lake.root.resolve()):
             raise UsageError("A backup cannot lie inside its lake. Name a folder elsewhere, best on another disk.")
-        is_taken = holds_anything(self.root)
-        if is_taken and not exists(self.root / _MARKER):
-            raise UsageError(f"{shown(self.root)} holds other files and is not a backup. Name a new or empty folder.")
+        is_taken = self.store.holds_anything(self.root)
+        if is_taken and not self.store.exists(self.root / _MARKER):
+            raise UsageError(f"{self.location} holds other files and is not a backup. Name a new or empty folder.")
         if not is_taken:
-            write_bytes(self.root / _MARKER, _ABOUT.encode())
-        with write_lock(self.root):
+            self.store.write_bytes(self.root / _MARKER, _ABOUT.encode())
+        with write_lock(self.store, self.root):
             # Read under the lock, so that of two backups at once the later has the later commit.
             points, head = self.points(), read_head(lake)
             if head.manifest.identity and {point.manifest.identity for point in points} - {head.manifest.identity, ""}:
-                raise UsageError(f"{shown(self.root)} holds backups of another lake. Name a folder for this one.")
+                raise UsageError(f"{self.location} holds backups of another lake. Name a folder for this one.")
             if points and not self._descends_from(points[-1], lake, head):
                 raise UsageError(
-                    f"The lake at {shown(lake.root)} lacks changes that point {points[-1].number} of "
-                    f"{shown(self.root)} has: it is an older copy, or was restored from an older point. "
+                    f"The lake at {lake.location} lacks changes that point {points[-1].number} of "
+                    f"{self.location} has: it is an older copy, or was restored from an older point. "
                     "Back up the current lake, or name a new folder for this one. Nothing was changed."
                 )
             # Pruning makes the points that stay the only copy.
@@ -107,10 +101,11 @@ class Backup:
                     if is_current(lake, head):
                         raise
                     head = read_head(lake)
-            confirm_lock(self.root)
+            confirm_lock(self.store, self.root)
             point = Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest, head.number)
             points.append(point)
             _write_json(
+                self.store,
                 self.root / f"points/{point.number}.json",
                 {
                     "created_at": point.created_at.isoformat(),
@@ -121,7 +116,9 @@ class Backup:
             pruned = self._prune(points, keep or len(points))
         with suppress(OSError, NetworkError):
             _write_json(
-                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json", shown(self.root)
+                lake.store,
+                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json",
+                self.location,
             )
         return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
 
@@ -149,21 +146,21 @@ class Backup:
     def _prune(self, points: list[Point], keep: int) -> int:
         """Points go before their files, so that none is ever listed without them."""
         for point in points[:-keep]:
-            remove(self.root / f"points/{point.number}.json")
-        publish(self.root / "points")
+            self.store.remove(self.root / f"points/{point.number}.json")
+        self.store.publish(self.root / "points")
         needed = {path for point in points[-keep:] for path in listed_files(self.files, point.manifest)}
-        directories = [self.files.root / name for name in names_in(self.files.root)]
+        directories = [self.files.root / name for name in self.store.names_in(self.files.root)]
         for path in [
-            *(own / name for own in directories for name in names_in(own)),
+            *(own / name for own in directories for name in self.store.names_in(own)),
             *self.root.glob("points/.partial-*"),
         ]:
             if path not in needed:
-                remove(path)
+                self.store.remove(path)
         return len(points[:-keep])
 
     def _point(self, path: Path) -> Point:
         try:
-            content = json.loads(read_bytes(path))
+            content = json.loads(self.store.read_bytes(path))
             return Point(
                 int(path.stem),
                 datetime.fromisoformat(content["created_at"]),
@@ -176,26 +173,26 @@ class Backup:
 
 def backups_holding(lake: Folder, first_load: int) -> Iterator[str]:
     """The backups of a lake that were made after a load, with their points."""
-    for note in _json_files(lake.root / "backups"):
-        backup = Backup(path_named(json.loads(read_bytes(note))))
+    for note in _json_files(lake.store, lake.root / "backups"):
+        backup = Backup.named(json.loads(lake.store.read_bytes(note)))
         try:
             if numbers := [str(point.number) for point in backup.points() if point.manifest.last_load >= first_load]:
-                yield f"{shown(backup.root)} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+                yield f"{backup.location} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
         except (LakeError, NetworkError, OSError):
-            yield f"{shown(backup.root)} (not at hand)"
+            yield f"{backup.location} (not at hand)"
 
 
 def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: bool) -> int:
     """Copies the files that the target lacks, checking each on the way. Returns the bytes copied."""
 
     def copy(path: Path) -> int:
-        copied, listed = target.root / path.relative_to(source.root), files[path]
+        name, listed = path.relative_to(source.root), files[path]
+        copied = target.root / name
         # A file that the source has lost is an error even if the target has it, or a nightly run would never tell.
-        if all(size_of(own) == listed.size for own in (path, copied)) and (
-            not verify_old or sha256_of(copied) == listed.sha256
-        ):
+        have_both = source.store.size_of(path) == listed.size and target.store.size_of(copied) == listed.size
+        if have_both and (not verify_old or target.store.sha256_of(copied) == listed.sha256):
             return 0
-        copy_checked(path, copied, listed.sha256)
+        copy_checked(source, target, name, listed.sha256)
         return listed.size
 
     files = listed_files(source, manifest)
@@ -203,32 +200,36 @@ def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: b
     with ThreadPoolExecutor(6) as pool:
         size = sum(pool.map(copy, files))
     for directory in [*target.root.glob("*/"), *([target.root] if files else [])]:
-        publish(directory)
+        target.store.publish(directory)
     return size
 
 
-def copy_checked(source: Path, target: Path, sha256: str) -> None:
+def copy_checked(source: Folder, target: Folder, name: Path | str, sha256: str) -> None:
+    """Copies one file, named relative to both folders, unless its checksum differs."""
+    original, copy = source.root / name, target.root / name
     damaged = LakeError(
-        f"{shown(source)} is missing or damaged, so it was not copied. `tweetlake check` says what a lake's file held."
+        f"{source.store.location(original)} is missing or damaged, so it was not copied. "
+        "`tweetlake check` says what a lake's file held."
     )
-    if not exists(source):
+    if not source.store.exists(original):
         raise damaged
-    target.parent.mkdir(parents=True, exist_ok=True)
+    copy.parent.mkdir(parents=True, exist_ok=True)
     digest, buffer = hashlib.sha256(), memoryview(bytearray(1 << 20))
-    with completing(target) as partial:
-        with open_input(source) as reader, partial.open("wb") as writer:
+    with completing(copy) as partial:
+        with source.store.open_input(original) as reader, partial.open("wb") as writer:
             while size := reader.readinto(buffer):  # type: ignore[attr-defined]
                 digest.update(buffer[:size])
                 writer.write(buffer[:size])
         if digest.hexdigest() != sha256:
             raise damaged
         flush(partial)
-    publish(target)
+    target.store.publish(copy)
 
 
-def _json_files(directory: Path) -> list[Path]:
-    return [directory / name for name in sorted(names_in(directory)) if name.endswith(".json") and name[0] != "."]
+def _json_files(store: Store, directory: Path) -> list[Path]:
+    names = sorted(store.names_in(directory))
+    return [directory / name for name in names if name.endswith(".json") and name[0] != "."]
 
 
-def _write_json(path: Path, content: Any) -> None:
-    write_bytes(path, json.dumps(content).encode())
+def _write_json(store: Store, path: Path, content: Any) -> None:
+    store.write_bytes(path, json.dumps(content).encode())

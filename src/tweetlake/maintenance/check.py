@@ -19,7 +19,6 @@ from tweetlake.index.reading import IndexFile
 from tweetlake.maintenance.backup import Backup, copy_checked
 from tweetlake.query.fetch import in_threads
 from tweetlake.runtime.arrays import NO_TIME, to_ints, whole
-from tweetlake.store.files import cache_index, publish, remove, sha256_of, size_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, Head, delta_table, is_current, read_head
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, TableFile, listed_files
@@ -56,14 +55,14 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
     manifest, lost = head.manifest, set()
     files = listed_files(folder, manifest)
     for (path, listed), problem in zip(
-        files.items(), in_threads(lambda path: _problem(path, files[path]), files), strict=True
+        files.items(), in_threads(lambda path: _problem(folder, path, files[path]), files), strict=True
     ):
         if problem:
             name = path.relative_to(folder.root).as_posix()
             if backup:
                 with suppress(LakeError):
-                    copy_checked(backup.files.root / name, path, listed.sha256)
-            if not (is_repaired := bool(backup) and not _problem(path, listed)):
+                    copy_checked(backup.files, folder, name, listed.sha256)
+            if not (is_repaired := bool(backup) and not _problem(folder, path, listed)):
                 lost.add(listed.name)
             yield Fault(name, problem, _holds(folder, manifest, listed), is_repaired)
     yield from _log_faults(folder, head)
@@ -71,7 +70,7 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
     groups = {index_path(folder, group.name): group for group in manifest.groups}
     for path in groups:
         with suppress(FileNotFoundError):
-            cache_index(path)
+            folder.store.cache_index(path)
     paths = sorted(
         path
         for path in folder.indexes.rglob("*.index")
@@ -82,21 +81,21 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
     ):
         if problem:
             if repair:
-                remove(path)
+                folder.store.remove(path)
             yield Fault(path.relative_to(folder.root).as_posix(), problem, _DERIVED, repair)
     for group in manifest.groups if repair else ():
         if lost.isdisjoint(group.segments):
             open_group(folder, group)
-            publish(index_path(folder, group.name), keep_cached=True)
+            folder.store.publish(index_path(folder, group.name), keep_cached=True)
 
 
-def _problem(path: Path, listed: Segment | TableFile) -> str | None:
+def _problem(folder: Folder, path: Path, listed: Segment | TableFile) -> str | None:
     try:
-        if (size := size_of(path)) is None:
+        if (size := folder.store.size_of(path)) is None:
             return "is missing"
         if size != listed.size:
             return f"has {size:,} bytes instead of {listed.size:,}"
-        return None if sha256_of(path) == listed.sha256 else "has another checksum"
+        return None if folder.store.sha256_of(path) == listed.sha256 else "has another checksum"
     except FileNotFoundError:
         return "is missing"
     except OSError as error:
@@ -184,4 +183,4 @@ def _index_problem(folder: Folder, path: Path, group: IndexGroup | None, lost: s
 
 
 def _read(folder: Folder, segment: str, columns: list[str]) -> pa.Table:
-    return pa.concat_tables(group.read(columns) for group in row_groups(folder.segment(segment)))
+    return pa.concat_tables(group.read(columns) for group in row_groups(folder, segment))

@@ -15,8 +15,8 @@ from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.catalog import index_path
 from tweetlake.maintenance.backup import Backup, Point, copy_files
 from tweetlake.store.commits import commit, locked_for_writing, make_folder
-from tweetlake.store.files import names_in, publish, shown, url_of
-from tweetlake.store.folder import Folder, flush
+from tweetlake.store.files import flush
+from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tables import MARKS, NOTICES, WITHDRAWALS
@@ -26,19 +26,22 @@ from tweetlake.write.locations import hide_scrubbed_locations
 from tweetlake.write.transaction import open_transaction
 
 
-def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
+def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
     """The lake gets its name only when it is whole."""
     if not (points := backup.points()):
-        raise LakeError(f"{shown(backup.root)} has no finished backup.")
+        raise LakeError(f"{backup.location} has no finished backup.")
     if not (chosen := [point for point in points if number in (None, point.number)]):
         raise UsageError(f"There is no point {number}. `tweetlake restore BACKUP --list` shows them.")
-    if root.is_file() or names_in(root):
-        raise UsageError(f"{shown(root)} is not empty, and a restore never overwrites. Name a new folder with --lake.")
+    root, is_remote = target.root, target.store.is_remote
+    if root.is_file() or target.store.names_in(root):
+        raise UsageError(
+            f"{target.location} is not empty, and a restore never overwrites. Name a new folder with --lake."
+        )
     manifest = chosen[-1].manifest
     # A lake that was itself restored may know less than an older point, so every point's list counts.
     lists = {file for point in points for file in WITHDRAWALS.files(point.manifest)} - set(WITHDRAWALS.files(manifest))
     later = WITHDRAWALS.read(backup.files, sorted(lists)).group_by(WITHDRAWALS.schema.names).aggregate([])
-    partial = Path(mkdtemp()) if url_of(root) else root.resolve().with_name(f".{root.name}.restoring")
+    partial = Path(mkdtemp()) if is_remote else root.resolve().with_name(f".{root.name}.restoring")
     shutil.rmtree(partial, ignore_errors=True)
     try:
         _copy_as_lake(backup.files, folder := Folder(partial), manifest)
@@ -46,9 +49,9 @@ def restore(backup: Backup, number: int | None, root: Path) -> pa.Table:
         with open_transaction(folder) as transaction:
             if erasure := Erasure.of(later):
                 withdraw(transaction, later, find(transaction.snapshot, erasure))
-        if url_of(root):
+        if is_remote:
             # Only now does anything go to the store, so it never holds what was withdrawn.
-            _copy_as_lake(folder, Folder(root), transaction.manifest)
+            _copy_as_lake(folder, target, transaction.manifest)
         else:
             partial.replace(root.resolve())
             flush(root.resolve().parent)
@@ -94,6 +97,6 @@ def _copy_as_lake(source: Folder, target: Folder, manifest: Manifest) -> None:
         for group in manifest.groups:
             if (built := index_path(source, group.name)).exists():
                 target.indexes.mkdir(exist_ok=True)
-                publish(Path(shutil.copy(built, index_path(target, group.name))), keep_cached=True)
+                target.store.publish(Path(shutil.copy(built, index_path(target, group.name))), keep_cached=True)
         manifest.retired = {}
         commit(target, head, manifest)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tweetlake.errors import TweetlakeError, UsageError, check_choice
 from tweetlake.output.cells import harmless
-from tweetlake.store.folder import completing, flush
+from tweetlake.store.files import completing, flush
 
 CHART_FORMATS = ("png", "svg", "pdf")
 TABLE_FORMATS = ("table", "json", "jsonl", "csv", "parquet", "xlsx", *CHART_FORMATS)

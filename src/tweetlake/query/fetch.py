@@ -40,7 +40,7 @@ def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints,
         order = np.argsort(places)
         read_order.append(wanted[order])
         for name, positions in files[number].by_segment(places[order]).items():
-            groups += row_groups(folder.segment(name), positions)
+            groups += row_groups(folder, name, positions)
     if not groups:
         return schema_of(columns).empty_table()
     return pa.concat_tables(_read_ahead(groups, columns)).take(to_arrow(np.argsort(join(read_order))))
@@ -48,17 +48,15 @@ def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints,
 
 def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
     """The posts in the order in which they were loaded, a row group at a time."""
-    segments = selected.snapshot.manifest.segments
+    folder, segments = selected.snapshot.folder, selected.snapshot.manifest.segments
 
     def groups_of(file: IndexFile, rows: Rows) -> Iterator[RowGroup]:
         # A stand-in that sorts first, so that a file's rows are worked out only when their turn comes.
         yield RowGroup(
-            min(segments[name].first_sequence for name in file.segments), selected.snapshot.folder.root, -1, None
+            min(segments[name].first_sequence for name in file.segments), folder.store, folder.root, -1, None
         )
         positions = file.by_segment(np.sort(file.places(rows.array())))
-        groups = [
-            group for name in positions for group in row_groups(selected.snapshot.folder.segment(name), positions[name])
-        ]
+        groups = [group for name in positions for group in row_groups(folder, name, positions[name])]
         yield from sorted(groups, key=_first_sequence)
 
     groups = heapq.merge(*(groups_of(*part) for part in selected.by_file()), key=_first_sequence)

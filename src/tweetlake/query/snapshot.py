@@ -9,7 +9,6 @@ from tweetlake.index.catalog import forget_cached, open_existing, open_group
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.indexes import LakeIndexes
 from tweetlake.runtime.arrays import NO_INTS, Ints, join, run_starts
-from tweetlake.store.files import url_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
 
@@ -52,7 +51,7 @@ class Snapshot:
             # A file may be missing only because a writer has just merged it. Then there is no need to rebuild it.
             if all(group.name in opened for group in head.manifest.groups) or is_current(folder, head):
                 snapshot = cls(folder, head, opened)
-                if url_of(folder.root):
+                if folder.store.is_remote:
                     forget_cached(folder, head)
                 return snapshot
 

@@ -1,7 +1,6 @@
 """A selection as a Spark DataFrame. Executors read only the row groups that the indexes pick."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,18 @@ from tweetlake.store.segments import row_groups
 def to_spark(selected: Selected, session: Any, columns: Sequence[str]) -> Any:
     from pyspark.sql.pandas.types import from_arrow_schema
 
+    folder = selected.snapshot.folder
     # A bit for each post of a segment.
     picked = [
-        (str(selected.snapshot.folder.segment(name)), np.packbits(np.bincount(positions)).tobytes())
+        (name, np.packbits(np.bincount(positions)).tobytes())
         for file, rows in selected.by_file()
         for name, positions in file.by_segment(np.sort(file.places(rows.array()))).items()
     ]
 
     def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for own in (own for batch in batches for own in batch.to_pylist()):
-            for group in row_groups(
-                Path(own["segment"]), np.flatnonzero(np.unpackbits(np.frombuffer(own["rows"], np.uint8)))
-            ):
+        for task in (task for batch in batches for task in batch.to_pylist()):
+            positions = np.flatnonzero(np.unpackbits(np.frombuffer(task["rows"], np.uint8)))
+            for group in row_groups(folder, task["segment"], positions):
                 yield from group.read(columns).to_batches()
 
     tasks = session.createDataFrame(

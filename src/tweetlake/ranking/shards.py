@@ -19,8 +19,8 @@ from tweetlake.query.selected import Selected
 from tweetlake.ranking.impact import WORDED_POSTS
 from tweetlake.ranking.word_lists import StopWords
 from tweetlake.runtime.arrays import Ints, Mask, gathered, join, offsets_of
-from tweetlake.store.files import exists
-from tweetlake.store.folder import Folder, completing, flush, new_name
+from tweetlake.store.files import completing, flush, new_name
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 
 # Raised whenever the tables change.
@@ -95,7 +95,7 @@ def write_shard(directory: Path, folder: Folder, segments: Mapping[str, int], st
     from tweetlake.store.segments import row_groups
 
     def batches(columns: Sequence[str]) -> Iterator[pa.Table]:
-        return (group.read(columns) for name in segments for group in row_groups(folder.segment(name)))
+        return (group.read(columns) for name in segments for group in row_groups(folder, name))
 
     def add(table: Any) -> None:
         for name, array in table._asdict().items():
@@ -112,7 +112,7 @@ def write_shard(directory: Path, folder: Folder, segments: Mapping[str, int], st
             add(contact_table(batches(CONTACT_COLUMNS)))
             writer.finish()
         flush(partial)
-        if not all(exists(folder.segment(name)) for name in segments):
+        if not all(folder.store.exists(folder.segment(name)) for name in segments):
             raise FileNotFoundError("a withdrawal has removed a segment meanwhile")
 
 

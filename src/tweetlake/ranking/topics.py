@@ -74,7 +74,7 @@ def impact_scorer(selected: Selected) -> Callable[[IndexFile, Ints], Numbers]:
         order = np.argsort(places)
 
         def of_segment(segment: tuple[str, Ints]) -> Any:
-            groups = row_groups(selected.snapshot.folder.segment(segment[0]), segment[1])
+            groups = row_groups(selected.snapshot.folder, segment[0], segment[1])
             return worded(pa.concat_tables(group.read(IMPACT_COLUMNS) for group in groups), stop).impacts
 
         result[order] = join(list(in_threads(of_segment, file.by_segment(places[order]).items())))

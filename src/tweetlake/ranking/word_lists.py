@@ -5,7 +5,6 @@ import tomllib
 import zlib
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -56,8 +55,8 @@ class StopWords:
 
 
 class WordLists:
-    def __init__(self, root: Path, own: tuple[tuple[TableFile, ...] | None, ...]) -> None:
-        self._folder, self._own = Folder(root), dict(zip(WORD_LISTS, own, strict=True))
+    def __init__(self, folder: Folder, own: tuple[tuple[TableFile, ...] | None, ...]) -> None:
+        self._folder, self._own = folder, dict(zip(WORD_LISTS, own, strict=True))
 
     def words(self, kind: str) -> list[str]:
         if (own := self._own[kind]) is not None:
@@ -78,7 +77,7 @@ class WordLists:
 
 def word_lists(folder: Folder, manifest: Manifest) -> WordLists:
     own = (manifest.tables.get(table.name) for table in WORD_LISTS.values())
-    return _remembered(folder.root, tuple(None if listed is None else tuple(listed) for listed in own))
+    return _remembered(folder, tuple(None if listed is None else tuple(listed) for listed in own))
 
 
 _remembered = lru_cache(maxsize=8)(WordLists)

@@ -18,8 +18,8 @@ from deltalake.transaction import (
 
 from tweetlake.errors import LakeError
 from tweetlake.model.post import FULL_SCHEMA, SCHEMA
-from tweetlake.store.files import exists, holds_anything, publish, remove, shown, write_bytes
-from tweetlake.store.folder import MARKER, Folder, new_name
+from tweetlake.store.files import new_name
+from tweetlake.store.folder import MARKER, Folder
 from tweetlake.store.head import APPLICATION, NO_COMMIT, Head, delta_location, delta_table
 from tweetlake.store.manifest import Manifest, Segment, listed_files
 from tweetlake.store.write_lock import confirm_lock, write_lock
@@ -41,21 +41,21 @@ indexes/    derived from the posts, and rebuilt when missing
 
 def check_folder(folder: Folder) -> bool:
     """Whether there is a lake already. A folder that holds other things cannot become one."""
-    if (is_taken := holds_anything(folder.root)) and not exists(folder.root / MARKER):
+    if (is_taken := folder.store.holds_anything(folder.root)) and not folder.is_lake():
         raise LakeError(
-            f"{shown(folder.root)} holds other files and is not a lake. Name a new or empty folder with --lake."
+            f"{folder.location} holds other files and is not a lake. Name a new or empty folder with --lake."
         )
     return is_taken
 
 
 def make_folder(folder: Folder) -> None:
     if not check_folder(folder):
-        write_bytes(folder.root / MARKER, _ABOUT.encode())
+        folder.store.write_bytes(folder.root / MARKER, _ABOUT.encode())
 
 
 @contextmanager
 def locked_for_writing(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    with write_lock(folder.root, on_wait):
+    with write_lock(folder.store, folder.root, on_wait):
         for path in (folder.posts, folder.manifests, folder.tables):
             path.mkdir(exist_ok=True)
         yield
@@ -73,20 +73,20 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     with folder.manifest(number).open("xb") as file:
         file.write(manifest.to_json())
     for path in (*after - before, folder.manifest(number), *{path.parent for path in after - before}, folder.manifests):
-        publish(path)
-    confirm_lock(folder.root)
+        folder.store.publish(path)
+    confirm_lock(folder.store, folder.root)
     try:
         _commit_to_log(folder, head, manifest, number)
     except DeltaError as error:
         raise _failed(folder, error) from error
-    publish(folder.commit(head.version + 1))
-    publish(folder.log)
+    folder.store.publish(folder.commit(head.version + 1))
+    folder.store.publish(folder.log)
 
-    remove(folder.manifest(head.number))
+    folder.store.remove(folder.manifest(head.number))
     for name in head.manifest.retired.keys() - manifest.retired.keys():
         # Names come from a file, so they must not lead out of the lake.
         if Path(name).parent.as_posix() in ("posts", "tables", "pages"):
-            remove(folder.root / name)
+            folder.store.remove(folder.root / name)
     return Head(head.version + 1, number, manifest)
 
 
@@ -100,7 +100,7 @@ def _add_enriched_columns(folder: Folder, head: Head) -> Head:
         table.alter.add_columns(fields, commit_properties=_naming(head.number))
     except DeltaError as error:
         raise _failed(folder, error) from error
-    publish(folder.commit(head.version + 1))
+    folder.store.publish(folder.commit(head.version + 1))
     return head._replace(version=head.version + 1)
 
 
@@ -110,7 +110,7 @@ def _naming(number: int) -> CommitProperties:
 
 
 def _failed(folder: Folder, error: Exception) -> LakeError:
-    return LakeError(f"The commit to {shown(folder.root)} failed ({error}). Run the command again.")
+    return LakeError(f"The commit to {folder.location} failed ({error}). Run the command again.")
 
 
 def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) -> None:

@@ -1,16 +1,18 @@
-"""Where a lake keeps each kind of file, and how a file gets there whole."""
+"""Where a lake keeps each kind of file."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+
+from tweetlake.store.stores import LOCAL, Store, locate
 
 MARKER = "tweetlake.txt"
 
 
 class Folder:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    """A lake's paths, and the store to read and publish them through. For an object store, `root` is in the cache."""
+
+    def __init__(self, root: Path, store: Store = LOCAL) -> None:
+        self.root, self.store = root, store
         self.posts = root / "posts"
         self.log = self.posts / "_delta_log"
         self.manifests = root / "manifests"
@@ -18,6 +20,25 @@ class Folder:
         self.indexes = root / "indexes"
         # The files that `/q2` and `/q3` answer from.
         self.shards = self.indexes / "ranking"
+
+    @classmethod
+    def named(cls, name: str | os.PathLike[str]) -> "Folder":
+        """The folder at a path, or at an address such as `s3://bucket/prefix`."""
+        return cls(*locate(name))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Folder) and (self.root, self.store) == (other.root, other.store)
+
+    def __hash__(self) -> int:
+        return hash(self.root)
+
+    @property
+    def location(self) -> str:
+        """The path or address to show to users."""
+        return self.store.location(self.root)
+
+    def is_lake(self) -> bool:
+        return self.store.exists(self.root / MARKER)
 
     def segment(self, name: str) -> Path:
         return self.posts / f"{name}.parquet"
@@ -33,32 +54,3 @@ class Folder:
 
     def commit(self, version: int) -> Path:
         return self.log / f"{version:020}.json"
-
-
-def new_name(kind: str) -> str:
-    return f"{kind}-{os.urandom(10).hex()}"
-
-
-def partial_name() -> str:
-    """It holds the process's number, which tells later whether its writer has died."""
-    return new_name(f".partial-{os.getpid()}")
-
-
-@contextmanager
-def completing(path: Path) -> Iterator[Path]:
-    """A temporary path that is renamed to `path` if the block succeeds, and removed if it does not."""
-    partial = path.with_name(partial_name() + path.suffix)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def flush(path: Path) -> None:
-    """Makes a file, or a folder's list of names, survive a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

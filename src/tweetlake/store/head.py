@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tweetlake.errors import LakeError
 from tweetlake.runtime.object_stores import delta_options
-from tweetlake.store.files import exists, names_in, read_bytes, shown, url_of
-from tweetlake.store.folder import MARKER, Folder
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -24,35 +23,34 @@ class Head(NamedTuple):
 
 
 def read_head(folder: Folder) -> Head:
-    if not exists(folder.root / MARKER):
+    if not folder.is_lake():
         raise LakeError(
-            f"There is no lake at {shown(folder.root)}. Name one with --lake, or start one with `tweetlake load`."
+            f"There is no lake at {folder.location}. Name one with --lake, or start one with `tweetlake load`."
         )
     while (version := _latest_version(folder)) != NO_COMMIT:
         try:
             number = _manifest_number(folder, version)
-            return Head(version, number, Manifest.from_json(read_bytes(folder.manifest(number))))
+            return Head(version, number, Manifest.from_json(folder.store.read_bytes(folder.manifest(number))))
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             # A writer removes a manifest once it has committed the next.
             if _latest_version(folder) == version:
                 raise LakeError(
-                    f"The lake at {shown(folder.root)} is damaged ({error}). Restore it from a copy."
+                    f"The lake at {folder.location} is damaged ({error}). Restore it from a copy."
                 ) from error
-    if any(name.endswith(".parquet") for name in names_in(folder.posts)):
-        raise LakeError(
-            f"The lake at {shown(folder.root)} has lost its log, {shown(folder.log)}. Restore it from a copy."
-        )
+    if any(name.endswith(".parquet") for name in folder.store.names_in(folder.posts)):
+        log = folder.store.location(folder.log)
+        raise LakeError(f"The lake at {folder.location} has lost its log, {log}. Restore it from a copy.")
     return Head(NO_COMMIT, 0, Manifest())
 
 
 def is_current(folder: Folder, head: Head) -> bool:
     # Plain strings: this runs before every question, and pathlib would take longer than many of them.
+    exists = folder.store.exists
     return not exists(f"{folder.log}/{head.version + 1:020}.json") and exists(f"{folder.manifests}/{head.number}.json")
 
 
 def delta_location(folder: Folder) -> tuple[str, dict[str, str] | None]:
-    url = url_of(folder.posts)
-    return (url, delta_options()) if url else (str(folder.posts), None)
+    return folder.store.location(folder.posts), delta_options() if folder.store.is_remote else None
 
 
 def delta_table(folder: Folder, version: int) -> "DeltaTable":
@@ -63,13 +61,13 @@ def delta_table(folder: Folder, version: int) -> "DeltaTable":
 
 
 def _latest_version(folder: Folder) -> int:
-    names = names_in(folder.log)
+    names = folder.store.names_in(folder.log)
     return max((int(name[:20]) for name in names if len(name) == 25 and name.endswith(".json")), default=NO_COMMIT)
 
 
 def _manifest_number(folder: Folder, version: int) -> int:
     """Reads the last commit directly, which is much quicker than importing deltalake and replaying the log."""
-    for line in read_bytes(folder.commit(version)).splitlines():
+    for line in folder.store.read_bytes(folder.commit(version)).splitlines():
         if line.startswith(b'{"txn"') and (transaction := json.loads(line)["txn"])["appId"] == APPLICATION:
             return int(transaction["version"])
     # Another tool made the last commit, for instance by running VACUUM.

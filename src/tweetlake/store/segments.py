@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 from tweetlake.errors import LakeError
 from tweetlake.model.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
 from tweetlake.runtime.arrays import Ints, offsets_of, to_arrow
-from tweetlake.store.files import parquet_input, sha256_of, shown, url_of
-from tweetlake.store.folder import Folder, new_name
+from tweetlake.store.files import new_name, sha256_of
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
+from tweetlake.store.stores import Store
 
 K = TypeVar("K")
 # With the block that fills it, a segment usually stays under 2**17 rows, which saves a byte in each index entry.
@@ -76,6 +77,7 @@ class SegmentWriter:
 
 class RowGroup(NamedTuple):
     first_sequence: int
+    store: Store
     path: Path
     number: int
     # Positions within the row group, or None for all of it.
@@ -86,14 +88,14 @@ class RowGroup(NamedTuple):
     def read(self, columns: Sequence[str]) -> pa.Table:
         try:
             with pq.ParquetFile(
-                parquet_input(self.path),
+                self.store.parquet_input(self.path),
                 metadata=self.footer,
-                pre_buffer=bool(url_of(self.path)),
+                pre_buffer=self.store.is_remote,
                 page_checksum_verification=True,
             ) as file:
                 table = file.read_row_group(self.number, columns, use_threads=False)
         except (OSError, pa.ArrowInvalid) as error:
-            raise _unreadable(self.path, error) from error
+            raise _unreadable(self.store, self.path, error) from error
         if self.rows is not None and len(self.rows) < len(table) and table.num_columns:
             table = table.take(to_arrow(self.rows))
         if table.num_columns < len(columns):
@@ -118,33 +120,36 @@ def in_runs(sizes: Mapping[K, int]) -> list[dict[K, int]]:
     return runs
 
 
-def posts_in(path: Path) -> int:
-    return int(_footer(path)[1][-1])
+def posts_in(folder: Folder, segment: str) -> int:
+    return int(_footer(folder.store, folder.segment(segment))[1][-1])
 
 
-def is_enriched(path: Path) -> bool:
-    return bool(_footer(path)[0].num_columns > len(SCHEMA))
+def is_enriched(folder: Folder, segment: str) -> bool:
+    return bool(_footer(folder.store, folder.segment(segment))[0].num_columns > len(SCHEMA))
 
 
-def row_groups(path: Path, rows: Ints | None = None) -> Iterator[RowGroup]:
+def row_groups(folder: Folder, segment: str, rows: Ints | None = None) -> Iterator[RowGroup]:
     """The row groups that hold the given rows of a segment, which are in ascending order."""
-    metadata, starts = _footer(path)
+    path = folder.segment(segment)
+    metadata, starts = _footer(folder.store, path)
     cuts = starts if rows is None else np.searchsorted(rows, starts)
     # Every column before `sequence` has one leaf, lists included.
     sequence = SCHEMA.get_field_index("sequence")
     for number in np.flatnonzero(np.diff(cuts)).tolist():
         within = None if rows is None else rows[cuts[number] : cuts[number + 1]] - starts[number]
-        yield RowGroup(metadata.row_group(number).column(sequence).statistics.min, path, number, within, metadata)
+        first_sequence = metadata.row_group(number).column(sequence).statistics.min
+        yield RowGroup(first_sequence, folder.store, path, number, within, metadata)
 
 
 @lru_cache(maxsize=96)
-def _footer(path: Path) -> tuple[pq.FileMetaData, Ints]:
+def _footer(store: Store, path: Path) -> tuple[pq.FileMetaData, Ints]:
     try:
-        metadata = pq.read_metadata(parquet_input(path))
+        metadata = pq.read_metadata(store.parquet_input(path))
     except (OSError, pa.ArrowInvalid) as error:
-        raise _unreadable(path, error) from error
+        raise _unreadable(store, path, error) from error
     return metadata, offsets_of(np.array([metadata.row_group(n).num_rows for n in range(metadata.num_row_groups)]))
 
 
-def _unreadable(path: Path, error: Exception) -> LakeError:
-    return LakeError(f"The segment {shown(path)} is missing or damaged ({error}). Restore it from a copy of the lake.")
+def _unreadable(store: Store, path: Path, error: Exception) -> LakeError:
+    shown = store.location(path)
+    return LakeError(f"The segment {shown} is missing or damaged ({error}). Restore it from a copy of the lake.")

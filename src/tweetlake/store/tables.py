@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
 from tweetlake.model.post import TIME
-from tweetlake.store.files import parquet_input, sha256_of, shown
-from tweetlake.store.folder import Folder, new_name
+from tweetlake.store.files import new_name, sha256_of
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, TableFile
 from tweetlake.store.tiers import due_merges
 
@@ -30,11 +30,12 @@ class SideTable(NamedTuple):
     def read(self, folder: Folder, files: Sequence[TableFile], columns: Sequence[str] | None = None) -> pa.Table:
         tables = [self.schema.empty_table().select(columns or self.schema.names)]
         for file in files:
+            path = folder.table(file.name)
             try:
-                with pq.ParquetFile(parquet_input(folder.table(file.name)), page_checksum_verification=True) as reader:
+                with pq.ParquetFile(folder.store.parquet_input(path), page_checksum_verification=True) as reader:
                     tables.append(reader.read(columns, use_threads=False))
             except (OSError, pa.ArrowInvalid) as error:
-                message = f"{shown(folder.table(file.name))} is missing or damaged ({error}). Restore it from a copy."
+                message = f"{folder.store.location(path)} is missing or damaged ({error}). Restore it from a copy."
                 raise LakeError(message) from error
         return pa.concat_tables(tables)
 

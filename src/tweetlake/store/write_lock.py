@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tweetlake.store.files import url_of
+from tweetlake.store.stores import Store
 
 
 @contextmanager
-def write_lock(root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+def write_lock(store: Store, root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """The system frees the lock of one that dies, and in a store its lease runs out."""
     from filelock import FileLock, Timeout
 
@@ -22,26 +22,26 @@ def write_lock(root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterat
             on_wait()
             lock.acquire()
     try:
-        if url := url_of(root):
+        if store.is_remote:
             from tweetlake.store.lease import leased
 
-            with leased(url, on_wait):
+            with leased(store.location(root), on_wait):
                 (root / "writing").touch()
                 yield
         else:
             yield
     finally:
-        if url_of(root):
+        if store.is_remote:
             (root / "writing").unlink(missing_ok=True)
         lock.release()
 
 
-def confirm_lock(root: Path) -> None:
+def confirm_lock(store: Store, root: Path) -> None:
     """Fails if another machine has taken the turn, as after a long stall.
 
     Comes before anything that cannot be undone.
     """
-    if url := url_of(root):
+    if store.is_remote:
         from tweetlake.store.lease import HELD
 
-        HELD[url].renew()
+        HELD[store.location(root)].renew()

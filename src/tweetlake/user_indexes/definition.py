@@ -142,4 +142,4 @@ def _function_kind(function: str, columns: list[str], snapshot: Snapshot) -> Key
 
 def _batches(snapshot: Snapshot, columns: list[str]) -> Iterator[pa.Table]:
     for name in snapshot.manifest.segments:
-        yield from (group.read(columns) for group in row_groups(snapshot.folder.segment(name)))
+        yield from (group.read(columns) for group in row_groups(snapshot.folder, name))

@@ -28,7 +28,7 @@ class Page(NamedTuple):
 
 
 class Answerer:
-    def __init__(self, lake: Path, show_deleted: bool) -> None:
+    def __init__(self, lake: str, show_deleted: bool) -> None:
         self._lake = Lake(lake, conceal_deleted=not show_deleted)
         self._chunks: Queue[bytes | Exception] = Queue(maxsize=4)
 

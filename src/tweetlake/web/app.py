@@ -35,7 +35,7 @@ _TEXT, _JSON = _headers("text/plain; charset=utf-8"), _headers("application/json
 class App:
     def __init__(self, settings: Settings) -> None:
         self._token, self._team = settings.token, f"{settings.team}\n".encode()
-        self._pool = Pool(partial(Answerer, settings.lake, settings.show_deleted), settings.time_limit)
+        self._pool = Pool(partial(Answerer, settings.lake.location, settings.show_deleted), settings.time_limit)
         plain = Plain(settings)
         described = json.dumps(description(bool(settings.token))).encode()
         self._routes: dict[str, Callable[[Scope, Any], None]] = {

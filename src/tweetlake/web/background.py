@@ -13,12 +13,12 @@ _POLL_SECONDS = 0.1
 _AT_LEAST_EVERY_SECONDS = 2.0
 
 
-def repeat(work: Callable[[], None], lake: Path, shards: Path) -> None:
+def repeat(work: Callable[[], None], lake: Folder, shards: Path) -> None:
     def run() -> None:
         seen, last_run, failures = None, 0.0, 0
         while True:
             try:
-                state = [path.stat().st_mtime_ns for path in (Folder(lake).log, shards) if path.exists()]
+                state = [path.stat().st_mtime_ns for path in (lake.log, shards) if path.exists()]
                 if state != seen or time.monotonic() - last_run > _AT_LEAST_EVERY_SECONDS:
                     seen, last_run = state, time.monotonic()
                     work()

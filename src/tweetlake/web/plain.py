@@ -60,7 +60,6 @@ class Plain:
 
     def _refresh(self) -> None:
         from tweetlake.ranking.service import latest_ranker
-        from tweetlake.store.folder import Folder
 
-        self._ranker = latest_ranker(Folder(self._settings.lake), self._settings.shards, self._ranker, self._awaited)
+        self._ranker = latest_ranker(self._settings.lake, self._settings.shards, self._ranker, self._awaited)
         self._is_ready.set() if self._ranker else self._is_ready.clear()

@@ -44,7 +44,7 @@ def run_server(
 ) -> None:
     if not token and not is_loopback(host):
         raise UsageError(f"Others could reach {host}, so it needs a token. Set TWEETLAKE_TOKEN to a long secret.")
-    posts, folder = len(lake.select()), Folder(lake.path)
+    posts, folder = len(lake.select()), Folder.named(lake.location)
     address, port = _free_address(host, port)
     with ExitStack() as stack:
         shards = (
@@ -66,13 +66,13 @@ def run_server(
             log_level=LogLevels.error,
         )
         for step in ("prepare_new_segments", "merge_shards"):
-            repeat(partial(_update_shards, step, folder, shards), lake.path, shards)
+            repeat(partial(_update_shards, step, folder, shards), folder, shards)
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}/"
         say(f"Serving {posts:,} posts at {url} until Ctrl-C.")
         if opens_page:
             threading.Thread(target=_open_page, args=(address, port, url), daemon=True).start()
         server.serve(
-            target_loader=partial(_worker, Settings(lake.path, shards, token=token, **settings)), wrap_loader=False
+            target_loader=partial(_worker, Settings(folder, shards, token=token, **settings)), wrap_loader=False
         )
 
 

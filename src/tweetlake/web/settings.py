@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from tweetlake.store.folder import Folder
+
 
 class Settings(NamedTuple):
-    lake: Path
+    lake: Folder
     # Where the prepared shards are kept.
     shards: Path
     team: str

@@ -34,7 +34,7 @@ class Round(NamedTuple):
 
     def read(self, columns: Sequence[str]) -> pa.Table:
         folder = self.folder
-        groups = (group for name, rows in self.positions.items() for group in row_groups(folder.segment(name), rows))
+        groups = (group for name, rows in self.positions.items() for group in row_groups(folder, name, rows))
         return pa.concat_tables(in_threads(lambda group: group.read(columns), groups))
 
     def are_in(self, other: Selected) -> np.ndarray:

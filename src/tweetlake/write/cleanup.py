@@ -9,7 +9,6 @@ from pathlib import Path
 from tweetlake.index.catalog import index_path
 from tweetlake.index.container import Container
 from tweetlake.index.sets import every_set
-from tweetlake.store.files import names_in, remove, url_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, listed_files
 from tweetlake.store.write_lock import confirm_lock
@@ -30,12 +29,14 @@ def tidy(transaction: Transaction) -> None:
         *(index_path(folder, group.name) for group in transaction.manifest.groups),
     }
     # On this machine the sweep has done the others.
-    remote = [folder.posts, folder.tables, folder.root / "pages", folder.indexes] if url_of(folder.root) else []
-    listed = [directory / name for directory in (folder.manifests, *remote) for name in names_in(directory)]
-    confirm_lock(folder.root)
+    remote = [folder.posts, folder.tables, folder.root / "pages", folder.indexes] if folder.store.is_remote else []
+    listed = [
+        directory / name for directory in (folder.manifests, *remote) for name in folder.store.names_in(directory)
+    ]
+    confirm_lock(folder.store, folder.root)
     for path in listed:
         if path not in in_use and re.fullmatch(r"[0-9]+\.json|[a-z-]+-[0-9a-f]{20}\.[a-z0-9.]+", path.name):
-            remove(path)
+            folder.store.remove(path)
     known = {index_set.name for index_set in every_set(transaction.manifest)}
     for path in folder.indexes.glob("[a-z]*.*.v*.index"):
         if path.name.split(".")[1] not in known:

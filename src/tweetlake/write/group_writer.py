@@ -7,7 +7,8 @@ import pyarrow as pa
 from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
 from tweetlake.index.writing import build
-from tweetlake.store.folder import Folder, flush
+from tweetlake.store.files import flush
+from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import SegmentWriter
 

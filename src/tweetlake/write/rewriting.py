@@ -11,7 +11,6 @@ from tweetlake.query.fetch import in_threads
 from tweetlake.runtime.arrays import gathered
 from tweetlake.runtime.spark import Spark
 from tweetlake.runtime.workers import map_in_workers, processes_for
-from tweetlake.store.files import publish
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import ROW_GROUP_POSTS, SegmentWriter, in_runs, is_enriched, row_groups
@@ -65,15 +64,15 @@ def _replace(transaction: Transaction, mergers: Iterable[Merger], groups: Iterab
 
 def _published(folder: Folder, merger: Merger, edit: Edit) -> list[Segment]:
     for segment in (segments := _rewritten(folder, edit, [merger])):
-        publish(folder.segment(segment.name))
-        publish(index_path(folder, segment.name))
+        folder.store.publish(folder.segment(segment.name))
+        folder.store.publish(index_path(folder, segment.name))
     return segments
 
 
 def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger]) -> list[Segment]:
     target = GroupWriter(folder)
     for merger in mergers:
-        schema = FULL_SCHEMA if any(is_enriched(folder.segment(segment.name)) for segment in merger) else SCHEMA
+        schema = FULL_SCHEMA if any(is_enriched(folder, segment.name) for segment in merger) else SCHEMA
         for posts in _edited(folder, merger, edit, schema):
             target.write(posts)
         target.end_segment()
@@ -82,7 +81,7 @@ def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger]) -> list[Se
 
 def _edited(folder: Folder, merger: Merger, edit: Edit, schema: pa.Schema) -> Iterator[pa.Table]:
     def one_by_one() -> Iterator[pa.Table]:
-        groups = [(group, segment) for segment in merger for group in row_groups(folder.segment(segment.name))]
+        groups = [(group, segment) for segment in merger for group in row_groups(folder, segment.name)]
         done = dict.fromkeys(merger, 0)
         for group, segment in sorted(groups, key=lambda pair: pair[0].first_sequence):
             posts = group.read(schema.names)

@@ -21,8 +21,8 @@ from tweetlake.query.snapshot import Snapshot
 from tweetlake.runtime.arrays import Mask
 from tweetlake.runtime.workers import run_in_worker
 from tweetlake.store.commits import GRACE_SECONDS, commit, locked_for_writing, make_folder
-from tweetlake.store.files import publish, remove, shown, url_of
-from tweetlake.store.folder import Folder, new_name, partial_name
+from tweetlake.store.files import new_name, partial_name
+from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
@@ -95,12 +95,12 @@ class Transaction:
         if self.manifest == self.snapshot.manifest:
             return
         before, after = ({group.name for group in own.groups} for own in (self.snapshot.manifest, self.manifest))
-        is_remote = url_of(self.folder.root)
+        is_remote = self.folder.store.is_remote
         for name in after - before if is_remote else ():
-            publish(index_path(self.folder, name), keep_cached=True)
+            self.folder.store.publish(index_path(self.folder, name), keep_cached=True)
         head = commit(self.folder, self.snapshot.head, self.manifest)
         for name in {*before, *self._files} - after if is_remote else ():
-            remove(index_path(self.folder, name))
+            self.folder.store.remove(index_path(self.folder, name))
         sweep(self.folder, head.manifest, self._started)
         self._start(Snapshot(self.folder, head, self._files))
 
@@ -185,7 +185,7 @@ def open_transaction(
                 raise
     except OSError as error:
         raise LakeError(
-            f"The lake at {shown(folder.root)} cannot be written: {error.strerror or error}. "
+            f"The lake at {folder.location} cannot be written: {error.strerror or error}. "
             "What was committed is safe. Mend the cause, then run the command again."
         ) from error
 
