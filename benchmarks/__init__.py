@@ -1,1 +1,1 @@
-"""Each figure beside its peer, measured in one run. See docs/performance.md."""
+"""Benchmarks that measure tweetlake and its peers in one run. See docs/performance.md."""

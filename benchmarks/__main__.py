@@ -1,4 +1,4 @@
-"""`python -m benchmarks [PART ...]`"""
+"""`python -m benchmarks [NAME ...]`"""
 
 import sys
 
@@ -10,16 +10,16 @@ from benchmarks import (
     following,
     formats,
     graphs,
-    keeping,
     linking,
     loading,
+    maintenance,
     on_spark,
     page,
     scale,
     serving,
 )
 
-PARTS = {
+BENCHMARKS = {
     "load": loading.load,
     "big-load": lambda: loading.big_lake(rebuild=True),
     "ask": asking.ask,
@@ -36,11 +36,11 @@ PARTS = {
     "resolve": linking.resolve,
     "report": linking.report,
     "dates": linking.dates,
-    "backup": keeping.backup,
-    "withdraw": keeping.withdraw,
+    "backup": maintenance.backup,
+    "withdraw": maintenance.withdraw,
     "spark-load": on_spark.load,
     "spark-rank": on_spark.rank,
-    "index": serving.own_index,
+    "index": serving.user_index,
     "serve": serving.rates,
     "serve-mixed": serving.mixed,
     "page": page.search_page,
@@ -53,7 +53,7 @@ ON_REQUEST = {
     "features-large": features.large,
 }
 
-if unknown := set(sys.argv[1:]) - {*PARTS, *ON_REQUEST}:
-    sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS | ON_REQUEST)}.")
-for name in sys.argv[1:] or PARTS:
-    (PARTS | ON_REQUEST)[name]()
+if unknown := set(sys.argv[1:]) - {*BENCHMARKS, *ON_REQUEST}:
+    sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(BENCHMARKS | ON_REQUEST)}.")
+for name in sys.argv[1:] or BENCHMARKS:
+    (BENCHMARKS | ON_REQUEST)[name]()

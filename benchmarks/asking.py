@@ -1,4 +1,4 @@
-"""Questions on ten million posts, beside DuckDB and tantivy."""
+"""Questions on ten million posts, against DuckDB and tantivy."""
 
 import statistics
 import sys

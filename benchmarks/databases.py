@@ -1,4 +1,4 @@
-"""Syncing and moving, beside mysqldump and pt-archiver, on a MariaDB that shares the cores."""
+"""Syncing and moving, against mysqldump and pt-archiver, on a MariaDB that shares the cores."""
 
 import shutil
 import tempfile
@@ -24,7 +24,7 @@ def _sync(*arguments: object, fresh: bool = True) -> float:
 
 
 def _pt_archiver(port: int, name: str, count: int, *options: str) -> float:
-    """Rows a second. It needs a key, which yourTwapperKeeper's tables lack."""
+    """Measures pt-archiver in rows a second. It needs a key, which yourTwapperKeeper's tables lack."""
     source, target = Database(port, f"{name}_from"), Database(port, f"{name}_to")
     source.add_archive(1, "a")
     source.run(f"INSERT INTO z_1 SELECT * FROM big.z_1 LIMIT {count}")

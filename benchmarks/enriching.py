@@ -1,4 +1,4 @@
-"""`enrich` beside spaCy, and the accuracy of its steps. Both need the real data."""
+"""`enrich` against spaCy, and the accuracy of its steps. Both need the real data."""
 
 import json
 import os
@@ -75,7 +75,7 @@ def accuracy() -> None:
     lemmas = Cleaner(StopWords({"en": []}), [], False)(texts, tokenize(texts), "en")["lemmas"].to_pylist()
     figure(
         f"lemmas that agree with Tweebank's, of {len(words):,}",
-        f"{np.mean([own == [lemma] for own, (_, lemma) in zip(lemmas, words, strict=True)]):.1%}",
+        f"{np.mean([guess == [lemma] for guess, (_, lemma) in zip(lemmas, words, strict=True)]):.1%}",
     )
 
     mixed = Lake(WORK / "lake-languages")

@@ -1,4 +1,4 @@
-"""Every feature through every interface, on lakes that nothing was tuned to, beside reading the data once."""
+"""Every feature through every interface, on lakes that nothing was tuned to, against reading the data once."""
 
 import csv
 import os
@@ -36,7 +36,11 @@ QUESTIONS = [
     ("collections", {}, "collection, created_at"),
     ("loads", {}, "collection"),
     *(
-        (name, {"q": query, **parameters}, f"id, {columns}" + ", text, hashtags, retweet_of_id" * bool(query))
+        (
+            name,
+            {"q": query, **parameters},
+            f"id, {columns}, text, hashtags, retweet_of_id" if query else f"id, {columns}",
+        )
         for query in ("", _NEGATIONS)
         for name, parameters, columns in (
             ("count", {}, "collection"),
@@ -80,7 +84,7 @@ QUESTIONS = [
     ("export", {"format": "ids"}, "id"),
 ]
 _SQL = "'SELECT lang, count(*) FROM posts GROUP BY 1'"
-# What HTTP does not have: a command, its Python, and the columns to read. Each door gets a copy of the lake.
+# What HTTP does not have: a command, its Python, and the columns to read. Each interface gets a copy of the lake.
 CHANGES = [
     (f"sql {_SQL}", f"lake.sql({_SQL})", "id, lang"),
     ("notices", "lake.notices()", "collection"),
@@ -113,28 +117,28 @@ def sources(posts: int) -> Path:
     tweets, count, encode = made_up_tweets(posts, 77), min(1000, posts // 100), msgspec.json.Encoder().encode_lines
     while batch := list(islice(tweets, 200 * count)):
         for number in range(count):
-            own = [*batch[number::count], *batch[(number + 1) % count :: 50 * count]]
+            chosen = [*batch[number::count], *batch[(number + 1) % count :: 50 * count]]
             if number % 10 == 3:
-                _append_rows(partial / f"c{number:03}.csv", own)
+                _append_rows(partial / f"c{number:03}.csv", chosen)
                 continue
             if number % 3 == 1:
-                own = [tweet | {"text": tweet["text"].translate(_CYRILLIC), "lang": "ru"} for tweet in own]
+                chosen = [tweet | {"text": tweet["text"].translate(_CYRILLIC), "lang": "ru"} for tweet in chosen]
             with igzip.open(partial / f"c{number:03}.jsonl.gz", "ab") as file:
-                file.write(encode(own))
+                file.write(encode(chosen))
     return partial.rename(folder)
 
 
 def _append_rows(path: Path, tweets: list[dict]) -> None:
     header = [] if path.exists() else [["tweet_id", "created_at", "username", "text"]]
     with path.open("a", newline="") as file:
-        rows = ([own["id_str"], own["created_at"], own["user"]["screen_name"], own["text"]] for own in tweets)
+        rows = ([tweet["id_str"], tweet["created_at"], tweet["user"]["screen_name"], tweet["text"]] for tweet in tweets)
         csv.writer(file).writerows([*header, *rows])
 
 
 def _command(arguments: str, lake: Path, folder: Path) -> tuple[float, float]:
-    """Its seconds, and the MiB of its largest process."""
+    """Runs a command. Returns its seconds, and the MiB of its largest process."""
     started = time.perf_counter()
-    # A child's peak starts at its parent's, so a small process stands between.
+    # A child's peak memory starts at its parent's, so a small process starts the command.
     watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
     watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     command = [sys.executable, "-S", "-c", watch, TWEETLAKE, *shlex.split(arguments)]
@@ -144,7 +148,7 @@ def _command(arguments: str, lake: Path, folder: Path) -> tuple[float, float]:
 
 
 def features(posts: int) -> None:
-    """`$FEATURES` is a pattern that picks some."""
+    """Times every feature, or those that the pattern in `$FEATURES` matches."""
     WORK.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=WORK) as scratch, chdir(scratch):
         _time_all(posts, Path(scratch), re.compile(os.environ.get("FEATURES", "")))
@@ -171,7 +175,7 @@ def _time_all(posts: int, scratch: Path, wanted: re.Pattern) -> None:
         while client.get("/q2", user_id=1, type="both", phrase="", hashtag="").status != 200:
             time.sleep(1)
         for name, given, columns in QUESTIONS:
-            given = {own: reply if value == "THREAD" else value for own, value in given.items()}
+            given = {key: reply if value == "THREAD" else value for key, value in given.items()}
             command, python = explained(name, given).values()
             label = re.sub(r" (-o \S+|--limit 20|--)(?= |$)", "", command := command.removeprefix("tweetlake "))
             if wanted.search(label):

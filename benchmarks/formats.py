@@ -1,4 +1,4 @@
-"""The rate of loading each format, beside that of full-size v1.1 JSON."""
+"""The rate of loading each format, against that of full-size v1.1 JSON."""
 
 import csv
 import gzip

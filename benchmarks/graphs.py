@@ -1,4 +1,4 @@
-"""PageRank on edge files, label propagation and layout, and edges from posts, each beside its peers."""
+"""PageRank on edge files, label propagation and layout, and edges from posts, each against its peers."""
 
 import json
 import subprocess

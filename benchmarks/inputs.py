@@ -40,9 +40,9 @@ def full_size(count: int, files: int) -> list[Path]:
             else [json.dumps(t, separators=(",", ":")).encode() + b"\n" for t in made_up_tweets(100_000, 2)]
         )
 
-        def write(part: int) -> None:
-            with gzip.open(partial / f"{part:02}.jsonl.gz", "wb", compresslevel=6) as file:
-                for start in range(count * part // files, stop := count * (part + 1) // files, 1000):
+        def write(file_number: int) -> None:
+            with gzip.open(partial / f"{file_number:02}.jsonl.gz", "wb", compresslevel=6) as file:
+                for start in range(count * file_number // files, stop := count * (file_number + 1) // files, 1000):
                     file.write(b"".join(_with_fresh_id(lines, n) for n in range(start, min(stop, start + 1000))))
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -62,8 +62,8 @@ def made_up(count: int, seed: int, files: int = 1) -> list[Path]:
     if not folder.exists():
         partial = _empty(folder)
         tweets, encoder = made_up_tweets(count, seed), msgspec.json.Encoder()
-        for part in range(files):
-            with igzip.open(partial / f"{part:02}.jsonl.gz", "wb") as file:
+        for file_number in range(files):
+            with igzip.open(partial / f"{file_number:02}.jsonl.gz", "wb") as file:
                 share = islice(tweets, -(-count // files))
                 while batch := list(islice(share, 1000)):
                     file.write(encoder.encode_lines(batch))

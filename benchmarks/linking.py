@@ -1,4 +1,4 @@
-"""Resolving links beside minet, the link report beside DuckDB, and the accuracy of pages' dates."""
+"""Resolving links against minet, the link report against DuckDB, and the accuracy of pages' dates."""
 
 import heapq
 import json
@@ -23,9 +23,9 @@ PORT, DEADLINE = 18462, 2
 def _floor(urls: list[str], per_host: int, delay: float) -> float:
     """The time for the slowest host, if its links go in order and cost the client nothing."""
 
-    def for_host(own: list[str]) -> float:
+    def for_host(host_urls: list[str]) -> float:
         free_at, next_start = [0.0] * per_host, 0.0
-        for url in own:
+        for url in host_urls:
             start = max(heapq.heappop(free_at), next_start)
             heapq.heappush(free_at, start + (DEADLINE if "/hang" in url else 0.05))
             next_start = start + delay

@@ -35,7 +35,7 @@ def rate(count: int, run: Run) -> str:
 def load() -> None:
     kind = "real tweets with fresh ids" if DATA else "made-up tweets (set TWEETLAKE_DATA for full-size real ones)"
     for files in (1, 4):
-        heading(f"Load {MILLION:,} {kind}, from {files} gzip file{'s' * (files > 1)}; the better of two runs")
+        heading(f"Load {MILLION:,} {kind}, from {files} gzip file{'s' if files > 1 else ''}; the better of two runs")
         sources = full_size(MILLION, files)
         runs = [(load_into(WORK / "lake-load", sources), peer_load(sources)) for _ in range(2)]
         ours, peer = (min(side) for side in zip(*runs, strict=True))
@@ -86,7 +86,7 @@ def big_lake(rebuild: bool = False) -> Path:
 
 
 def big_posts() -> str:
-    """For DuckDB. The folder may also hold segments that an `undo` has dropped."""
+    """The big lake's posts as DuckDB reads them. The folder may also hold segments that an `undo` has dropped."""
     return f"read_parquet({DeltaTable(big_lake() / 'posts').file_uris()})"
 
 

@@ -1,4 +1,4 @@
-"""Timing calls and commands, and printing figures beside their goals."""
+"""Timing calls and commands, and printing figures against their goals."""
 
 import os
 import statistics
@@ -60,7 +60,7 @@ def size_of(*paths: Path) -> int:
 
 
 def settle_disk() -> None:
-    """One contestant must not pay for writing what the last one left in the cache."""
+    """Flushes the disk cache, so that one contestant does not pay for writing what the last one left there."""
     os.sync()
 
 

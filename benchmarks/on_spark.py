@@ -1,4 +1,4 @@
-"""Loading and PageRank on a standalone cluster of two one-core workers, beside plain Spark in the same session."""
+"""Loading and PageRank on a standalone cluster of two one-core workers, against plain Spark in the same session."""
 
 import os
 import shutil
@@ -61,9 +61,9 @@ def rank() -> None:
         )
         ranks = links.mapValues(lambda _: 1.0)
         for _ in range(10):
-            shares = links.join(ranks).flatMap(lambda own: ((to, own[1][1] / len(own[1][0])) for to in own[1][0]))
+            shares = links.join(ranks).flatMap(lambda pair: ((to, pair[1][1] / len(pair[1][0])) for to in pair[1][0]))
             ranks = shares.reduceByKey(add).mapValues(lambda inflow: 0.15 + 0.85 * inflow)
-        ranks.top(100, key=lambda own: own[1])
+        ranks.top(100, key=lambda pair: pair[1])
 
     with session() as spark:
         ours = median_seconds(lambda: Lake().rank(edges=path, iterations=10, limit=100, engine=spark), runs=1)

@@ -1,4 +1,4 @@
-"""The search page in Chromium, beside DuckDB working out the same tables."""
+"""The search page in Chromium, against DuckDB working out the same tables."""
 
 import statistics
 import time
@@ -54,7 +54,7 @@ def search_page() -> None:
         *(f"SELECT v, count(*) FROM (SELECT {v} AS v {tagged}) GROUP BY v ORDER BY 2 DESC, 1 LIMIT 8" for v in _FACETS),
     ]
     duck = duckdb_with(f"CREATE VIEW posts AS FROM read_parquet({DeltaTable(lake.path / 'posts').file_uris()})")
-    peer = 1e3 * median_seconds(lambda: [duck.sql(own).fetchall() for own in statements], runs=3, budget=30)
+    peer = 1e3 * median_seconds(lambda: [duck.sql(statement).fetchall() for statement in statements], runs=3, budget=30)
     figure("ms until the posts show, and until all is drawn", f"{first:.0f}, {whole:.0f}")
     figure("the same for the first page after the server starts", f"{runs[0][0]:.0f}, {runs[0][1]:.0f}")
     figure("ms for DuckDB", f"{peer:.0f}")

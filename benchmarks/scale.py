@@ -27,8 +27,8 @@ def slim_posts(path: Path, start: int, stop: int) -> Path:
                 (random.random(len(numbers)) ** 4 * size).astype(int) for size in [10**6] * 4 + [10**7]
             )
             values = [numbers + 10**6, 1_300_000_000 + numbers * 86400 // _DAY, *words, tag, tag, author, author]
-            texts = [pa.array(own).cast(pa.string()) for own in values]
-            pieces = [own for pair in zip(_LINE.split("|"), [*texts, ""], strict=True) for own in pair]
+            texts = [pa.array(column).cast(pa.string()) for column in values]
+            pieces = [piece for pair in zip(_LINE.split("|"), [*texts, ""], strict=True) for piece in pair]
             lines = pc.binary_join_element_wise(*pieces, "")
             file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
     return path

@@ -1,4 +1,4 @@
-"""The HTTP service under wrk, beside the bare server and DuckDB, and the building of an index."""
+"""The HTTP service under wrk, against the bare server and DuckDB, and the building of an index."""
 
 import re
 import shutil
@@ -80,7 +80,7 @@ def wrk(paths: list[str], connections: int, seconds: int = SECONDS) -> Load:
 
 
 class Requests:
-    """Seeded, and all different."""
+    """A seeded source of requests that are all different."""
 
     def __init__(self) -> None:
         self._random = np.random.default_rng(1)
@@ -152,7 +152,10 @@ def rates() -> None:
 
 
 def duckdb_rate(requests: Requests) -> float:
-    """The table is in memory, sorted by author, with words split, stop words removed and impacts worked out."""
+    """Measures DuckDB's rate on the same requests.
+
+    The table is in memory, sorted by author, with words split, stop words removed and impacts worked out.
+    """
     stop = word_lists(Folder(big_lake()), Manifest()).stop.by_language["en"]
     database = duckdb.connect()
     database.execute("SET enable_progress_bar = false")
@@ -208,7 +211,7 @@ def mixed() -> None:
         goal(name, load.rate, loads[name][2])
 
 
-def own_index() -> None:
+def user_index() -> None:
     heading("An index on a path into the source record, for the big lake")
     (definition := WORK / "index.toml").write_text(
         'name = "town"\nkey = "raw.user.location"\nfields = ["author", "followers"]'

@@ -31,7 +31,7 @@ def _labelled(tokens: list[tuple[str, str]]) -> Labelled:
             r"(?i)n['’]t|['’](m|re|ve|ll|d)", token
         )
         text += "" if is_joined else " "
-        start = len(text) - (text[-1:] == "@")
+        start = len(text) - 1 if text.endswith("@") else len(text)
         text += "http://t.co/x" if re.fullmatch(r"URL\d+", token) else html.unescape(token)
         if (kind := _KINDS.get(tag[2:])) is not None:
             if tag[0] == "I" and previous[2:] == tag[2:]:
@@ -43,7 +43,7 @@ def _labelled(tokens: list[tuple[str, str]]) -> Labelled:
 
 
 def broad_twitter() -> tuple[list[Labelled], list[Labelled]]:
-    """Its training and development parts."""
+    """The training and development sets of the Broad Twitter Corpus."""
     last = read("broad-twitter-corpus/h.conll")
     training = [post for section in "abeg" for post in read(f"broad-twitter-corpus/{section}.conll")]
     return training + last[: len(last) // 2], last[len(last) // 2 :]

@@ -29,8 +29,8 @@ def lexicon() -> dict[str, np.ndarray]:
     facts: dict[str, dict[str, int]] = defaultdict(dict)
     cased = _embeddings("FacebookAI/roberta-base", "Ġ")
     capitalised = {
-        word.lower(): own
-        for word, own in sorted(cased.items(), reverse=True, key=lambda pair: pair[1][0])
+        word.lower(): entry
+        for word, entry in sorted(cased.items(), reverse=True, key=lambda pair: pair[1][0])
         if not word.islower()
     }
     uncased = _embeddings("google-bert/bert-base-uncased", "")
@@ -38,7 +38,7 @@ def lexicon() -> dict[str, np.ndarray]:
         # A vocabulary lists commoner tokens first, so this says how often a word has a capital.
         ratio = np.log2(cased.get(word, [10**6])[0] / capitalised.get(word, [10**6])[0])
         facts[word]["proper"] = 1 + int(np.digitize(ratio, [-4.3, -2.5, -1, 0, 1.5, 4.3]))
-    parts = []
+    vector_sets = []
     for words, clusterings in (
         (capitalised, {"coarse": 60, "fine": 400}),
         (uncased, {"plain": 120, "plain_fine": 800}),
@@ -49,7 +49,7 @@ def lexicon() -> dict[str, np.ndarray]:
                 words, KMeans(count, random_state=0, max_iter=40).fit_predict(vectors), strict=True
             ):
                 facts[word][fact] = cluster + 1
-        parts.append(dict(zip(words, vectors[:, :_DIMENSIONS], strict=True)))
+        vector_sets.append(dict(zip(words, vectors[:, :_DIMENSIONS], strict=True)))
     for word in DefaultDictionaryFactory().get_dictionary("en"):
         if word.isalpha():
             facts[word.lower()]["common"] = facts[word.lower()].get("common", 0) | (1 if word.islower() else 2)
@@ -64,9 +64,10 @@ def lexicon() -> dict[str, np.ndarray]:
 
     keys, firsts = np.unique(word_keys(pa.array(list(facts))), return_index=True)
     words = np.array(list(facts), object)[firsts]
-    with_vectors = {word: row for row, word in enumerate(sorted(parts[0].keys() | parts[1].keys()))}
+    with_vectors = {word: row for row, word in enumerate(sorted(vector_sets[0].keys() | vector_sets[1].keys()))}
     vectors = [
-        np.concatenate([part.get(word, np.zeros(_DIMENSIONS)) for part in parts]) for word in [*with_vectors, ""]
+        np.concatenate([by_word.get(word, np.zeros(_DIMENSIONS)) for by_word in vector_sets])
+        for word in [*with_vectors, ""]
     ]
     return {
         "keys": keys,

@@ -1,6 +1,6 @@
 """Trains the tagger on the Broad Twitter Corpus and WNUT-17's training set, and writes its weights into the package.
 
-Only their development parts guide its settings. Tweebank is non-commercial, and is never read here.
+Only their development sets guide its settings. Tweebank is non-commercial, and is never read here.
 """
 
 from pathlib import Path
@@ -17,7 +17,7 @@ from tweetlake.enrich.tagger_features import features
 from tweetlake.enrich.tokens import Tokens, tokenize
 
 SETTINGS = {"c1": 0.05, "c2": 1.5, "max_iterations": 100, "feature.possible_transitions": True}
-# Vectors are short beside a feature's 1, and would otherwise be regularised away.
+# Vectors are short compared with a feature's 1, and would otherwise be regularised away.
 VECTOR_GAIN = 3 / VECTOR_SCALE
 
 
@@ -70,15 +70,16 @@ def train(posts: list[corpora.Labelled], known: dict[str, np.ndarray]) -> dict[s
 
 
 def with_best_bias(model: dict[str, np.ndarray], held_out: list[list[corpora.Labelled]]) -> dict[str, np.ndarray]:
-    """A CRF finds too few names in posts unlike those that it has seen, so leaving a token out is made to cost a
-    little.
+    """Picks the cost for leaving a token out of a name that scores best on the held-out posts.
+
+    Without one, a CRF finds too few names in posts unlike those that it has seen.
     """
     models = [
         model | {"bias": np.eye(TAGS, dtype=np.float32)[0] * np.float32(-cost)} for cost in np.arange(0, 2.1, 0.25)
     ]
     tokens = [tokenize([post.text for post in posts]) for posts in held_out]
     f1 = [
-        [corpora.scores(posts, Tagger(model)(own))[2] for posts, own in zip(held_out, tokens, strict=True)]
+        [corpora.scores(posts, Tagger(model)(tokenized))[2] for posts, tokenized in zip(held_out, tokens, strict=True)]
         for model in models
     ]
     best = int(np.argmax(np.sum(f1, axis=1)))

@@ -27,13 +27,13 @@ def time_span(selected: Selected) -> tuple[int, int] | None:
 
 
 def fitting_period(selected: Selected) -> str:
-    """The shortest of which a chart can show all."""
+    """The shortest kind of period at which a chart can show the whole selection."""
     first, last = time_span(selected) or (0, 0)
     return next((by for by, hours in _HOURS.items() if last - first < _MOST_FITTING * hours * 3.6e9), "year")
 
 
 def timeline(selected: Selected, by: str, zone: tzinfo) -> pa.Table:
-    """Posts without a time come last, in a period that is null."""
+    """Counts the posts in each period. Posts without a time come last, in a period that is null."""
     bounds, labels = periods_of(selected, by, zone)
     counts = np.zeros(len(labels), np.int64)
     for file, rows in selected.by_file() if len(labels) else ():
@@ -49,7 +49,7 @@ def timeline(selected: Selected, by: str, zone: tzinfo) -> pa.Table:
 
 
 def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Table:
-    """By period, then most posts first, then by value."""
+    """Counts the posts for each period and value of a field, sorted by period, falling count and value."""
     from tweetlake.analysis.keyed import keyed_rows, values_of
     from tweetlake.index.encoding import unite
     from tweetlake.index.keys import Keys
@@ -68,7 +68,12 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
             counts.append(found_counts)
             used_keys.append(keys.subset(used))
     keys, code_maps = unite(used_keys or [Keys.of()])
-    all_cells = join([part >> 32 << 32 | codes[part & LOW_HALF] for part, codes in zip(cells, code_maps, strict=False)])
+    all_cells = join(
+        [
+            file_cells >> 32 << 32 | codes[file_cells & LOW_HALF]
+            for file_cells, codes in zip(cells, code_maps, strict=False)
+        ]
+    )
     order = np.argsort(all_cells)
     starts = np.flatnonzero(run_starts(all_cells[order]))
     all_cells, totals = (

@@ -37,7 +37,10 @@ class Gap(NamedTuple):
 
 
 def gaps(selected: Selected, copies: Selected) -> pa.Table:
-    """`copies` is every copy in the lake. A rare word is often silent, so silences are judged on whole collections."""
+    """Lists the gaps in the selected posts' collections. `copies` is every copy in the lake.
+
+    A rare word is often silent, so silences are judged on whole collections.
+    """
     names: list[str] = top(selected, "collection", None, span=False)["value"].to_pylist()
     whole = copies.narrowed(HasKey("collection", any_of([exactly(name) for name in names])))
     recorded = list(_recorded(selected, names))
@@ -52,7 +55,7 @@ def gaps(selected: Selected, copies: Selected) -> pa.Table:
     ]
     span = time_span(selected) if selected.size < whole.size else None
     first, last = span or (NO_TIME, INT64_MAX)
-    # A gap without a time cannot be tied to a part of the collections.
+    # A gap without a time is left out if only some of the collections' posts are selected.
     found = [
         gap for gap in recorded + silences if not span or (gap.start and gap.start <= last and (gap.end or 0) >= first)
     ]
@@ -61,13 +64,13 @@ def gaps(selected: Selected, copies: Selected) -> pa.Table:
 
 def _recorded(selected: Selected, names: list[str]) -> Iterator[Gap]:
     folder = selected.snapshot.folder
-    parts = [NOTICES.schema.empty_table()]
+    tables = [NOTICES.schema.empty_table()]
     for file in NOTICES.files(selected.snapshot.manifest):
         # Most files hold only deletions, and their records need not be read.
         if pc.any(pc.is_in(NOTICES.read(folder, [file], ["kind"])["kind"], pa.array([GAP, "limit"]))).as_py():
             rows = NOTICES.read(folder, [file])
-            parts.append(rows.filter(pc.is_in(rows["kind"], pa.array([GAP, "limit"]))))
-    notices = pa.concat_tables(parts)
+            tables.append(rows.filter(pc.is_in(rows["kind"], pa.array([GAP, "limit"]))))
+    notices = pa.concat_tables(tables)
     wanted = pc.is_in(notices["collection"], pa.array(names, pa.string()))
     notices = notices.filter(pc.and_(wanted, pc.less_equal(notices["load"], selected.as_of or INT64_MAX)))
     notices = notices.sort_by([(name, "ascending") for name in ("load", "part", "line")])
@@ -99,7 +102,10 @@ def _recorded(selected: Selected, names: list[str]) -> Iterator[Gap]:
 
 
 def _silences(posts: Selected) -> Iterator[Gap]:
-    """Compares each empty stretch with those beside it, and with the same hours a day before and a day after."""
+    """Finds unlikely silences.
+
+    Each empty stretch is compared with its neighbours, and with the same hours a day before and a day after.
+    """
     if not (span := time_span(posts)):
         return
     step = max(_MINUTE, (span[1] - span[0]) // _MOST_STEPS)

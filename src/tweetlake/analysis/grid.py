@@ -16,7 +16,7 @@ _SIDES = {"west": ("lon", "min"), "south": ("lat", "min"), "east": ("lon", "max"
 
 
 def grid(selected: Selected, cell: float, limit: int | None) -> pa.Table:
-    """A cell's sides are those of its outermost points, so `bbox:` with them selects just its posts."""
+    """Counts posts in grid cells. A cell's sides are its outermost points, so `bbox:` selects just its posts."""
     if not 1e-6 <= cell <= 360:
         raise UsageError(f"A cell is from 0.000001 to 360 degrees wide, and {cell} is not.")
     points = [_points(selected.snapshot.folder, file, rows) for file, rows in selected.by_file()]

@@ -17,7 +17,7 @@ LOAD_COLUMNS = ["source", "format", "load", "records", *OUTCOMES]
 
 
 def collections(copies: Selected) -> pa.Table:
-    """`copies` holds each collection's own copy of every post."""
+    """Summarises each collection. `copies` selects every collection's copy of each post."""
     names = sorted(copies.snapshot.manifest.collections)
     if copies.as_of is not None:
         names = sorted(set(_rows(LEDGER, copies.snapshot, None, copies.as_of)["collection"].to_pylist()))

@@ -29,7 +29,7 @@ class Tally(NamedTuple):
 
 
 def keyed_rows(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Iterator[tuple[Ints, Ints]]:
-    """Batches of rows and codes: one pair for each distinct key of each row."""
+    """Yields batches of rows and codes, with one pair for each distinct key of each row."""
     index = file[field]
     if index.by_post:
         for start in range(rows.start, rows.stop, step := _BATCH if rows.size > _BATCH else file.rows):
@@ -81,13 +81,13 @@ def count_keys(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Tally
 
 
 def add_up(tallies: list[Tally]) -> tuple[Keys, Ints, list[Ints]]:
-    """The keys of all the tallies, their totals, and where each tally's keys went."""
+    """Merges tallies. Returns all their keys, the totals, and the place of each tally's keys among them."""
     if not tallies:
         return Keys.of(), join([]), []
-    keys, places = unite([part.keys.subset(part.codes) for part in tallies])
+    keys, places = unite([counted.keys.subset(counted.codes) for counted in tallies])
     totals = np.zeros(len(keys), np.int64)
-    for part, where in zip(tallies, places, strict=True):
-        totals[where] += part.counts
+    for counted, where in zip(tallies, places, strict=True):
+        totals[where] += counted.counts
     return keys, totals, places
 
 

@@ -25,7 +25,7 @@ def related(selected: Selected, hashtag: str, threshold: float, limit: int | Non
     folder = selected.snapshot.folder
     tagged = selected.narrowed(HasKey(_FIELD, exactly(tag)))
     keys, together, _ = add_up([count_keys(folder, file, _FIELD, rows) for file, rows in tagged.by_file()])
-    # The union is at least the tag's own posts, which rules most companions out before they are looked up.
+    # The union holds at least the tag's posts, which rules most companions out before they are looked up.
     possible = together / max(tagged.size, 1) >= threshold
     possible[list(keys.exactly(tag))] = False
     keys, together = keys.subset(np.flatnonzero(possible)), together[possible]
@@ -47,7 +47,7 @@ def _posts_with(folder: Folder, file: IndexFile, rows: Rows, codes: Ints) -> Int
     if index.estimate(codes) < min(rows.size, file.rows - rows.size):
         places, entries = index.pairs(codes)
         return np.bincount(places[rows.contains(entries)], minlength=len(codes))
-    part = count_keys(folder, file, _FIELD, rows)
+    counted = count_keys(folder, file, _FIELD, rows)
     counts = np.zeros(len(index.keys), np.int64)
-    counts[part.codes] = part.counts
+    counts[counted.codes] = counted.counts
     return counts[codes]

@@ -19,7 +19,10 @@ K1, B = 1.2, 0.75
 
 
 def scorer(selected: Selected, query: Node) -> Callable[[IndexFile, Ints], Numbers]:
-    """Statistics come from all posts that the empty query selects, so a score does not depend on files or marks."""
+    """Returns a function that scores rows of a file against the query.
+
+    Statistics come from all posts that the empty query selects, so a score does not depend on files or marks.
+    """
     words = dict(pair for term in sought_terms(query) for pair in word_pickers(term.value))
     if not words:
         raise UsageError("Sorting by relevance needs a word, phrase or hashtag in the query.")

@@ -27,14 +27,14 @@ _BATCH_POSTS = 1 << 16
 
 class _Candidates(NamedTuple):
     rows: Ints
-    # The larger comes first.
+    # What the rows are sorted by, the largest first.
     merits: Numbers
 
 
 def search(
     selected: Selected, query: Node, sort: str, limit: int | None, columns: Sequence[str], **settings: Any
 ) -> pa.RecordBatchReader:
-    """Ties go to the larger id."""
+    """Streams the selected posts in the order `sort`. Ties go to the larger id."""
     check_choice("sort order", sort, SORTS)
     files = [file for file, _ in selected.by_file()]
     limit = selected.size if limit is None else limit
@@ -42,8 +42,8 @@ def search(
         _by_score(selected, query, sort, settings) if sort in _SCORED else _newest if sort == "newest" else _oldest
     )
     candidates = [candidates_in(file, rows, limit) for file, rows in selected.by_file()] if limit else []
-    rows, merits = join([part.rows for part in candidates]), join([part.merits for part in candidates])
-    file_of = np.repeat(np.arange(len(candidates)), [len(part.rows) for part in candidates])
+    rows, merits = join([found.rows for found in candidates]), join([found.merits for found in candidates])
+    file_of = np.repeat(np.arange(len(candidates)), [len(found.rows) for found in candidates])
     best = largest(merits, limit)
     rows, merits, file_of = rows[best], merits[best], file_of[best]
     order = np.lexsort((_id_ranks(files, file_of, rows), merits))[::-1][:limit]

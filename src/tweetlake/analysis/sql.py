@@ -22,7 +22,7 @@ _BATCH_ROWS = 1 << 14
 
 
 def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
-    # What does not fit in memory goes to a folder of our own, not to the working directory.
+    # What does not fit in memory goes to a temporary folder, not to the working directory.
     spill = TemporaryDirectory(prefix="tweetlake-sql-")
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill.name})
     try:
@@ -52,7 +52,10 @@ def sql(selected: Selected, statement: str) -> pa.RecordBatchReader:
 
 
 def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scratch: Path) -> None:
-    """The indexes already know which rows are marked or repeated, which spares DuckDB a window over all ids."""
+    """Creates the SQL view of the selected posts.
+
+    The indexes already know which rows are marked or repeated, which spares DuckDB a window over all ids.
+    """
     folder = selected.snapshot.folder
     paths: list[str] = []
     added, has_added = added_columns(selected.snapshot.manifest.enriched), False

@@ -14,7 +14,7 @@ _TIES = ("id", "reply_to_id", "conversation_id")
 
 
 def thread(posts: Selected, post_id: str) -> Selected:
-    """Replies to a post that the lake lacks still belong together."""
+    """Selects the conversation that a post is in. Replies to a post that the lake lacks still belong together."""
     known: set[str] = set()
     fresh = {post_id}
     while fresh:

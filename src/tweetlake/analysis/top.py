@@ -26,9 +26,9 @@ def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: s
         if kind not in ("text", "folded"):
             raise UsageError(f"A prefix is the start of a text, and the values of {field} are not texts.")
         tallies = [
-            _starting_with(part, fold(prefix) if kind == "folded" or field == "word" else prefix) for part in tallies
+            _starting_with(tally, fold(prefix) if kind == "folded" or field == "word" else prefix) for tally in tallies
         ]
-    if limit and sum(len(part.codes) for part in tallies) > _FEW_KEYS:
+    if limit and sum(len(tally.codes) for tally in tallies) > _FEW_KEYS:
         tallies = _contenders(tallies, limit)
     keys, totals, places = add_up(tallies)
     # Codes ascend with their keys, so a stable sort breaks ties by value.
@@ -36,10 +36,10 @@ def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: s
     columns = {"value": values_of(kind, keys, order), "count": to_arrow(totals[order])}
     if span:
         first, last = np.full(len(keys), INT64_MAX), np.full(len(keys), NO_TIME)
-        for (file, rows), part, where in zip(selected.by_file(), tallies, places, strict=True):
+        for (file, rows), tally, where in zip(selected.by_file(), tallies, places, strict=True):
             firsts, lasts = _spans(folder, file, field, rows)
-            first[where] = np.minimum(first[where], firsts[part.codes])
-            last[where] = np.maximum(last[where], lasts[part.codes])
+            first[where] = np.minimum(first[where], firsts[tally.codes])
+            last[where] = np.maximum(last[where], lasts[tally.codes])
         unknown = last[order] == NO_TIME
         columns |= {
             name: pa.array(times[order], TIME, mask=unknown) for name, times in (("first", first), ("last", last))
@@ -47,10 +47,10 @@ def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: s
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
-def _starting_with(part: Tally, prefix: str) -> Tally:
-    codes = part.keys.starting_with(prefix)
-    wanted = slice(*part.codes.searchsorted((codes.start, codes.stop)))
-    return Tally(part.keys, part.codes[wanted], part.counts[wanted])
+def _starting_with(tally: Tally, prefix: str) -> Tally:
+    codes = tally.keys.starting_with(prefix)
+    wanted = slice(*tally.codes.searchsorted((codes.start, codes.stop)))
+    return Tally(tally.keys, tally.codes[wanted], tally.counts[wanted])
 
 
 def _contenders(tallies: list[Tally], limit: int) -> list[Tally]:
@@ -59,19 +59,19 @@ def _contenders(tallies: list[Tally], limit: int) -> list[Tally]:
     The sums of each file's leaders give a total that the winners must reach. A key that reaches it has at least
     its share of it in some file, so no other key has to be compared across files.
     """
-    leaders = [_at_least(part, _nth_largest(part.counts, limit), limit) for part in tallies]
+    leaders = [_at_least(tally, _nth_largest(tally.counts, limit), limit) for tally in tallies]
     floor = _nth_largest(add_up(leaders)[1], limit)
     # Files with larger counts take a larger share. The shares add up to the floor.
-    weights = np.array([part.counts.sum() for part in leaders]) + 1e-9
+    weights = np.array([tally.counts.sum() for tally in leaders]) + 1e-9
     shares = np.ceil(floor * weights / weights.sum() - 1e-6).astype(np.int64).tolist()
-    keys, _, _ = add_up([_at_least(part, share) for part, share in zip(tallies, shares, strict=True)])
-    if len(keys) * 2 > max(len(part.codes) for part in tallies):
+    keys, _, _ = add_up([_at_least(tally, share) for tally, share in zip(tallies, shares, strict=True)])
+    if len(keys) * 2 > max(len(tally.codes) for tally in tallies):
         return tallies
     cut = []
-    for part in tallies:
-        codes = part.keys.find(keys)
-        codes = codes[is_among(codes, part.codes)]
-        cut.append(Tally(part.keys, codes, part.counts[part.codes.searchsorted(codes)]))
+    for tally in tallies:
+        codes = tally.keys.find(keys)
+        codes = codes[is_among(codes, tally.codes)]
+        cut.append(Tally(tally.keys, codes, tally.counts[tally.codes.searchsorted(codes)]))
     return cut
 
 
@@ -84,11 +84,11 @@ def _nth_largest(counts: Ints, n: int) -> int:
     return int(np.partition(counts, -n)[-n])
 
 
-def _at_least(part: Tally, count: int, limit: int | None = None) -> Tally:
-    wanted = np.flatnonzero(part.counts >= count)
+def _at_least(tally: Tally, count: int, limit: int | None = None) -> Tally:
+    wanted = np.flatnonzero(tally.counts >= count)
     if limit is not None and len(wanted) > limit:
-        wanted = np.sort(wanted[np.argsort(-part.counts[wanted], kind="stable")[:limit]])
-    return Tally(part.keys, part.codes[wanted], part.counts[wanted])
+        wanted = np.sort(wanted[np.argsort(-tally.counts[wanted], kind="stable")[:limit]])
+    return Tally(tally.keys, tally.codes[wanted], tally.counts[wanted])
 
 
 def _spans(folder: Folder, file: IndexFile, field: str, rows: Rows) -> tuple[Ints, Ints]:

@@ -29,7 +29,7 @@ class Cleaner:
         self._lemmatizer = lru_cache(maxsize=4)(_lemmatizer)
 
     def __call__(self, texts: list[str], tokens: Tokens, language: str) -> dict[str, pa.Array]:
-        """The texts are all in one language."""
+        """Computes the columns of the step `clean` for texts that are all in one language."""
         vocabulary, codes, lemma_of, stop = (
             tokens.vocabulary,
             tokens.codes,
@@ -43,7 +43,9 @@ class Cleaner:
             lowered(token) if wanted else "" for token, wanted in zip(vocabulary.to_pylist(), is_word, strict=True)
         ]
         bare = [word.lstrip("@") for word in written]
-        lemmas = [lemma_of(word) if word[:1].isalpha() else own for word, own in zip(written, bare, strict=True)]
+        lemmas = [
+            lemma_of(word) if word[:1].isalpha() else unchanged for word, unchanged in zip(written, bare, strict=True)
+        ]
         is_stop = np.array([word in stop or lemma in stop for word, lemma in zip(written, lemmas, strict=True)], bool)
         masked = list(map(self._mask, bare))
         is_banned = np.array([word != hidden for word, hidden in zip(bare, masked, strict=True)], bool)
@@ -74,11 +76,11 @@ class Cleaner:
         masked = self._mask(text)
         if masked == text or not self._removes_banned:
             return masked
-        return self._mask(_TAG_OR_LINK.sub(lambda match: match[0] * (self._mask(match[0]) == match[0]), text))
+        return self._mask(_TAG_OR_LINK.sub(lambda match: match[0] if self._mask(match[0]) == match[0] else "", text))
 
 
 def _lemmatizer(language: str) -> Callable[[str], str]:
-    """Without a dictionary for the language, a word is its own lemma."""
+    """Returns a function from word to lemma. Without a dictionary for the language, words stay as they are."""
     if (code := _DICTIONARIES.get(language, language)) not in LANGUAGES:
         return str
     lemmatize = Lemmatizer(

@@ -1,7 +1,7 @@
 """simplemma's dictionaries, read by compiled loops.
 
-Its own loader takes a second for each million words, and a few stray posts in each of thirty languages would cost more
-than all the others. A test compares the two.
+simplemma's loader takes a second for each million words, and a few stray posts in each of thirty languages would cost
+more than all the others. A test compares the two.
 """
 
 import lzma
@@ -35,7 +35,7 @@ class Dictionary(Mapping[str, str]):
         self._blocks, self._words = _blocks(self._data, first, self._size)
 
     def get_dictionary(self, lang: str) -> "Dictionary":
-        """As simplemma's `DictionaryFactory`."""
+        """Returns this dictionary, so that it can stand in for simplemma's `DictionaryFactory`."""
         return self
 
     def get(self, key: str, default: Any = None) -> Any:

@@ -38,7 +38,7 @@ class HubTagger:
         if not self._kinds:
             raise UsageError(f"The model '{model}' has no label for people, organizations or locations.")
         known = set(map(language_of, languages or _languages_on_card(model)))
-        # None is all.
+        # None means all languages.
         self.languages = None if not known or known & {"all", "multilingual"} else frozenset(known)
 
     def __call__(self, texts: list[str]) -> Names:

@@ -41,18 +41,18 @@ _SMALL_JOB_POSTS = 20_000
 
 class _Job(NamedTuple):
     posts: Round
-    # Which of the posts need each step, and the mark that it leaves.
+    # Which of the posts need each step, and what the step adds to their list of steps done.
     needs: dict[str, Mask]
-    marks: dict[str, str]
+    done_names: dict[str, str]
     is_repeated: Mask | None
 
     def by_segment(self) -> Iterator[tuple[str, "_Job"]]:
         done = 0
         for name, rows in self.posts.positions.items():
-            own = slice(done, done := done + len(rows))
-            needs = {step: need[own] for step, need in self.needs.items() if need[own].any()}
-            is_repeated = None if self.is_repeated is None else self.is_repeated[own]
-            yield name, _Job(self.posts._replace(positions={name: rows}), needs, self.marks, is_repeated)
+            span = slice(done, done := done + len(rows))
+            needs = {step: need[span] for step, need in self.needs.items() if need[span].any()}
+            is_repeated = None if self.is_repeated is None else self.is_repeated[span]
+            yield name, _Job(self.posts._replace(positions={name: rows}), needs, self.done_names, is_repeated)
 
 
 def enrich(
@@ -72,29 +72,33 @@ def enrich(
     settings = TextSettings(
         lists.stop, lists.words("banned"), remove_banned, model and str(model), _listed(model_languages)
     )
-    # With other settings a step leaves a second mark, so that asking for them does the posts again.
-    marks = {step: step for step in wanted}
-    marks |= {"entities": f"entities by {model}"} if model else {}
-    marks |= {"clean": "clean without banned"} if remove_banned and "clean" in wanted else {}
+    # With other settings a step records a second name, so that asking for them does the posts again.
+    done_names = {step: step for step in wanted}
+    done_names |= {"entities": f"entities by {model}"} if model else {}
+    done_names |= {"clean": "clean without banned"} if remove_banned and "clean" in wanted else {}
     passed: set[str] = set()
     counts, skipped, done, total = Counter[str](), Counter[str](), 0, None
     most = 500 if model and not again else ROUND_POSTS
     most = SEGMENT_POSTS * 4 * max(spark.cores, 2) if spark else most
     with ExitStack() as stack:
         # A neural model uses all cores by itself. Workers start now, while the posts to do are found.
-        has_work = select().narrowed(AnyOf([_lacking(select(), mark, again, None) for mark in marks.values()])).size
+        has_work = (
+            select()
+            .narrowed(AnyOf([_lacking(select(), done_name, again, None) for done_name in done_names.values()]))
+            .size
+        )
         processes = workers or (available_cores() if has_work > _SMALL_JOB_POSTS and not model and not spark else 1)
-        lanes = start_workers(partial(TextSteps, settings), processes if processes > 1 else 0)
-        for lane in lanes:
-            stack.callback(lane.close)
+        pool = start_workers(partial(TextSteps, settings), processes if processes > 1 else 0)
+        for worker in pool:
+            stack.callback(worker.close)
             if processes > 1:
-                lane.call("warm_up", [step for step in wanted if step in TEXT_STEPS])
+                worker.call("warm_up", [step for step in wanted if step in TEXT_STEPS])
         repeats = spam.Repeats(select()) if "spam" in wanted else None
         while True:
             selected = select()
             lacking = {
-                step: _lacking(selected, mark, again, repeats if step == "spam" else None)
-                for step, mark in marks.items()
+                step: _lacking(selected, done_name, again, repeats if step == "spam" else None)
+                for step, done_name in done_names.items()
             }
             to_do = selected.narrowed(AnyOf(list(lacking.values())))
             if not (posts := next_round(to_do, passed, most)):
@@ -105,12 +109,13 @@ def enrich(
             needs = {step: need for step, need in needs.items() if need.any()}
             report = partial(_report, progress, done, posts.size, total)
             is_repeated = posts.are_in(to_do.narrowed(repeats.matcher(to_do.snapshot))) if repeats else None
-            job = _Job(posts, needs, marks, is_repeated)
+            job = _Job(posts, needs, done_names, is_repeated)
             if spark:
                 written, unknown = _on_executors(spark, job, settings)
             else:
-                values = _values(job, lanes, 64 if model else 4000, report)
-                # A slow model commits parts of a segment. With `again` nothing would tell which part is done.
+                values = _values(job, pool, 64 if model else 4000, report)
+                # A slow model commits a segment a little at a time. With `again` nothing would tell which posts are
+                # done.
                 if model and not again:
                     most = int(min(ROUND_POSTS, max(100, posts.size * _ROUND_SECONDS / (time.monotonic() - started))))
                 written, unknown = posts.write(values, needs), _skipped(needs, values)
@@ -125,12 +130,14 @@ def enrich(
 
 
 def _on_executors(spark: Spark, job: _Job, settings: TextSettings) -> tuple[list[str], int]:
-    """The turn lasts for the whole round, since executors write the segments themselves."""
+    """Runs a job on Spark. It holds the write lock throughout, since executors write the segments themselves."""
     with open_transaction(job.posts.folder) as transaction:
         segments = transaction.manifest.segments
-        calls = [(segments[name], own, settings) for name, own in job.by_segment() if name in segments]
+        calls = [(segments[name], segment_job, settings) for name, segment_job in job.by_segment() if name in segments]
         results = spark.map(_enrich_segment, calls)
-        written = commit_annotated(transaction, [call[0] for call in calls], [own for own, _ in results], job.needs)
+        written = commit_annotated(
+            transaction, [call[0] for call in calls], [segment for segment, _ in results], job.needs
+        )
     return written, sum(skipped for _, skipped in results)
 
 
@@ -161,10 +168,10 @@ def _listed(names: Sequence[str] | str | None) -> list[str]:
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]
 
 
-def _lacking(selected: Selected, mark: str, again: bool, repeats: spam.Repeats | None) -> Matcher:
-    if again or mark.split()[0] not in selected.snapshot.manifest.enriched:
+def _lacking(selected: Selected, done_name: str, again: bool, repeats: spam.Repeats | None) -> Matcher:
+    if again or done_name.split()[0] not in selected.snapshot.manifest.enriched:
         return AllOf([])
-    lacking = Without(HasKey(selected.snapshot.indexes.named(STEPS_DONE).name, exactly(mark)))
+    lacking = Without(HasKey(selected.snapshot.indexes.named(STEPS_DONE).name, exactly(done_name)))
     return AnyOf([lacking, repeats.outdated(selected.snapshot)]) if repeats else lacking
 
 
@@ -173,9 +180,9 @@ def _report(progress: Callable[[int, int], None] | None, done: int, size: int, t
         progress(done + int(size * share), total)
 
 
-def _values(job: _Job, lanes: list[Worker], chunk: int, report: Callable[[float], None]) -> dict[str, pa.Array]:
-    """The columns of the needed steps, with a post's old values where it needs none."""
-    posts, needs, marks, is_repeated = job
+def _values(job: _Job, pool: list[Worker], chunk: int, report: Callable[[float], None]) -> dict[str, pa.Array]:
+    """Computes the columns of the needed steps. A post that does not need a step keeps its old values."""
+    posts, needs, done_names, is_repeated = job
     kept = [name for step, need in needs.items() if not need.all() for name in ADDED_BY[step]]
     given = posts.read(["text", "lang", "lat", "lon", "hashtags", "cashtags", STEPS_DONE, *kept]).combine_chunks()
     values: dict[str, pa.Array] = {}
@@ -196,7 +203,7 @@ def _values(job: _Job, lanes: list[Worker], chunk: int, report: Callable[[float]
         texts = pa.table({"text": given["text"], "lang": languages}).take(to_arrow(rows[firsts[order]]))
         places_of = np.zeros(len(given), np.int64)
         places_of[rows] = np.argsort(order)[to_ints(keys.indices)]
-        found = pa.concat_tables(_on_workers(lanes, texts, text_steps, chunk, report)).take(to_arrow(places_of))
+        found = pa.concat_tables(_on_workers(pool, texts, text_steps, chunk, report)).take(to_arrow(places_of))
         values |= {name: whole(found[name]) for name in found.column_names}
     values |= located.result() if located else {}
     if is_repeated is not None and "spam" in needs:
@@ -204,26 +211,29 @@ def _values(job: _Job, lanes: list[Worker], chunk: int, report: Callable[[float]
     for step, need in needs.items():
         for name in () if need.all() else ADDED_BY[step]:
             values[name] = pc.if_else(pa.array(need), values[name].cast(given[name].type), whole(given[name]))
-    return values | {STEPS_DONE: _marked(whole(given[STEPS_DONE]), needs, marks)}
+    return values | {STEPS_DONE: _steps_done(whole(given[STEPS_DONE]), needs, done_names)}
 
 
 def _on_workers(
-    lanes: list[Worker], texts: pa.Table, steps: list[str], chunk: int, report: Callable[[float], None]
+    pool: list[Worker], texts: pa.Table, steps: list[str], chunk: int, report: Callable[[float], None]
 ) -> Iterator[pa.Table]:
     running: deque[Any] = deque()
-    for lane, start in zip(cycle(lanes), range(0, len(texts), chunk)):
+    for worker, start in zip(cycle(pool), range(0, len(texts), chunk)):
         # Taken and not sliced, since a slice would be sent with all the others' bytes.
         running.append(
-            lane.call("__call__", texts.take(to_arrow(np.arange(start, min(start + chunk, len(texts))))), steps)
+            worker.call("__call__", texts.take(to_arrow(np.arange(start, min(start + chunk, len(texts))))), steps)
         )
-        if len(running) >= 3 * len(lanes):
+        if len(running) >= 3 * len(pool):
             yield running.popleft().result()
             report(start / len(texts))
     yield from (future.result() for future in running)
 
 
-def _marked(before: pa.Array, needs: dict[str, Mask], marks: dict[str, str]) -> pa.Array:
-    """Few posts differ in their marks and needs, so each such state is worked out once."""
+def _steps_done(before: pa.Array, needs: dict[str, Mask], done_names: dict[str, str]) -> pa.Array:
+    """Each post's new list of steps done.
+
+    Few posts differ in what they had and what they need, so each such state is worked out once.
+    """
     old = pc.binary_join(before, "\n").fill_null("").dictionary_encode()
     states = to_ints(old.indices) << len(needs) | np.sum(
         [need << bit for bit, need in enumerate(needs.values())], axis=0, dtype=np.int64
@@ -233,7 +243,9 @@ def _marked(before: pa.Array, needs: dict[str, Mask], marks: dict[str, str]) -> 
     for state in distinct.tolist():
         redone = {step for bit, step in enumerate(needs) if state >> bit & 1}
         others = [
-            mark for mark in old.dictionary[state >> len(needs)].as_py().splitlines() if mark.split()[0] not in redone
+            done_name
+            for done_name in old.dictionary[state >> len(needs)].as_py().splitlines()
+            if done_name.split()[0] not in redone
         ]
-        lists.append(sorted({*others, *redone, *(marks[step] for step in redone)}))
+        lists.append(sorted({*others, *redone, *(done_names[step] for step in redone)}))
     return pa.array(lists, before.type).take(to_arrow(places_of))

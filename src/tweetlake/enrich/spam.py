@@ -27,8 +27,8 @@ class Repeats:
     """The texts of a selection that the whole lake repeats. Retweets repeat by nature, and do not count."""
 
     def __init__(self, selected: Selected) -> None:
-        own_words, often = Without(having("is:retweet")), []
-        counted = select(selected.snapshot, parse(""), UTC, None).narrowed(own_words)
+        not_retweeted, often = Without(having("is:retweet")), []
+        counted = select(selected.snapshot, parse(""), UTC, None).narrowed(not_retweeted)
         for index, least in zip(selected.snapshot.indexes.attach(WORDINGS).definitions, _LEAST_REPEATS, strict=True):
             keys = keys_by_post(selected, index.name)[0]
             totals = np.zeros(len(keys), np.int64)
@@ -37,7 +37,7 @@ class Repeats:
                 places, holders = file[index.name].pairs(codes[found])
                 totals[found] += np.bincount(places[rows.contains(holders)], minlength=len(found))
             often.append(HasKey(index.name, among(keys.subset(np.flatnonzero(totals >= least)))))
-        self._matcher = AllOf([AnyOf(often), own_words])
+        self._matcher = AllOf([AnyOf(often), not_retweeted])
 
     def matcher(self, snapshot: Snapshot) -> Matcher:
         snapshot.indexes.attach(WORDINGS)

@@ -56,7 +56,7 @@ class Tagger:
 
 
 def add_name(names: list[str], written: str) -> None:
-    """Handles, cashtags and links have columns of their own."""
+    """Adds a name to the list, unless it is a handle, cashtag or link: those have separate columns."""
     name = written.strip().lstrip("#").strip()
     if any(map(str.isalpha, name)) and name[0] not in "@$" and "://" not in name and name not in names:
         names.append(name)

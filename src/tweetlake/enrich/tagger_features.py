@@ -32,15 +32,16 @@ _ATTRIBUTES = ("bias", "word", "suffix", "prefix", "ending", "shape", "length", 
 
 
 def _parsed(template: str) -> list[tuple[int, int]]:
-    parts = [(part[:-2], int(part[-2:])) if part[-1].isdigit() else (part, 0) for part in template.split("&")]
-    return [(_ATTRIBUTES.index(name), offset) for name, offset in [*parts, ("bias", 0), ("bias", 0)][:3]]
+    terms = [(term[:-2], int(term[-2:])) if term[-1].isdigit() else (term, 0) for term in template.split("&")]
+    terms += [("bias", 0)] * (3 - len(terms))
+    return [(_ATTRIBUTES.index(name), offset) for name, offset in terms]
 
 
-_PARTS = np.array([_parsed(template) for template in _TEMPLATES.split()])
+_TERMS = np.array([_parsed(template) for template in _TEMPLATES.split()])
 
 
 def word_keys(words: pa.Array) -> Ints:
-    """How the lexicon names a word. It keeps no text."""
+    """The keys under which the lexicon lists words. It stores no text."""
     return hashes_of(pc.utf8_lower(words)) >> 23
 
 
@@ -91,20 +92,20 @@ def features(tokens: Tokens, lexicon: Mapping[str, Numbers]) -> tuple[Numbers, I
         counts[2] > 0.6 * counts[0], 5, np.digitize(counts[1] / (counts[0] + 1e-9), [0.01, 0.25, 0.5, 0.7])
     )
     attributes = np.column_stack([by_word[codes], pairs, casings[owners]])
-    return _hashed(attributes, tokens.starts, _PARTS), lexicon["vector_rows"][rows][codes]
+    return _hashed(attributes, tokens.starts, _TERMS), lexicon["vector_rows"][rows][codes]
 
 
 @kernel
-def _hashed(attributes: Ints, starts: Ints, parts: Ints) -> Numbers:
-    hashed = np.empty((len(attributes), len(parts)), np.uint32)
+def _hashed(attributes: Ints, starts: Ints, terms: Ints) -> Numbers:
+    hashed = np.empty((len(attributes), len(terms)), np.uint32)
     for text in range(len(starts) - 1):
         for token in range(starts[text], starts[text + 1]):
-            for template in range(len(parts)):
+            for template in range(len(terms)):
                 state = np.uint64(template + 1)
-                for part in range(3):
-                    other = token + parts[template, part, 1]
+                for term in range(3):
+                    other = token + terms[template, term, 1]
                     value = (
-                        attributes[other, parts[template, part, 0]] if starts[text] <= other < starts[text + 1] else -1
+                        attributes[other, terms[template, term, 0]] if starts[text] <= other < starts[text + 1] else -1
                     )
                     state = (state * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(value)) * np.uint64(0x9E3779B97F4A7C15)
                 hashed[token, template] = state >> np.uint64(64 - FEATURE_BITS)

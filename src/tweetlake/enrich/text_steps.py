@@ -27,15 +27,15 @@ class TextSteps:
         self._settings = settings
 
     def __call__(self, posts: pa.Table, steps: list[str]) -> pa.Table:
-        """`posts` has `text` and `lang`, which is null where it is to be detected."""
+        """Runs the steps on `posts`, which has `text` and `lang`. A null `lang` is detected."""
         texts, by_language = posts["text"].to_pylist(), defaultdict(list)
         for place, language in enumerate(posts["lang"].to_pylist()):
             by_language[language or detected(texts[place])].append(place)
-        parts = [
+        tables = [
             self._in_language([texts[place] for place in places], language, steps)
             for language, places in by_language.items()
         ]
-        return pa.concat_tables(parts).take(np.argsort(np.concatenate(list(by_language.values()))))
+        return pa.concat_tables(tables).take(np.argsort(np.concatenate(list(by_language.values()))))
 
     def warm_up(self, steps: list[str]) -> None:
         self._in_language(["Hello"], "en", steps)

@@ -46,8 +46,8 @@ class Themes:
         )
         best = np.argsort(-self._components, axis=1, kind="stable")[:, :_WORDS]
         self._words = [
-            self._counts.vocabulary.take(to_arrow(row[own[row] > 0])).to_pylist()
-            for row, own in zip(best, self._components, strict=True)
+            self._counts.vocabulary.take(to_arrow(row[component[row] > 0])).to_pylist()
+            for row, component in zip(best, self._components, strict=True)
         ]
         self._names: list[str] = []
         for words in self._words:
@@ -64,8 +64,8 @@ class Themes:
         weights = self._weights(self._sample)
         weights[weights < weights.max(axis=1, keepdims=True)] = 0
         best = [
-            self._sample.take((order := np.argsort(-own, kind="stable")[:_EXAMPLES])[own[order] > 0])
-            for own in weights.T
+            self._sample.take((order := np.argsort(-of_theme, kind="stable")[:_EXAMPLES])[of_theme[order] > 0])
+            for of_theme in weights.T
         ]
         examples = {
             name: pa.array([posts[column].to_pylist() for posts in best], pa.list_(pa.string()))
@@ -75,7 +75,7 @@ class Themes:
         return table.sort_by([("posts", "descending"), ("theme", "ascending")])
 
     def columns_for(self, read: Callable[[Sequence[str]], pa.Table]) -> dict[str, pa.Array]:
-        """A post with none of the model's words gets nulls."""
+        """Computes the theme columns for some posts. A post with none of the model's words gets nulls."""
         weights = self._weights(read(_COLUMNS))
         is_known, count = weights.any(axis=1), len(self._names)
         shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)).round(6)
@@ -90,7 +90,10 @@ class Themes:
         }
 
     def _weights(self, posts: pa.Table) -> Numbers:
-        """Non-negative least squares. The library's own stops by a whole batch, so a post would depend on its batch."""
+        """Each post's weight for each theme, by non-negative least squares.
+
+        scikit-learn's solver stops for a whole batch at once, so a post's weights would depend on its batch.
+        """
         matches, overlaps = (
             np.ascontiguousarray((self._counts(posts) @ self._components.T).T),
             self._components @ self._components.T,

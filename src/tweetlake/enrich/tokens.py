@@ -23,7 +23,7 @@ URL = r"^(?i:https?://|www\.)"
 
 
 class Tokens(NamedTuple):
-    # Text after text, and where each text's start.
+    # The pieces of all texts in order, and where each text's pieces start.
     pieces: list[str]
     starts: Ints
     # The distinct tokens, and each piece's place among them.
@@ -32,7 +32,7 @@ class Tokens(NamedTuple):
 
     @property
     def owners(self) -> Ints:
-        """Each piece's text."""
+        """For each piece, the number of the text that it is in."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 

@@ -17,7 +17,7 @@ _MOST_TERMS = 50_000
 
 
 def without_handles(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Also without links that have no scheme. A retweet then has the words of its original."""
+    """Removes handles, and links that have no scheme. A retweet then has the words of its original."""
     return whole(
         pc.replace_substring_regex(texts, r"^RT @[\w.@-]+:? ?|@\w[\w.@-]*|(?:https?://)?[\w.-]+\.[a-z]{2,}/\S*", "")
     )
@@ -67,15 +67,17 @@ class WordCounts:
 
 
 def sample_of(selected: Selected, most: int, seed: int, columns: list[str]) -> pa.Table:
-    """Drawn in the order of ids, so that the sample does not depend on how the lake's files lie."""
-    parts = [(file, rows.array()) for file, rows in selected.by_file()]
-    file_of = np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts])
+    """Draws a seeded sample in the order of ids, so that it does not depend on how the lake's files lie."""
+    by_file = [(file, rows.array()) for file, rows in selected.by_file()]
+    file_of = np.repeat(np.arange(len(by_file)), [len(rows) for _, rows in by_file])
     order = np.arange(selected.size)
     if len(order) > most:
         order = np.argsort(keys_by_post(selected, "id")[2], kind="stable")
         order = order[np.random.default_rng(seed).choice(len(order), most, replace=False)]
-    rows = join([rows for _, rows in parts])
-    posts = fetch(selected.snapshot.folder, [file for file, _ in parts], file_of[order], rows[order], ["id", *columns])
+    rows = join([rows for _, rows in by_file])
+    posts = fetch(
+        selected.snapshot.folder, [file for file, _ in by_file], file_of[order], rows[order], ["id", *columns]
+    )
     return posts.sort_by("id")
 
 

@@ -42,7 +42,9 @@ def pages_in_legacy_form(name: str, pages: pa.Table, all_uses: int, snapshot: Sn
     def convert(page: pa.RecordBatch) -> pa.RecordBatch:
         domains = whole(hosts_of(page["page_url"]))
         family = {
-            "collection-id": pa.array([labels[own] for own in page["collection"].to_pylist()], pa.string()),
+            "collection-id": pa.array(
+                [labels[collection] for collection in page["collection"].to_pylist()], pa.string()
+            ),
             "collection-name": page["collection"],
             "tweet-ids": page["post_ids"],
             **{column: page[column] for column in ("language", "title", "author")},
@@ -51,7 +53,7 @@ def pages_in_legacy_form(name: str, pages: pa.Table, all_uses: int, snapshot: Sn
             "clean-text-profanity": mask.column(page["text"]),
             "sub-urls": page["links"],
             "domain-name": domains,
-            # Only a country's own top-level domain says where a site is.
+            # Only a country-code top-level domain says where a site is.
             "domain-location": pc.struct_field(pc.extract_regex(domains, r"\.(?P<country>[a-z]{2})$"), "country"),
             "organization-name": page["site"],
             "webpage_importance": pc.divide(page["posts"].cast(pa.float64()), float(max(all_uses, 1))),
@@ -59,12 +61,16 @@ def pages_in_legacy_form(name: str, pages: pa.Table, all_uses: int, snapshot: Sn
         kind = pa.repeat("webpage", len(page))
         if name == "solr":
             return pa.RecordBatch.from_pydict(
-                {"id": page["url"], **{_SOLR[own]: family[own] for own in _SOLR}, "doc_type_s": kind}
+                {
+                    "id": page["url"],
+                    **{_SOLR[hbase_name]: family[hbase_name] for hbase_name in _SOLR},
+                    "doc_type_s": kind,
+                }
             )
         family["html"] = pa.array(
             map(html_of, *page.select(["warc", "warc_offset", "warc_length"]).to_pydict().values()), pa.string()
         )
-        columns = {f"webpage:{own}": column for own, column in family.items()}
+        columns = {f"webpage:{hbase_name}": column for hbase_name, column in family.items()}
         return pa.RecordBatch.from_pydict({"HBASE_ROW_KEY": page["url"], **columns, "doc-type:doc-type": kind})
 
     schema = convert(pa.RecordBatch.from_pylist([], pages.schema)).schema

@@ -31,7 +31,7 @@ _BY_HANDLE = {
 
 
 class Sightings(NamedTuple):
-    """Accounts in one role in some rows of a file. A code is -1 where the post does not say."""
+    """The accounts that some rows of one file name in one role. A code is -1 where the post does not say."""
 
     file: IndexFile
     rows: Ints
@@ -42,7 +42,7 @@ class Sightings(NamedTuple):
 
 
 def sightings(selected: Selected, role: str) -> list[Sightings]:
-    """One for each file with selected rows. Every row has one item, except for mentions."""
+    """Reads the accounts in a role from each file with selected rows. A row has one item, except for mentions."""
     selected.snapshot.indexes.attach(ROLES[role])
     names = [index.name for index in ROLES[role].definitions]
 
@@ -56,7 +56,7 @@ def sightings(selected: Selected, role: str) -> list[Sightings]:
         (id_keys, id_codes), (handle_keys, handle_codes) = encode(id_texts, "id"), encode(handle_texts, "text")
         return Sightings(file, rows[places], id_keys, id_codes[codes], handle_keys, handle_codes[codes])
 
-    return list(in_threads(lambda part: in_file(part[0], part[1].array()), selected.by_file()))
+    return list(in_threads(lambda entry: in_file(entry[0], entry[1].array()), selected.by_file()))
 
 
 def used_codes(codes: Ints, bound: int) -> tuple[Ints, Ints]:
@@ -76,54 +76,54 @@ def used_keys(keys: Keys, codes: Ints) -> tuple[Keys, Ints]:
     return keys.subset(used), places
 
 
-def united(parts: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:
-    """One set of the keys that are used, and each part's codes in it. -1 stays."""
-    used = list(in_threads(lambda part: used_keys(*part), parts))
+def united(coded_keys: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:
+    """Merges the used keys of several sets into one, and returns each set's codes in it. -1 stays."""
+    used = list(in_threads(lambda pair: used_keys(*pair), coded_keys))
     keys, code_maps = unite([keys for keys, _ in used] or [Keys.of()])
     return keys, [np.append(code_map, -1)[codes] for (_, codes), code_map in zip(used, code_maps, strict=False)]
 
 
 class Accounts:
-    """Numbers the accounts of some sightings. One whose id cannot be told is keyed by its handle."""
+    """Numbers the accounts that posts name. An account whose id is unknown is keyed by its handle."""
 
     def __init__(self, selected: Selected, by_role: Mapping[str, list[Sightings]]) -> None:
-        self._seen = [part for parts in by_role.values() for part in parts]
-        without_id = [np.flatnonzero((part.id_codes < 0) & (part.handle_codes >= 0)) for part in self._seen]
+        self._seen = [seen for by_file in by_role.values() for seen in by_file]
+        without_id = [np.flatnonzero((seen.id_codes < 0) & (seen.handle_codes >= 0)) for seen in self._seen]
         handles, handle_codes = _folded(
-            [(part.handles, part.handle_codes[at]) for part, at in zip(self._seen, without_id, strict=True)]
+            [(seen.handles, seen.handle_codes[at]) for seen, at in zip(self._seen, without_id, strict=True)]
         )
         stand_ins, stand_in_codes = encode(_ids_or_handles(selected, handles), "id")
         self.keys, (*self._numbers, of_handles) = united(
-            [*((part.ids, part.id_codes) for part in self._seen), (stand_ins, stand_in_codes)]
+            [*((seen.ids, seen.id_codes) for seen in self._seen), (stand_ins, stand_in_codes)]
         )
         for numbers, at, codes in zip(self._numbers, without_id, handle_codes, strict=True):
             numbers[at] = of_handles[codes]
         in_order = iter(self._numbers)
         # For each role and file, the account of each sighting, or -1.
-        self.numbers = {role: [next(in_order) for _ in parts] for role, parts in by_role.items()}
+        self.numbers = {role: [next(in_order) for _ in by_file] for role, by_file in by_role.items()}
         self._latest: tuple[Ints, Ints] | None = None
 
     def nodes(self) -> Nodes:
         return Nodes(len(self.keys), self.keys.texts_at, self.handles)
 
     def handles(self, accounts: Ints) -> pa.Array:
-        """As the latest post that names each account wrote it."""
-        part_of, codes = self._latest = self._latest or self._latest_handles()
-        return from_parts([part.handles.texts_at for part in self._seen], part_of[accounts], codes[accounts])
+        """Each account's handle, as spelled in the latest post that names it."""
+        seen_in, codes = self._latest = self._latest or self._latest_handles()
+        return from_parts([seen.handles.texts_at for seen in self._seen], seen_in[accounts], codes[accounts])
 
     def _latest_handles(self) -> tuple[Ints, Ints]:
         from tweetlake.graph.loops import keep_latest
 
         latest = np.full((len(self.keys), 2), NO_TIME)
-        for number, (part, accounts) in enumerate(zip(self._seen, self._numbers, strict=True)):
-            keep_latest(latest, accounts, part.file.times[part.rows], part.handle_codes, number << 32)
+        for number, (seen, accounts) in enumerate(zip(self._seen, self._numbers, strict=True)):
+            keep_latest(latest, accounts, seen.file.times[seen.rows], seen.handle_codes, number << 32)
         return np.maximum(latest[:, 1] >> 32, -1), latest[:, 1] & LOW_HALF
 
 
-def _folded(parts: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:
-    written, codes = united(parts)
+def _folded(coded_keys: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:
+    written, codes = united(coded_keys)
     keys, folded = encode(written.texts, "folded")
-    return keys, [folded[part] for part in codes]
+    return keys, [folded[file_codes] for file_codes in codes]
 
 
 def _ids_or_handles(selected: Selected, handles: Keys) -> pa.Array:
@@ -135,8 +135,8 @@ def _ids_or_handles(selected: Selected, handles: Keys) -> pa.Array:
     everything = select(selected.snapshot, parse(""), UTC, selected.as_of, every_copy=True)
     for role in ROLES.values():
         selected.snapshot.indexes.attach(role)
-    work = [(*part, role) for part in everything.by_file() for role in ROLES]
-    seen = list(in_threads(lambda own: _ids_with(handles, *own), work))
+    work = [(*entry, role) for entry in everything.by_file() for role in ROLES]
+    seen = list(in_threads(lambda task: _ids_with(handles, *task), work))
     ids, id_codes = united([(keys, codes) for _, keys, codes in seen])
     pairs = unique(join([asked for asked, _, _ in seen]) << 32 | join(id_codes))
     pairs = pairs[np.bincount(pairs >> 32, minlength=1)[pairs >> 32] == 1]
@@ -165,6 +165,6 @@ def _ids_with(handles: Keys, file: IndexFile, rows: Rows, role: str) -> tuple[In
 
 
 def _halves(pairs: Keys) -> list[pa.Array]:
-    """The ids and the handles of mentions."""
+    """Splits the keys of mentions into ids and handles."""
     halves = pc.split_pattern(pairs.texts, "\t", max_splits=1)
     return [pc.if_else(pc.equal(texts := pc.list_element(halves, half), ""), None, texts) for half in (0, 1)]

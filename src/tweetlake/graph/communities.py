@@ -1,4 +1,4 @@
-"""Communities. Each node gets the number of a node that stands for its community."""
+"""Finding communities. Each node is labelled with the number of one member of its community."""
 
 import random
 
@@ -12,7 +12,7 @@ from tweetlake.runtime.arrays import Ints, Numbers
 from tweetlake.runtime.kernels import kernel
 from tweetlake.runtime.workers import available_cores
 
-# Labels can swing for ever between the two sides of a bipartite part. Graphalytics stops at ten too.
+# Labels can swing for ever between the two sides of a bipartite subgraph. Graphalytics stops at ten too.
 _LPA_ITERATIONS = 10
 _LEIDEN_ITERATIONS = 2
 
@@ -30,7 +30,7 @@ def communities(graph: Graph, method: str, iterations: int | None, seed: int) ->
 
 
 def _propagated(graph: Graph, labels: Numbers, iterations: int) -> Numbers:
-    """Graphalytics' CDLP."""
+    """Finds communities by label propagation, as Graphalytics' CDLP defines it."""
     starts, neighbours = graph.neighbours
     slack = np.full(len(labels), -1, np.int32)
     for _ in range(iterations):
@@ -47,7 +47,10 @@ def _propagated(graph: Graph, labels: Numbers, iterations: int) -> Numbers:
 def _relabel(
     first: int, stop: int, starts: Ints, neighbours: Numbers, slack: Numbers, labels: Numbers, following: Numbers
 ) -> None:
-    """A node's slack is how many of its neighbours can change without changing its own label."""
+    """Gives each node of a span the commonest label among its neighbours, in `following`.
+
+    A node's slack is how many of its neighbours can change without changing its label.
+    """
     counts, met = np.zeros(len(labels), np.uint32), np.empty(1024, np.uint32)
     for node in range(first, stop):
         start, degree = np.uint64(starts[node]), starts[node + 1] - starts[node]
@@ -55,12 +58,12 @@ def _relabel(
             continue
         if degree > len(met):
             met = np.empty(degree, np.uint32)
-        # Once labels have spread, most neighbours have the node's own, and only the others need counting.
-        own, others = labels[node], np.uint64(0)
+        # Once labels have spread, most neighbours share the node's label, and only the others need counting.
+        current, others = labels[node], np.uint64(0)
         for edge in range(start, start + np.uint64(degree)):
             label = labels[np.uint32(neighbours[edge])]
             met[others] = label
-            others += np.uint64(label != own)
+            others += np.uint64(label != current)
         alike = degree - np.int64(others)
         # The commonest label, and the smallest of those, has the largest `count << 32 | ~label`.
         best, rival = 0, degree - alike
@@ -73,7 +76,7 @@ def _relabel(
                 counts[label] = count
                 best = max(best, count - floor << 32 | (0x7FFFFFFF - label))
             rival = best >> 32
-        if best > (alike << 32 | (0x7FFFFFFF - own)):
+        if best > (alike << 32 | (0x7FFFFFFF - current)):
             following[node], slack[node] = 0x7FFFFFFF - (best & 0xFFFFFFFF), 0
         else:
             slack[node] = max(alike - rival - 1, 0) // 2
@@ -91,7 +94,7 @@ def _use_slack(starts: Ints, neighbours: Numbers, changed: Ints, slack: Numbers)
 
 
 def _leiden(graph: Graph, labels: Numbers, iterations: int, seed: int) -> Numbers:
-    """By modularity, with directions left out. A community takes the label of its first member."""
+    """Finds communities by Leiden's method, on undirected modularity. Each takes its first member's label."""
     import igraph
 
     edges = graph.edges()

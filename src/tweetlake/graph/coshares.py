@@ -18,7 +18,7 @@ from tweetlake.runtime.kernels import hashes_of
 
 
 def coshares(selected: Selected, window: float) -> Edges:
-    """A retweet shares its original, and any other post its links."""
+    """Joins accounts that shared the same item within the window. A retweet shares its original, others their links."""
     if not 0 <= window < 1e12:
         raise UsageError(f"The window is a number of seconds, and {window} is not one.")
     timed = selected.narrowed(During(-(2**62), 2**62))
@@ -41,12 +41,15 @@ def coshares(selected: Selected, window: float) -> Edges:
 
 
 def _close_shares(sharing: Selected, index: str, window: float) -> tuple[Ints, Ints, Ints, Selected]:
-    """Items, times and posts by item and time, for the shares that have another close by, and just those posts."""
-    parts = [(file, rows.array()) for file, rows in sharing.by_file()]
-    found = [file[index].codes_of(rows) for file, rows in parts]
-    items = _across_files([(file[index].keys, codes) for (file, _), (_, codes) in zip(parts, found, strict=True)])
-    times = join([file.times[rows[places]] for (file, rows), (places, _) in zip(parts, found, strict=True)])
-    starts = offsets_of(np.array([len(rows) for _, rows in parts]))
+    """Finds the shares that have another of the same item within the window.
+
+    Returns their items, times and posts, sorted by item and time, and a selection of just those posts.
+    """
+    by_file = [(file, rows.array()) for file, rows in sharing.by_file()]
+    found = [file[index].codes_of(rows) for file, rows in by_file]
+    items = _across_files([(file[index].keys, codes) for (file, _), (_, codes) in zip(by_file, found, strict=True)])
+    times = join([file.times[rows[places]] for (file, rows), (places, _) in zip(by_file, found, strict=True)])
+    starts = offsets_of(np.array([len(rows) for _, rows in by_file]))
     posts = join([places + start for (places, _), start in zip(found, starts, strict=False)])
     by_time = np.argsort(times, kind="stable")
     packed = np.sort(items[by_time] << 32 | np.arange(len(items)))
@@ -57,7 +60,7 @@ def _close_shares(sharing: Selected, index: str, window: float) -> tuple[Ints, I
     is_kept = np.zeros(sharing.size, bool)
     is_kept[posts := posts[order[kept]]] = True
     rows_of = {
-        file: rows[is_kept[start : start + len(rows)]] for (file, rows), start in zip(parts, starts, strict=False)
+        file: rows[is_kept[start : start + len(rows)]] for (file, rows), start in zip(by_file, starts, strict=False)
     }
     narrowed = [
         rows.only(rows_of.get(file, NO_INTS)) for file, rows in zip(sharing.snapshot.files, sharing.rows, strict=True)
@@ -65,9 +68,9 @@ def _close_shares(sharing: Selected, index: str, window: float) -> tuple[Ints, I
     return items[kept], times[kept], (np.cumsum(is_kept) - 1)[posts], sharing._replace(rows=narrowed)
 
 
-def _across_files(parts: Sequence[tuple[Keys, Ints]]) -> Ints:
+def _across_files(coded_keys: Sequence[tuple[Keys, Ints]]) -> Ints:
     # Only equality matters here, and hashing is several times quicker than sorting the links of all files.
-    used = [used_keys(*part) for part in parts]
+    used = [used_keys(*pair) for pair in coded_keys]
     values = [join([keys.numbers, -hashes_of(keys.texts)]) for keys, _ in used]
     numbered = np.split(to_ints(to_arrow(join(values)).dictionary_encode().indices), np.cumsum([*map(len, values)]))
     return join([numbers[codes] for numbers, (_, codes) in zip(numbered, used, strict=False)])

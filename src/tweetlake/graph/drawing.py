@@ -40,12 +40,12 @@ def draw_graph(picture: Picture, file: BinaryIO, kind: str) -> None:
             )
         )
         _draw_labels(axes, picture, points, sizes, fills, 2 * reach / (_INCHES * 72))
-        marks = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in legend]
+        swatches = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in legend]
         heading = "Nodes" if "kind" in picture.nodes.column_names else "Communities"
         style = {"frameon": False, "fontsize": 8, "alignment": "left", "handletextpad": 0.1}
         # A space in front, since the legend leaves out a label that starts with `_`.
         figure.legend(
-            marks,
+            swatches,
             [f" {harmless(text)}" for text in legend.values()],
             title=heading,
             title_fontsize=9,
@@ -85,9 +85,9 @@ def _draw_edges(axes: Any, picture: Picture, points: Numbers, fills: list[str]) 
 
 
 def _draw_labels(axes: Any, picture: Picture, points: Numbers, sizes: Numbers, fills: list[str], point: float) -> None:
-    """Labels the top of each colour and then the top overall, wherever there is room.
+    """Labels the top node of each colour and then the top nodes overall, wherever there is room.
 
-    `point` is one in layout units.
+    `point` is the size of a typographic point in layout units.
     """
     from matplotlib.patches import Circle
 

@@ -27,7 +27,7 @@ _SOURCE = r"(source|src|from|follower|node1|user1|u)(node|user|vertex)?(id)?"
 _TARGET = r"(target|dst|dest|destination|to|followee|followed|following|friend|node2|user2|v)(node|user|vertex)?(id)?"
 _VERTEX = r"(node|vertex|vertices|user|id)s?(id)?"
 EDGE_NAMES, VERTEX_NAMES = (_SOURCE, _TARGET), (_VERTEX, _VERTEX)
-# What a node takes while it is numbered and ranked.
+# The memory that a node takes while it is numbered and ranked.
 _NODE_BYTES = 100
 # pandas writes ids as `1.0` once a column has held a blank.
 _WHOLE_NUMBER = re.compile(r"\d+(\.0+)?")
@@ -42,12 +42,12 @@ class _Layout(NamedTuple):
 
 
 def read_graph(path: Path, vertices: Path | None, directed: bool, keeps_loops: bool) -> Graph:
-    """A repeated edge counts once."""
+    """Reads an edge file into a graph. A repeated edge counts once."""
     numbering, pairs, count = _Numbering(), np.empty(0, np.int64), 0
     for numbers in numbering.read(path, EDGE_NAMES):
         # Read as one little-endian number, two node numbers are `target << 32 | source`.
         both_ways = [numbers] if directed else [numbers, numbers[::-1].copy()]
-        for added in (part.view("<i8") for part in both_ways):
+        for added in (direction.view("<i8") for direction in both_ways):
             if count + len(added) > len(pairs):
                 _check_room(path, 8 * count + _NODE_BYTES * numbering.size)
                 # The system moves a large array's pages instead of copying them.
@@ -69,7 +69,7 @@ def layout_of(path: Path, names: tuple[str, str]) -> tuple[int, _Layout]:
 
 
 def ids_in(block: bytes, layout: _Layout) -> pa.Array:
-    """Of some whole lines: each one's source and target, by turns."""
+    """Parses whole lines into ids, in which each line's source is followed by its target."""
     keys, spans, _, bad_start = parse_lines(np.frombuffer(block, np.uint8), *layout)
     if bad_start >= 0:
         raise SourceError("A line is not like the others.")
@@ -135,8 +135,8 @@ class _Numbering:
         text_places = np.cumsum(keys < 0) - 1 if len(texts) else keys
 
         def ids(nodes: Ints) -> pa.Array:
-            parts = [lambda some: to_arrow(keys[some]), lambda some: texts.take(to_arrow(text_places[some]))]
-            return from_parts(parts, (keys[nodes] < 0).astype(np.int64), nodes)
+            readers = [lambda some: to_arrow(keys[some]), lambda some: texts.take(to_arrow(text_places[some]))]
+            return from_parts(readers, (keys[nodes] < 0).astype(np.int64), nodes)
 
         def id_ranks(nodes: Ints) -> Ints:
             from tweetlake.index.encoding import encode
@@ -162,7 +162,7 @@ class _Numbering:
 
 
 class _BadIdError(Exception):
-    """Has the fault, and where the id starts in its block."""
+    """An unusable id. The arguments are the fault, and where the id starts in its block."""
 
 
 def _texts_at(block: bytes, spans: Ints) -> pa.Array:
@@ -184,7 +184,7 @@ def _texts_at(block: bytes, spans: Ints) -> pa.Array:
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    """Whole lines, ending with a line break."""
+    """Reads a file in blocks of whole lines, each ending with a line break."""
     waiting: list[bytes] = []
     size = 0
     for chunk in text_chunks(path):
@@ -234,7 +234,7 @@ def _layout(block: bytes, names: tuple[str, str]) -> tuple[bytes, int, _Layout]:
                 lines,
                 _Layout(separator, (source[0], target[0]), (max(source[0], target[0]) + 1, len(fields))),
             )
-    # Over numbers, any words are a header.
+    # Above lines of numbers, a line of any words is a header.
     is_header = first_numeric < len(head) and all(is_numeric(line[3]) for line in head[first_numeric:][:3])
     is_header &= not any(_WHOLE_NUMBER.fullmatch(field) for line in head[:first_numeric][-1:] for field in line[3])
     lines, end = head[first_numeric - 1][:2] if is_header and first_numeric else (0, 0)

@@ -18,7 +18,7 @@ _TOGETHER = 256
 def _key_of(data: Numbers, start: int, stop: int) -> int:
     # pandas writes whole numbers as 12.0 in a column that has gaps. Up to 15 digits, they are still exact.
     number, is_float = 0, 2 < stop - start <= 17 and data[stop - 2] == 46 and data[stop - 1] == 48
-    end = stop - 2 * is_float
+    end = stop - 2 if is_float else stop
     is_number = end - start == 1 or data[start] != 48
     for byte in data[start:end]:
         is_number &= 48 <= byte <= 57 and number <= (INT64_MAX - (byte - 48) % 10) // 10
@@ -39,7 +39,7 @@ def split_line(data: Numbers, start: int, end: int, preferred: int, spans: Ints)
     separator, merit, is_quoted = _SPACE, 0, False
     for byte in data[start:end]:
         is_quoted ^= byte == _QUOTE
-        own = (
+        byte_merit = (
             4
             if byte == preferred and byte != _SPACE
             else 3
@@ -48,8 +48,8 @@ def split_line(data: Numbers, start: int, end: int, preferred: int, spans: Ints)
             if byte == _SEMICOLON
             else int(byte == _COMMA)
         )
-        if own > merit and not is_quoted:
-            separator, merit = byte + 0, own
+        if byte_merit > merit and not is_quoted:
+            separator, merit = byte + 0, byte_merit
     field = filled = 0
     while start < end:
         while start < end and data[start] == _SPACE:
@@ -74,10 +74,9 @@ def split_line(data: Numbers, start: int, end: int, preferred: int, spans: Ints)
 def parse_lines(
     data: Numbers, separator: int, columns: tuple[int, int], widths: tuple[int, int]
 ) -> tuple[Ints, Numbers, int, int]:
-    """The keys of two columns of each line, the span of each that is text, the lines read, and where a bad one starts
-    or -1.
+    """Parses two columns of each line into keys. `data` ends with a line break.
 
-    `data` ends with a line break.
+    Returns the keys, the span of each that is text, the number of lines read, and where a bad line starts or -1.
     """
     most = (len(data) + 1) // (1 if widths[0] == 1 else 2) + 2
     keys, texts = np.empty(most, np.int64), np.empty((most, 2), np.int32)
@@ -117,7 +116,8 @@ def parse_lines(
                 keys[count] = _key_of(data, low, high)
                 texts[count, 0], texts[count, 1] = low, high
                 count += 1
-        start = at + 1 + (data[at] == _RETURN and at + 1 < len(data) and data[at + 1] == _NEWLINE)
+        is_crlf = data[at] == _RETURN and at + 1 < len(data) and data[at + 1] == _NEWLINE
+        start = at + 2 if is_crlf else at + 1
         lines += 1
     return keys[:count], texts, lines, -1
 

@@ -44,7 +44,7 @@ def write_gexf(picture: Picture, file: BinaryIO) -> None:
             f'<viz:size value="{radius * 20:.2f}"/></node>\n'.encode()
         )
     file.write(b"</nodes>\n<edges>\n")
-    # GEXF's own `type` is an edge's direction, so the relation has an attribute.
+    # In GEXF, `type` is an edge's direction, so the relation goes in an attribute.
     relation = f'<attvalues><attvalue for="relation" value="{picture.relation}"/></attvalues>'
     for number, (ends, weight) in enumerate(_edges(picture)):
         file.write(f'<edge id="{number}" {ends} weight="{weight}">{relation}</edge>\n'.encode())
@@ -73,7 +73,7 @@ def write_graphml(picture: Picture, file: BinaryIO) -> None:
 
 
 def as_tables(picture: Picture) -> dict[str, pa.Table]:
-    """Under the column names that Gephi's spreadsheet import looks for."""
+    """The nodes and edges as tables, with the column names that Gephi's spreadsheet import looks for."""
     ids, edges = picture.nodes["id"], picture.edges
     columns = {"source": ids.take(edges["source"]), "target": ids.take(edges["target"]), "weight": edges["weight"]}
     columns |= {

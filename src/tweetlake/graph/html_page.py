@@ -36,7 +36,7 @@ document.querySelector("button").addEventListener("click", network.fit);
 
 
 def network_data(picture: Picture) -> dict[str, Any]:
-    """What `drawNetwork` takes."""
+    """The graph as the data that the script's `drawNetwork` takes."""
     fills, legend = colours(picture)
     columns = picture.nodes.drop_columns(["name"]).to_pydict() | picture.edges.to_pydict()
     return {

@@ -67,12 +67,14 @@ class Importance:
 
     def scorer(self) -> Callable[[IndexFile, Ints], Numbers]:
         """Gives the importance of selected rows of a file."""
-        parts = dict(self._selected.by_file())
-        starts = dict(zip(parts, offsets_of(np.array([rows.size for rows in parts.values()])), strict=False))
-        return lambda file, rows: self.posts[starts[file] + parts[file].ranks(rows)]
+        rows_by_file = dict(self._selected.by_file())
+        starts = dict(
+            zip(rows_by_file, offsets_of(np.array([rows.size for rows in rows_by_file.values()])), strict=False)
+        )
+        return lambda file, rows: self.posts[starts[file] + rows_by_file[file].ranks(rows)]
 
     def of_nodes(self, nodes: Nodes) -> Numbers:
-        """An account or post that the selection only refers to has none."""
+        """The importance of each node. An account or post that the selection only refers to has none."""
         if nodes.kinds is None:
             return _looked_up(self._accounts.keys, self._users, encode(nodes.ids(np.arange(nodes.size)), "id"))
         post_ids, _, codes = keys_by_post(self._selected, "id")
@@ -90,19 +92,19 @@ class Importance:
         return np.concatenate(scores)
 
     def _counts(self, authors: Ints, accounts_file: Path | None) -> Ints:
-        """For each account, from its latest post with a count of followers, or else from the file. -1 is unknown."""
+        """Each account's counts, from its latest post that counts followers, or else from the file. -1 is unknown."""
         from tweetlake.graph.loops import keep_latest
 
-        parts = [(file, rows.array()) for file, rows in self._selected.by_file()]
+        by_file = [(file, rows.array()) for file, rows in self._selected.by_file()]
         latest = np.full((len(self._accounts.keys), 2), NO_TIME)
         for has_followers in (False, True):
             latest[:, 0] = NO_TIME
             for number, ((file, rows), accounts) in enumerate(
-                zip(parts, self._accounts.numbers["author"], strict=True)
+                zip(by_file, self._accounts.numbers["author"], strict=True)
             ):
                 wanted = np.where((file["followers"].code_of(rows) >= 0) == has_followers, rows, -1)
                 keep_latest(latest, accounts, file.times[rows], wanted, number << 32)
-        files = [file for file, _ in parts]
+        files = [file for file, _ in by_file]
         records = fetch(self._selected.snapshot.folder, files, latest[:, 1] >> 32, latest[:, 1] & LOW_HALF, COUNTS)
         counts = np.column_stack([to_ints(column) for column in records.columns])
         if accounts_file:

@@ -16,15 +16,15 @@ from tweetlake.runtime.kernels import kernel, loose_kernel
 _LEAF = 32
 # A cell counts as one body if it is no wider than this times its distance.
 _THETA = 1.5
-# Edges between communities pull less, which lets a dense graph fall into its parts.
+# Edges between communities pull less, which lets a dense graph fall into its communities.
 _BETWEEN_COMMUNITIES = 0.08
 _GRAVITY = 1.0
-_PARTS = 6
+_REPULSION_JOBS = 6
 _VECTOR = 32
 
 
 def layout(edges: Edges, communities: Ints, seed: int) -> Numbers:
-    """A position for each node, of which there are as many as `communities`."""
+    """Computes a position for each node. `communities` has each node's community."""
     size = len(communities)
     if size < 2:
         return np.zeros((size, 2))
@@ -51,13 +51,16 @@ def layout(edges: Edges, communities: Ints, seed: int) -> Numbers:
     positions = positions.astype(np.float64)
     # A few stray nodes must not decide the picture's scale.
     distances = np.hypot(*(positions := positions - positions.mean(axis=0)).T) + 1e-9
-    beyond = np.maximum(distances - np.quantile(distances, 0.985), 0) * (size > 200)
+    beyond = np.maximum(distances - np.quantile(distances, 0.985), 0) if size > 200 else np.zeros(size)
     centred: Numbers = positions * (1 - 0.8 * beyond / distances)[:, None]
     return centred
 
 
 def _springs(sources: Ints, targets: Ints, pulls: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-    """One for each pair of nodes, by its smaller node: where those start, the other node, and the pull."""
+    """Merges the edges into one spring for each pair of nodes, listed under the smaller node.
+
+    Returns where each node's springs start, and each spring's other node and pull.
+    """
     pairs = np.minimum(sources, targets) << 32 | np.maximum(sources, targets)
     order = np.argsort(pairs)
     firsts = np.flatnonzero(run_starts(pairs := pairs[order]))
@@ -75,7 +78,10 @@ def _forces(positions: Numbers, springs: tuple[Numbers, Numbers, Numbers]) -> tu
         prepared.set_result(_tree(packed >> 31, packed & 0x7FFFFFFF, positions))
 
     jobs: list[Callable[[], Any]] = [partial(_attraction, positions, *springs), plant]
-    jobs += [partial(lambda part: _repel(part, _PARTS, pushes, *prepared.result()), part) for part in range(_PARTS)]
+    jobs += [
+        partial(lambda share: _repel(share, _REPULSION_JOBS, pushes, *prepared.result()), share)
+        for share in range(_REPULSION_JOBS)
+    ]
     pulls, *_ = run(lambda job: job(), jobs)
     return pulls, pushes
 
@@ -110,7 +116,10 @@ def _attraction(positions: Numbers, starts: Ints, others: Numbers, pulls: Number
 
 @kernel
 def _morton_codes(positions: Numbers) -> Ints:
-    """`code << 31 | node`. Nodes that are close get codes that start alike."""
+    """Each node's Morton code, as `code << 31
+
+    node`. Nodes that are close get codes that start alike.
+    """
     low, high, codes = 0.0, 0.0, np.arange(len(positions))
     for value in positions.ravel():
         low, high = min(low, value), max(high, value)
@@ -126,7 +135,11 @@ def _morton_codes(positions: Numbers) -> Ints:
 
 @kernel
 def _tree(codes: Ints, order: Ints, positions: Numbers) -> tuple[Ints, Numbers, Numbers, Numbers, Ints]:
-    """For each cell, parents first: its span of nodes and the cell after its last descendant; its centre and radius."""
+    """Builds the Barnes-Hut tree.
+
+    For each cell, parents first, it has the span of nodes, the cell after the last descendant, the centre and the
+    radius.
+    """
     x, y = positions[:, 0][order], positions[:, 1][order]
     cells = np.empty((2 * len(codes), 3), np.int64)
     waiting, count = [(0, len(codes))], 0
@@ -164,10 +177,10 @@ def _tree(codes: Ints, order: Ints, positions: Numbers) -> tuple[Ints, Numbers, 
 
 @kernel
 def _repel(
-    part: int, parts: int, pushes: Numbers, cells: Ints, bodies: Numbers, x: Numbers, y: Numbers, order: Ints
+    share: int, shares: int, pushes: Numbers, cells: Ints, bodies: Numbers, x: Numbers, y: Numbers, order: Ints
 ) -> None:
     pushing = np.empty((3, len(x) + _VECTOR), np.float32)
-    for leaf in range(len(cells) * part // parts, len(cells) * (part + 1) // parts):
+    for leaf in range(len(cells) * share // shares, len(cells) * (share + 1) // shares):
         if cells[leaf, 1] - cells[leaf, 0] > _LEAF:
             continue
         cell = count = 0
@@ -197,9 +210,9 @@ def _push(
     first: int, stop: int, x: Numbers, y: Numbers, order: Ints, pushing: Numbers, count: int, pushes: Numbers
 ) -> None:
     for node in range(first, stop):
-        own_x, own_y, total_across, total_up = x[node], y[node], np.float32(0), np.float32(0)
+        node_x, node_y, total_across, total_up = x[node], y[node], np.float32(0), np.float32(0)
         for body in range(np.uint64(count)):
-            across, up = own_x - pushing[0, body], own_y - pushing[1, body]
+            across, up = node_x - pushing[0, body], node_y - pushing[1, body]
             push = pushing[2, body] / (across * across + up * up + np.float32(0.01))
             total_across += across * push
             total_up += up * push

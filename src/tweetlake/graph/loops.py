@@ -1,4 +1,4 @@
-"""The compiled loops that make edges from posts, and that count and turn a graph's edges."""
+"""The compiled loops that make edges from posts, and that count and reverse a graph's edges."""
 
 import numpy as np
 
@@ -8,11 +8,14 @@ from tweetlake.runtime.kernels import kernel
 
 
 @kernel
-def keep_latest(latest: Ints, accounts: Ints, times: Ints, codes: Ints, part: int) -> None:
-    """Each row of `latest` is an account's latest time, and `part | code` at that time."""
+def keep_latest(latest: Ints, accounts: Ints, times: Ints, codes: Ints, file_bits: int) -> None:
+    """Updates each account's row of `latest`: its latest time, and `file_bits
+
+    code` at that time.
+    """
     for seen, account in enumerate(accounts):
         if account >= 0 and codes[seen] >= 0 and times[seen] >= latest[account, 0]:
-            latest[account, 0], latest[account, 1] = times[seen], part | codes[seen]
+            latest[account, 0], latest[account, 1] = times[seen], file_bits | codes[seen]
 
 
 @kernel
@@ -50,7 +53,7 @@ def close_pairs(items: Ints, times: Ints, accounts: Ints, window: int, most: int
 
 
 def count_sources(sources: Numbers, size: int) -> Ints:
-    """As `np.bincount`, which would first copy the sources to twice their size."""
+    """Counts each node's outgoing edges. `np.bincount` would first copy the sources to twice their size."""
     counts: Ints = np.sum(list(in_threads(lambda half: _count(half, size), np.array_split(sources, 2))), 0, np.int64)
     return counts
 

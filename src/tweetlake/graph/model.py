@@ -30,7 +30,7 @@ class Nodes(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """Distinct, by source and then by target. An undirected edge is listed once, from its smaller node."""
+    """A graph's distinct edges, by source and then by target. An undirected edge runs from its smaller node."""
 
     nodes: Nodes
     sources: Ints
@@ -46,7 +46,10 @@ class Edges(NamedTuple):
 
     @classmethod
     def of_pairs(cls, nodes: Nodes, pairs: Ints, directed: bool) -> "Edges":
-        """Each pair is `source << 32 | target`."""
+        """Makes edges from pairs, each packed as `source << 32
+
+        target`.
+        """
         pairs.sort()
         starts = np.flatnonzero(run_starts(pairs))
         distinct = pairs[starts]
@@ -73,7 +76,7 @@ class Graph:
 
     @classmethod
     def of(cls, edges: Edges) -> "Graph":
-        """Leaves out the nodes without an edge."""
+        """Makes a graph from edges, without the nodes that have none."""
         is_used = np.zeros(edges.nodes.size, bool)
         is_used[edges.sources] = is_used[edges.targets] = True
         if not is_used.all():
@@ -107,7 +110,7 @@ class Graph:
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Numbers]:
-        """As `starts` and `sources`, but with the edges in both directions."""
+        """Each node's neighbours in both directions, in the form of `starts` and `sources`."""
         from tweetlake.graph.loops import both_ways
 
         return both_ways(self.starts, self.sources, self.out_degrees) if self.directed else (self.starts, self.sources)

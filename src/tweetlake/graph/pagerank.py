@@ -12,7 +12,7 @@ from tweetlake.query.fetch import in_threads
 from tweetlake.runtime.arrays import Ints, Numbers, largest
 from tweetlake.runtime.kernels import kernel
 
-# The ranks have converged when they move less than this in all.
+# The ranks have converged when the sum of their changes is less than this.
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 10_000
 # Not the number of cores, so that sums come out the same on every machine.
@@ -35,10 +35,10 @@ def pagerank(graph: Graph, damping: float, iterations: int | None) -> Numbers:
     ranks = np.full(size, 1 / size)
     shares, next_shares, dangling = ranks * per_weight, np.empty(size), float((outflow == 0).mean())
     # An undirected graph has real eigenvalues, so Chebyshev's method reaches the same ranks in a third of the steps.
-    is_hastened = iterations is None and not graph.directed
-    earlier, stride = ranks.copy() if is_hastened else ranks, 1.0
+    is_accelerated = iterations is None and not graph.directed
+    earlier, stride = ranks.copy() if is_accelerated else ranks, 1.0
     for done in range(MAX_ITERATIONS if iterations is None else iterations):
-        if is_hastened and done:
+        if is_accelerated and done:
             stride = 1 / (1 - damping**2 * (stride / 4 if done > 1 else 0.5))
         arguments = graph.starts, graph.sources, weights, per_weight, shares, next_shares, ranks, earlier, damping
         base = (1 - damping + damping * dangling) / size
@@ -61,7 +61,7 @@ def in_rank_order(ranks: Numbers, id_ranks: Callable[[Ints], Ints], limit: int |
 
 
 def _rounded(ranks: Numbers) -> Ints:
-    """Sums in another order differ in their last bits, which must not decide a tie."""
+    """Rounds ranks for comparing. Sums in another order differ in their last bits, which must not decide a tie."""
     return ranks.view(np.int64) + 2048 >> 12
 
 

@@ -53,7 +53,7 @@ def picture(
 
 
 def _most_important(edges: Edges, by_rank: Ints, most: int) -> Ints:
-    """The nodes of highest rank, and then those with most ties to them.
+    """Picks the nodes to show: those of highest rank, and then those with most ties to them.
 
     Rank alone would show the much-retweeted and none of their retweeters, and so hardly an edge.
     """

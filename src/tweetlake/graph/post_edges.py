@@ -39,7 +39,7 @@ def post_edges(selected: Selected, kind: str, window: float, with_retweets: bool
 
 
 def keys_by_post(selected: Selected, index: str) -> tuple[Keys, Ints, Ints]:
-    """An index's keys in the selected posts, and a pair for each: the post's number among them, and the code."""
+    """Returns an index's keys in the selected posts, then the post's number and the key's code for each use."""
     found = [(file[index].keys, *file[index].codes_of(rows.array())) for file, rows in selected.by_file()]
     keys, codes = united([(keys, codes) for keys, _, codes in found])
     starts = offsets_of(np.array([rows.size for _, rows in selected.by_file()]))
@@ -54,18 +54,18 @@ def _mentioning(selected: Selected, with_retweets: bool) -> Selected:
 def _contacts(accounts: Accounts, seen: dict[str, list[Sightings]], role: str) -> tuple[Ints, Ints]:
     """The author and the account in that role, for each sighting where both are known."""
     authors = {
-        part.file: (part.rows, numbers)
-        for part, numbers in zip(seen["author"], accounts.numbers["author"], strict=True)
+        sighted.file: (sighted.rows, numbers)
+        for sighted, numbers in zip(seen["author"], accounts.numbers["author"], strict=True)
     }
     sources, targets = [], []
-    for part, others in zip(seen[role], accounts.numbers[role], strict=True):
-        rows, actors = authors[part.file]
+    for sighted, others in zip(seen[role], accounts.numbers[role], strict=True):
+        rows, actors = authors[sighted.file]
         if role == "mention":
             # One post may spell a handle in two ways.
-            pairs = unique((rows.searchsorted(part.rows) << 32 | others)[others >= 0])
+            pairs = unique((rows.searchsorted(sighted.rows) << 32 | others)[others >= 0])
             actors, others = actors[pairs >> 32], pairs & LOW_HALF
-        elif len(rows) != len(part.rows):
-            actors = actors[rows.searchsorted(part.rows)]
+        elif len(rows) != len(sighted.rows):
+            actors = actors[rows.searchsorted(sighted.rows)]
         known = (actors >= 0) & (others >= 0)
         sources.append(actors[known])
         targets.append(others[known])
@@ -88,15 +88,15 @@ def _social(selected: Selected, with_retweets: bool, with_hashtags: bool) -> Edg
     seen = {"author": sightings(selected, "author"), "retweet_of": sightings(retweets, "retweet_of")}
     seen["mention"] = sightings(_mentioning(selected, with_retweets), "mention")
     accounts = Accounts(selected, seen)
-    own_ids, _, own_codes = keys_by_post(selected, "id")
+    selected_ids, _, selected_codes = keys_by_post(selected, "id")
     original_ids, retweeting, original_codes = keys_by_post(selected, "retweet_of_id")
-    post_ids, (posts, originals) = united([(own_ids, own_codes), (original_ids, original_codes)])
+    post_ids, (posts, originals) = united([(selected_ids, selected_codes), (original_ids, original_codes)])
     urls, linking, url_codes = keys_by_post(selected, "url")
     tags, tagged, tag_codes = keys_by_post(selected, "hashtag") if with_hashtags else (Keys.of(), NO_INTS, NO_INTS)
 
     # In the order of their prefixes, so that nodes sort as their ids do.
     keys = {"hashtag": tags, "post": post_ids, "url": urls, "user": accounts.keys}
-    starts = offsets_of(np.array([len(part) for part in keys.values()]))
+    starts = offsets_of(np.array([len(of_kind) for of_kind in keys.values()]))
     _, first_post, first_url, first_user, size = starts.tolist()
     authors = join(accounts.numbers["author"])
     ends = [
@@ -110,15 +110,20 @@ def _social(selected: Selected, with_retweets: bool, with_hashtags: bool) -> Edg
         (posts[tagged] + first_post, tag_codes),
     ]
 
-    def texts(parts: Sequence[Texts]) -> Texts:
-        return lambda nodes: from_parts(parts, kinds := starts.searchsorted(nodes, "right") - 1, nodes - starts[kinds])
+    def texts(by_kind: Sequence[Texts]) -> Texts:
+        return lambda nodes: from_parts(
+            by_kind, kinds := starts.searchsorted(nodes, "right") - 1, nodes - starts[kinds]
+        )
 
     def prefixed(kind: str) -> Texts:
         return lambda codes: pc.binary_join_element_wise(kind, keys[kind].texts_at(codes).cast(pa.string()), ":")
 
     names = [tags.texts_at, _post_names(selected, posts, len(post_ids)), urls.texts_at, accounts.handles]
     nodes = Nodes(
-        size, texts(list(map(prefixed, keys))), texts(names), kinds={kind: len(part) for kind, part in keys.items()}
+        size,
+        texts(list(map(prefixed, keys))),
+        texts(names),
+        kinds={kind: len(of_kind) for kind, of_kind in keys.items()},
     )
     return Edges.counted(
         nodes, join([source for source, _ in ends]), join([target for _, target in ends]), directed=False
@@ -130,13 +135,13 @@ def _post_names(selected: Selected, posts: Ints, count: int) -> Texts:
 
     An original that is not selected has none.
     """
-    parts = list(selected.by_file())
-    file_of = np.repeat(np.arange(len(parts)), [rows.size for _, rows in parts])
-    rows, numbers = join([rows.array() for _, rows in parts]), np.full(count, -1)
+    by_file = list(selected.by_file())
+    file_of = np.repeat(np.arange(len(by_file)), [rows.size for _, rows in by_file])
+    rows, numbers = join([rows.array() for _, rows in by_file]), np.full(count, -1)
     numbers[posts] = np.arange(len(posts))
 
     def starts_of_texts(wanted: Ints) -> pa.Array:
-        text = fetch(selected.snapshot.folder, [file for file, _ in parts], file_of[wanted], rows[wanted], ["text"])[
+        text = fetch(selected.snapshot.folder, [file for file, _ in by_file], file_of[wanted], rows[wanted], ["text"])[
             "text"
         ]
         return whole(pc.replace_substring_regex(pc.utf8_slice_codeunits(text, 0, _NAME_CHARACTERS), r"\s+", " "))

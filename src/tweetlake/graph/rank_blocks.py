@@ -16,12 +16,12 @@ from tweetlake.runtime.arrays import LOW_HALF, Ints, Numbers, offsets_of, to_arr
 from tweetlake.runtime.kernels import hashes_of
 
 DRIVER = -1
-# Whom it is for, and what it holds.
-Letter = tuple[int, Any]
+# The number of the block that a message is for, and its content.
+Message = tuple[int, Any]
 
 
 class Edges(NamedTuple):
-    """Without `weight`, a repeated edge counts once."""
+    """Edges on their way to their source's block. Without `weight`, a repeated edge counts once."""
 
     table: pa.Table
 
@@ -31,7 +31,7 @@ class Names(NamedTuple):
 
 
 class Links(NamedTuple):
-    """A block's edges. `targets` count through the nodes that it asked each block for, which `cuts` part."""
+    """A block's edges. `targets` index the nodes that it asked the blocks for, and `cuts` divide those by block."""
 
     ids: pa.Array
     sources: Ints
@@ -62,26 +62,26 @@ class Flow(NamedTuple):
     sender: int
     sums: Numbers
     dangling: float
-    # Only a block's letter to itself has them.
+    # Only a block's message to itself carries its ranks.
     ranks: Numbers | None
 
 
-def scatter_edges(edges: pa.Table, blocks: int, directed: bool) -> Iterator[Letter]:
+def scatter_edges(edges: pa.Table, blocks: int, directed: bool) -> Iterator[Message]:
     if not directed:
         back = edges.filter(pc.field("source") != pc.field("target"))
         back = back.rename_columns({"source": "target", "target": "source"}).select(edges.column_names)
         edges = pa.concat_tables([edges, back])
-    return ((block, Edges(part)) for block, part in _by_block(edges, "source", blocks))
+    return ((block, Edges(rows)) for block, rows in _by_block(edges, "source", blocks))
 
 
-def scatter_names(nodes: pa.Table, blocks: int) -> Iterator[Letter]:
-    return ((block, Names(part)) for block, part in _by_block(nodes, "node", blocks))
+def scatter_names(nodes: pa.Table, blocks: int) -> Iterator[Message]:
+    return ((block, Names(rows)) for block, rows in _by_block(nodes, "node", blocks))
 
 
-def link(number: int, letters: list[Any], blocks: int, keeps_loops: bool) -> Iterator[Letter]:
-    yield from ((number, letter) for letter in letters if isinstance(letter, Names))
+def link(number: int, messages: list[Any], blocks: int, keeps_loops: bool) -> Iterator[Message]:
+    yield from ((number, message) for message in messages if isinstance(message, Names))
     none = pa.table(dict.fromkeys(("source", "target"), pa.array([], pa.string())))
-    edges = pa.concat_tables([letter.table for letter in letters if isinstance(letter, Edges)] or [none])
+    edges = pa.concat_tables([message.table for message in messages if isinstance(message, Edges)] or [none])
     source, target = (whole(edges[end]).dictionary_encode() for end in ("source", "target"))
     order, cuts = _block_order(target.dictionary, blocks)
     ids = target.dictionary.take(to_arrow(order))
@@ -97,28 +97,30 @@ def link(number: int, letters: list[Any], blocks: int, keeps_loops: bool) -> Ite
     yield number, Links(source.dictionary, sources, targets, weights, cuts)
     counts = np.bincount(targets, minlength=len(ids))
     for block in np.flatnonzero(np.diff(cuts)).tolist():
-        own = np.arange(cuts[block], cuts[block + 1])
-        yield block, Wanted(number, ids.take(to_arrow(own)), counts[own])
+        asked = np.arange(cuts[block], cuts[block + 1])
+        yield block, Wanted(number, ids.take(to_arrow(asked)), counts[asked])
 
 
-def settle(number: int, letters: list[Any], blocks: int) -> Iterator[Letter]:
+def number_nodes(number: int, messages: list[Any], blocks: int) -> Iterator[Message]:
     """Numbers a block's nodes. The driver learns how many vertices, edges and loops there are."""
     if number == DRIVER:
-        yield DRIVER, tuple(np.sum(letters, axis=0).tolist())
+        yield DRIVER, tuple(np.sum(messages, axis=0).tolist())
         return
     nothing = np.empty(0, np.int64)
     no_links = Links(pa.array([], pa.string()), nothing, nothing, None, np.zeros(blocks + 1, np.int64))
-    links = next((letter for letter in letters if isinstance(letter, Links)), no_links)
-    wanted = [letter for letter in letters if isinstance(letter, Wanted)]
-    named = [letter.table for letter in letters if isinstance(letter, Names)]
-    ids = pa.concat_arrays([links.ids, *(own.ids for own in wanted), *(whole(own["node"]) for own in named)]).unique()
+    links = next((message for message in messages if isinstance(message, Links)), no_links)
+    wanted = [message for message in messages if isinstance(message, Wanted)]
+    named = [message.table for message in messages if isinstance(message, Names)]
+    ids = pa.concat_arrays(
+        [links.ids, *(request.ids for request in wanted), *(whole(table["node"]) for table in named)]
+    ).unique()
     # Sorted, so that a block that is made again after a lost executor numbers its nodes as before.
     order = pc.sort_indices(ids)
     ids, sources = ids.take(order), np.argsort(to_ints(order))[links.sources]
-    receivers = {own.sender: to_ints(pc.index_in(own.ids, ids)) for own in wanted}
+    receivers = {request.sender: to_ints(pc.index_in(request.ids, ids)) for request in wanted}
     in_degrees = np.zeros(len(ids), np.int64)
-    for own in wanted:
-        in_degrees[receivers[own.sender]] += own.edges
+    for request in wanted:
+        in_degrees[receivers[request.sender]] += request.edges
     names = pa.nulls(len(ids), pa.string())
     if named:
         listed = pa.concat_tables(named)
@@ -130,8 +132,8 @@ def settle(number: int, letters: list[Any], blocks: int) -> Iterator[Letter]:
     yield number, Block(number, pa.table({"node": ids, "name": names} | degrees), links, outflow, receivers)
 
 
-def advance(block: Block, flows: list[Flow], size: int, damping: float) -> Iterator[Letter]:
-    """One iteration, or without letters the start. The driver learns how far the ranks moved."""
+def advance(block: Block, flows: list[Flow], size: int, damping: float) -> Iterator[Message]:
+    """Runs one iteration, or without flows sets the starting ranks. The driver learns how far the ranks moved."""
     ranks = np.full(len(block.nodes), 1 / size)
     if flows:
         inflow = np.zeros(len(ranks))
@@ -139,27 +141,27 @@ def advance(block: Block, flows: list[Flow], size: int, damping: float) -> Itera
             if len(flow.sums):
                 inflow[block.receivers[flow.sender]] += flow.sums
         ranks = (1 - damping + damping * sum(flow.dangling for flow in flows)) / size + damping * inflow
-        yield DRIVER, float(np.abs(ranks - _own_ranks(flows)).sum())
+        yield DRIVER, float(np.abs(ranks - _previous_ranks(flows)).sum())
     _, sources, targets, weights, cuts = block.links
     shares = np.divide(ranks, block.outflow, out=np.zeros(len(ranks)), where=block.outflow > 0)[sources]
     sums = np.bincount(targets, shares if weights is None else shares * weights, cuts[-1])
     dangling = float(ranks[block.outflow == 0].sum())
-    for other, own in enumerate(np.split(sums, cuts[1:-1])):
-        yield other, Flow(block.number, own, dangling, ranks if other == block.number else None)
+    for other, other_sums in enumerate(np.split(sums, cuts[1:-1])):
+        yield other, Flow(block.number, other_sums, dangling, ranks if other == block.number else None)
 
 
-def best_nodes(block: Block, flows: list[Flow], limit: int | None) -> Iterator[Letter]:
-    """By their ranks, or without letters by their followers."""
-    ranks = _own_ranks(flows) if flows else block.nodes["in_degree"].to_numpy().astype(np.float64)
+def best_nodes(block: Block, flows: list[Flow], limit: int | None) -> Iterator[Message]:
+    """Sends the driver a block's best nodes: by rank, or without flows by their followers."""
+    ranks = _previous_ranks(flows) if flows else block.nodes["in_degree"].to_numpy().astype(np.float64)
     yield DRIVER, block.nodes.add_column(2, "rank", to_arrow(ranks)).take(to_arrow(leaders(ranks, limit)))
 
 
-def _own_ranks(flows: list[Flow]) -> Numbers:
+def _previous_ranks(flows: list[Flow]) -> Numbers:
     return next(flow.ranks for flow in flows if flow.ranks is not None)
 
 
 def _block_order(ids: pa.Array, blocks: int) -> tuple[Ints, Ints]:
-    """By block and then by id, whatever order the ids came in, and where each block starts."""
+    """Returns the order of ids by block and then by id, whatever order they came in, and where each block starts."""
     by_id = to_ints(pc.sort_indices(ids))
     homes = hashes_of(ids)[by_id] % blocks
     return by_id[np.argsort(homes, kind="stable")], offsets_of(np.bincount(homes, minlength=blocks))

@@ -72,7 +72,7 @@ def colours(picture: Picture) -> tuple[list[str], dict[str, str]]:
 
 
 def radii(picture: Picture) -> Numbers:
-    """In the layout's units. Above a least size, a node's area follows its rank."""
+    """Each node's radius, in the layout's units. Above a least size, a node's area follows its rank."""
     ranks = picture.nodes["rank"].to_numpy()
     shares = np.sqrt(ranks / ranks.max()) if len(ranks) and ranks.max() > 0 else np.zeros(len(ranks))
     least = 0.22 if len(ranks) > 100 else 0.05

@@ -20,12 +20,12 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 def with_scheme(url: str) -> str:
-    """People post `example.com/page`."""
+    """Adds a scheme to an address without one, since people post `example.com/page`."""
     return url.strip() if re.match(r"\s*[A-Za-z][A-Za-z0-9+-]*:(?!\d)", url) else f"http://{url.strip()}"
 
 
 def from_bytes(address: bytes) -> str:
-    """An address as a header or page gave it. Bytes that are not UTF-8 go back to the server as they came."""
+    """Decodes an address from a header or page. Bytes that are not UTF-8 go back to the server as they came."""
     try:
         return address.decode().strip()
     except UnicodeDecodeError:
@@ -40,7 +40,7 @@ def is_public(address: str) -> bool:
 
 
 def looks_private(url: str) -> bool:
-    """Whether it holds a password, or names a host that only its own network knows."""
+    """Whether an address holds a password, or names a host that only a private network knows."""
     host = domain_of(url := with_scheme(url)) or ""
     if host and urlsplit(url).password is not None:
         return True
@@ -58,9 +58,9 @@ def domain_of(url: str) -> str | None:
 
 
 def behind_warning(url: str) -> str | None:
-    parts = urlsplit(url)
-    hosts, parameter = _WARNINGS.get(parts.path, ((), ""))
-    return parse_qs(parts.query).get(parameter, [None])[0] if domain_of(url) in hosts else None
+    address = urlsplit(url)
+    hosts, parameter = _WARNINGS.get(address.path, ((), ""))
+    return parse_qs(address.query).get(parameter, [None])[0] if domain_of(url) in hosts else None
 
 
 def lost_page(chain: list[str]) -> str | None:
@@ -68,17 +68,17 @@ def lost_page(chain: list[str]) -> str | None:
     *earlier, last = map(urlsplit, chain)
     if not _HOME.fullmatch(last.path) or urlsplit(without_tracking(chain[-1])).query:
         return None
-    for url, parts in reversed(list(zip(chain, earlier, strict=False))):
-        is_same_site = (domain_of(url), parts.port) == (domain_of(chain[-1]), last.port)
-        if not _HOME.fullmatch(parts.path) and (is_same_site or not _SHORT_CODE.fullmatch(parts.path)):
+    for url, address in reversed(list(zip(chain, earlier, strict=False))):
+        is_same_site = (domain_of(url), address.port) == (domain_of(chain[-1]), last.port)
+        if not _HOME.fullmatch(address.path) and (is_same_site or not _SHORT_CODE.fullmatch(address.path)):
             return url
     return None
 
 
 def without_tracking(url: str) -> str:
-    parts = urlsplit(url)
+    address = urlsplit(url)
     return urlunsplit(
-        parts._replace(
-            query="&".join(pair for pair in parts.query.split("&") if not _TRACKING.match(pair)), fragment=""
+        address._replace(
+            query="&".join(pair for pair in address.query.split("&") if not _TRACKING.match(pair)), fragment=""
         )
     )

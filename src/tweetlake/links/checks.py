@@ -1,4 +1,4 @@
-"""`links resolve`, `archive` and `pages`: which links to do, and doing them."""
+"""`links resolve`, `archive` and `pages`: choosing the links to check, and checking them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -55,7 +55,10 @@ class Options:
 
 
 def check_links(selected: Selected, step: str, options: Options) -> pa.Table:
-    """Returns how the selected or sampled links stand afterwards, and how many of each this run did."""
+    """Runs one step on the selected or sampled links.
+
+    Returns how many links are in each state afterwards, and how many of each this run checked.
+    """
     if (
         min(
             options.per_host,
@@ -98,7 +101,7 @@ def check_links(selected: Selected, step: str, options: Options) -> pa.Table:
 
 
 def _run(work: Awaitable[None]) -> None:
-    """On a thread of its own, since a notebook already has an event loop on this one."""
+    """Runs the work on a new thread, since a notebook already has an event loop on this one."""
 
     async def main() -> None:
         # Looking a host up takes a thread, and some take seconds.
@@ -175,7 +178,7 @@ async def _archive(links: pa.Table, options: Options, results: Results) -> None:
 
 
 async def _pages(links: pa.Table, options: Options, results: Results) -> None:
-    """The live pages come first, so that the Wayback Machine's slow pace holds none of them up."""
+    """Fetches the links' pages. Live ones come first, so that the Wayback Machine's slow pace holds none up."""
     left = {link["url"]: link for link in links.to_pylist()}
 
     async def keep(url: str, origin: str, reply: Reply, page_url: str) -> None:

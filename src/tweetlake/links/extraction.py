@@ -1,4 +1,4 @@
-"""What a page says. This runs in a worker, which is stopped if a page takes too long."""
+"""Extracting a page's text and metadata. This runs in a worker, which is stopped if a page takes too long."""
 
 import re
 from contextlib import suppress
@@ -21,7 +21,7 @@ _META = {
 
 
 def extract(content: bytes, content_type: str, url: str) -> dict[str, Any]:
-    """Columns of the table of pages."""
+    """Extracts a page's values for the columns of the table of pages."""
     if (tree := trafilatura.load_html(as_declared(content, content_type) or content)) is None:
         return {"problem": "it is not an HTML page"}
     found = _dates(tree, url) | {"links": _outgoing(tree, url)}
@@ -34,7 +34,7 @@ def extract(content: bytes, content_type: str, url: str) -> dict[str, Any]:
 
 
 def _dates(tree: HtmlElement, url: str) -> dict[str, Any]:
-    """A date of last change is never given as that of publication."""
+    """Finds a page's dates. A date of last change is never given as that of publication."""
     found: dict[str, Any] = {}
     scripts = " ".join(tree.xpath("//script[@type='application/ld+json']/text()"))
     for kind, (meta, linked) in _META.items():

@@ -45,7 +45,7 @@ class Facts:
     """What is known about each URL and each use, whatever the groups."""
 
     def __init__(self, uses: Uses, sample: pa.Array | None) -> None:
-        """With the URLs of a `sample`, the others count as unchecked."""
+        """Gathers the facts. If `sample` lists URLs, all others count as unchecked."""
         self.uses = uses
         tables = [
             uses.known(LINKS, "final_url", "final_domain", "state", "status", "sampled"),
@@ -56,7 +56,7 @@ class Facts:
             is_in = to_mask(pc.is_in(uses.urls, sample))
             tables = [table.take(pa.array(np.arange(len(is_in)), mask=~is_in)) for table in tables]
         self.links, self.captures, self.pages = tables
-        # Intervals hold only if what was checked is a random part of the whole.
+        # Intervals hold only if what was checked is a random sample of the whole.
         self.is_sample = [
             0 < table["sampled"].null_count < len(table) and (sample is not None or pc.all(table["sampled"]).as_py())
             for table in tables
@@ -92,10 +92,12 @@ class Facts:
             cuts = packed.searchsorted(np.arange(1, len(index.keys)) << 32)
             for name, places in zip(index.keys.as_text().to_pylist(), np.split(packed & LOW_HALF, cuts), strict=True):
                 keyword = self.uses.snapshot.manifest.collections[name].get("keyword") or name
-                own = texts.take(to_arrow(codes[places]))
+                addresses = texts.take(to_arrow(codes[places]))
                 words = [f"{word}|{quote(word).lower()}" for word in words_of(keyword)]
                 has[places] = (
-                    np.all([to_mask(pc.match_substring_regex(own, word)) for word in words], axis=0) if words else False
+                    np.all([to_mask(pc.match_substring_regex(addresses, word)) for word in words], axis=0)
+                    if words
+                    else False
                 )
             found.append(has)
         return np.concatenate([np.zeros(0, bool), *found])
@@ -155,7 +157,7 @@ class Figures:
         yield from self._shares("answer_200", "200", self._sum(owners[is_200]), total, is_sample)
 
     def _status_codes(self, places: Ints) -> tuple[Ints, list[str]]:
-        """A link without a status goes by its state."""
+        """Codes and labels for links' HTTP statuses. A link without a status goes by its state."""
         links = self._facts.links.select(["status", "state"]).take(self._urls[places])
         values = whole(pc.coalesce(links["status"].cast(pa.string()), links["state"], "unchecked"))
         labels = sorted(pc.unique(values).to_pylist())
@@ -197,12 +199,12 @@ class Figures:
         )
         codes, labels = self._status_codes(settled)
         for code, label in enumerate(labels):
-            own = settled[codes == code]
+            with_status = settled[codes == code]
             yield from self._shares(
                 "archived_by_status",
                 label,
-                self._sum(self._owners[own[is_kept[own]]]),
-                self._sum(self._owners[own]),
+                self._sum(self._owners[with_status[is_kept[with_status]]]),
+                self._sum(self._owners[with_status]),
                 is_sample,
             )
         yield from self._top(
@@ -222,7 +224,7 @@ class Figures:
             "page": dated[pairs & LOW_HALF],
             "capture": captured[pairs & LOW_HALF],
         }
-        labels = [*(f"up to {days} day{'s' * (days > 1)}" for days in _DAYS), f"over {_DAYS[-1]} days"]
+        labels = [*(f"up to {days} day{'s' if days > 1 else ''}" for days in _DAYS), f"over {_DAYS[-1]} days"]
         for first, second in (("post", "page"), ("post", "capture"), ("page", "capture")):
             known = (ends[first] != NO_TIME) & (ends[second] != NO_TIME)
             # A page has only a day, so it is compared with the other's day.
@@ -260,9 +262,9 @@ class Figures:
     def _top(self, figure: str, pairs: Ints, counts: Ints, texts: pa.Array, totals: Ints) -> Iterator[Row]:
         cuts = pairs.searchsorted(np.arange(len(self._posts) + 1) << 32)
         for group in np.flatnonzero(np.diff(cuts)).tolist():
-            own = slice(cuts[group], cuts[group + 1])
-            best = largest(counts[own], TOP)
-            table = pa.table({"count": counts[own][best], "value": texts.take(to_arrow(pairs[own][best] & LOW_HALF))})
+            span = slice(cuts[group], cuts[group + 1])
+            best = largest(counts[span], TOP)
+            table = pa.table({"count": counts[span][best], "value": texts.take(to_arrow(pairs[span][best] & LOW_HALF))})
             order = pc.select_k_unstable(table, TOP, [("count", "descending"), ("value", "ascending")])
             for row in table.take(order).to_pylist():
                 yield figure, group, row["value"], row["count"], int(totals[group]), False

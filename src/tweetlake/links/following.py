@@ -1,4 +1,4 @@
-"""Following links to their ends: at once across hosts, and politely at each."""
+"""Following links to their ends: concurrently across hosts, and politely at each."""
 
 import asyncio
 import errno
@@ -40,7 +40,7 @@ class Followed(NamedTuple):
     # For the table of links, without the time.
     row: dict[str, Any]
     reply: Reply | None
-    # Whether a fault in our own network would look the same.
+    # Whether a fault in our network would look the same.
     is_doubtful: bool
 
 
@@ -56,7 +56,7 @@ class _Host:
 
 class Follower:
     def __init__(self, session: aiohttp.ClientSession, limits: Limits, page_bytes: int = 0) -> None:
-        """With `page_bytes`, the last reply holds that much of any body."""
+        """Sets up following. With `page_bytes`, the last reply holds that much of any body."""
         self._session, self._limits, self._page_bytes = session, limits, page_bytes
         self._hosts: dict[object, _Host] = defaultdict(lambda: _Host(limits))
         self._sockets = asyncio.Semaphore(_SOCKETS)
@@ -64,7 +64,10 @@ class Follower:
     async def each(
         self, urls: Iterable[str], take: Callable[[Followed], Awaitable[None]], most_open: int = _OPEN_LINKS
     ) -> None:
-        """A link starts when its first host has room, and gives that place up before it queues at the next."""
+        """Follows each URL and passes the result to `take`.
+
+        A link starts when its first host has room, and gives that place up before it queues at the next.
+        """
         by_host: dict[object, list[str]] = defaultdict(list)
         for url in urls:
             by_host[_host_of(with_scheme(url))].append(url)
@@ -128,7 +131,7 @@ class Follower:
             chain.append(following)
 
     async def _request(self, url: URL, seconds: float, cookies: Any) -> tuple[Reply, float]:
-        """Waiting for a turn does not count against the deadline."""
+        """Makes one request and times it. Waiting for the host to have room does not count against the deadline."""
         host = self._hosts[_host_of(str(url))]
         async with host.places:
             await host.wait_for_start()
@@ -167,7 +170,7 @@ def _next_address(reply: Reply) -> str | None:
 
 
 def _failure(error: Exception, url: str) -> tuple[str, str, bool]:
-    """The state, the problem, and whether it is doubtful."""
+    """Describes an error: the link's state, the problem, and whether a fault in our network would look the same."""
     cause = getattr(error, "os_error", error)
     is_remote = domain_of(url) != "localhost"
     with suppress(ValueError):

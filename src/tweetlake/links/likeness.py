@@ -11,7 +11,7 @@ from tweetlake.text.words import words
 
 
 def likeness(uses: Uses) -> Numbers:
-    """For each use, or NaN where its page has no text."""
+    """The likeness of post and page for each use of a URL, or NaN where the page has no text."""
     result = np.full(len(uses.codes), np.nan)
     if not PAGES.files(uses.snapshot.manifest):
         return result
@@ -37,7 +37,7 @@ def likeness(uses: Uses) -> Numbers:
 
 
 def mean_likeness(uses: Uses) -> pa.Array:
-    """For each URL, over its posts."""
+    """Each URL's likeness, averaged over its posts."""
     means = np.bincount(uses.codes, likeness(uses), len(uses.urls)) / uses.posts
     return pa.array(means.round(6), mask=np.isnan(means))
 

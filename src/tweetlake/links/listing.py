@@ -44,16 +44,16 @@ def list_links(selected: Selected, sample: int | None, seed: int, limit: int | N
 
 
 def split_query(query: Node) -> tuple[Node, Node]:
-    """The part of a query that is about posts, and the words to find in pages."""
+    """Splits a query into the terms about posts, and the words to find in pages."""
     about_posts: list[Node] = []
     about_pages: list[Node] = []
-    for part in conjuncts(query):
-        kinds = {term.operator is None for term in terms_of(part)}
+    for conjunct in conjuncts(query):
+        kinds = {term.operator is None for term in terms_of(conjunct)}
         if len(kinds) > 1:
             raise QueryError(
                 "With --pages, words are found in pages and other terms in posts, so one OR cannot join both."
             )
-        (about_pages if True in kinds else about_posts).append(part)
+        (about_pages if True in kinds else about_posts).append(conjunct)
     return Group(AND, tuple(about_posts)), Group(AND, tuple(about_pages))
 
 

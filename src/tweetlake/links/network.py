@@ -1,4 +1,4 @@
-"""Telling a dead link from a fault in our own network."""
+"""Telling a dead link from a fault in our network."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""Keeping a fetched page: its WARC record, and its text within a time limit."""
+"""Saving a fetched page: its WARC record, and its text within a time limit."""
 
 import asyncio
 import io
@@ -15,7 +15,7 @@ EXTRACTION_SECONDS = 20.0
 
 
 def warc_record(reply: Reply) -> bytes:
-    """One gzip member, so that records can be joined into a file and read one by one."""
+    """Packs a reply as a WARC record in one gzip member, so that records can be joined and read one by one."""
     # The body is stored without its chunking.
     headers = [
         (name.decode("latin-1"), value.decode("latin-1"))
@@ -47,7 +47,7 @@ class _Extractor:
 class Extractors:
     def __init__(self) -> None:
         self._idle: asyncio.Queue[ProcessWorker | None] = asyncio.Queue()
-        self._lanes: set[ProcessWorker] = set()
+        self._workers: set[ProcessWorker] = set()
         for _ in range(available_cores()):
             self._idle.put_nowait(None)
 
@@ -55,29 +55,29 @@ class Extractors:
         content_type = reply.headers.get("Content-Type", "text/html")
         if "html" not in content_type.lower():
             return {"problem": "it is not an HTML page"}
-        lane = await self._idle.get()
+        worker = await self._idle.get()
         try:
-            if lane is None:
-                self._lanes.add(lane := ProcessWorker(_Extractor, settings={}))
+            if worker is None:
+                self._workers.add(worker := ProcessWorker(_Extractor, settings={}))
                 # Imports do not count against the first page's time.
-                await _result(lane, b"", "", "")
+                await _result(worker, b"", "", "")
             found: dict[str, Any] = await asyncio.wait_for(
-                _result(lane, reply.body, content_type, url), EXTRACTION_SECONDS
+                _result(worker, reply.body, content_type, url), EXTRACTION_SECONDS
             )
         except Exception as error:
-            if lane:
-                self._lanes.discard(lane)
-                lane.close()
-            lane, found = None, {"problem": f"its text could not be extracted ({type(error).__name__})"}
-        self._idle.put_nowait(lane)
+            if worker:
+                self._workers.discard(worker)
+                worker.close()
+            worker, found = None, {"problem": f"its text could not be extracted ({type(error).__name__})"}
+        self._idle.put_nowait(worker)
         return found
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
+        for worker in self._workers:
+            worker.close()
 
 
-async def _result(lane: ProcessWorker, *arguments: Any) -> Any:
-    future = lane.call("extract", *arguments)
+async def _result(worker: ProcessWorker, *arguments: Any) -> Any:
+    future = worker.call("extract", *arguments)
     # A running call cannot be cancelled, only its worker stopped.
     return await asyncio.to_thread(future.result)

@@ -141,8 +141,8 @@ def _divisions(
         {snapshot.manifest.collections[name].get("category") for name in collections} - {None}, key=str
     ):
         quoted = '"' + str(category).replace("\\", "\\\\").replace('"', '\\"') + '"'
-        own = Group(AND, (Term("category", quoted, f"category:{quoted}", 0), query))
-        yield as_one("category", str(category), facts_of(select(snapshot, own, zone, as_of)))
+        in_category = Group(AND, (Term("category", quoted, f"category:{quoted}", 0), query))
+        yield as_one("category", str(category), facts_of(select(snapshot, in_category, zone, as_of)))
 
 
 def _collections_of(uses: Uses, names: list[str]) -> Ints:
@@ -158,7 +158,7 @@ def _collections_of(uses: Uses, names: list[str]) -> Ints:
 
 
 def _interval(count: int, of: int, is_sample: bool) -> tuple[float | None, float | None]:
-    """Wilson's, at 95%."""
+    """Wilson's 95% confidence interval for a share."""
     if not is_sample:
         return None, None
     squared = 1.959964**2

@@ -46,7 +46,7 @@ def report_page(figures: pa.Table, titles: Mapping[str, str], title: str, about:
 
 def _section(name: str, title: str, divisions: dict[str, Rows]) -> str:
     is_top = name.startswith("top_")
-    parts = [
+    sections = [
         f'<h2 id="{name}">{escape(title)}</h2><div class="wide">{_chart(divisions.pop("total", []), is_top)}</div>'
     ]
     for by, rows in divisions.items():
@@ -54,12 +54,14 @@ def _section(name: str, title: str, divisions: dict[str, Rows]) -> str:
         for row in rows:
             groups[row["group"]].append(row)
         if is_top:
-            body = f'<div class="beside">{"".join(_chart(own, True, group) for group, own in groups.items())}</div>'
+            charts = "".join(_chart(group_rows, True, group) for group, group_rows in groups.items())
+            body = f'<div class="beside">{charts}</div>'
         else:
             body = _matrix(by, groups)
         is_open = not is_top and 1 < len(groups) <= 12
-        parts.append(f'<details{" open" * is_open}><summary>By {by}</summary><div class="wide">{body}</div></details>')
-    return "".join(parts)
+        attribute = " open" if is_open else ""
+        sections.append(f'<details{attribute}><summary>By {by}</summary><div class="wide">{body}</div></details>')
+    return "".join(sections)
 
 
 def _chart(rows: Rows, is_top: bool, caption: str = "") -> str:
@@ -69,7 +71,8 @@ def _chart(rows: Rows, is_top: bool, caption: str = "") -> str:
         f"<td><small>{row['count']:,} of {row['of']:,}</small></td></tr>"
         for row in rows
     )
-    return f"<table>{f'<caption>{escape(caption)}</caption>' * bool(caption)}{lines}</table>"
+    heading = f"<caption>{escape(caption)}</caption>" if caption else ""
+    return f"<table>{heading}{lines}</table>"
 
 
 def _matrix(by: str, groups: dict[str, Rows]) -> str:

@@ -63,7 +63,7 @@ async def get(
     cookies: Any = None,
     reads_errors: bool = False,
 ) -> Reply:
-    """GET, since some servers answer HEAD wrongly.
+    """Fetches a URL with GET, since some servers answer HEAD wrongly.
 
     Unless `any_type`, the body of a picture or the like is left unread.
     """
@@ -77,12 +77,12 @@ async def get(
                 is_cut = len(body) > most_bytes
         except aiohttp.ClientPayloadError:
             is_cut = True
-        own = response.reason or "", response.headers, response.raw_headers, response.cookies
-        return Reply(str(url), response.status, *own, bytes(body[:most_bytes]), is_cut)
+        head = response.reason or "", response.headers, response.raw_headers, response.cookies
+        return Reply(str(url), response.status, *head, bytes(body[:most_bytes]), is_cut)
 
 
 def content_of(body: bytes, most_bytes: int) -> bytes:
-    """The body unpacked, by what it is and not by what its server says."""
+    """Decompresses a body, judging by its bytes and not by what its server says."""
     try:
         return zlib.decompressobj(47).decompress(body, most_bytes)
     except zlib.error:

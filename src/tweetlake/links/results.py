@@ -19,7 +19,7 @@ _COMMIT_SECONDS = 3.0
 
 
 class Results:
-    """A thread commits, so that waiting for a turn to write holds up no request."""
+    """Collects results and commits them on a thread, so that waiting for the write lock holds up no request."""
 
     def __init__(self, snapshot: Snapshot, sampled: bool, on_done: Callable[[], None]) -> None:
         self._snapshot, self._sampled, self.done = snapshot, sampled, on_done
@@ -30,7 +30,7 @@ class Results:
         self._thread.start()
 
     def add(self, table: SideTable, row: dict[str, Any]) -> None:
-        """A page's row brings its WARC record as `record`."""
+        """Queues a row for a table. A page's row brings its WARC record as `record`."""
         if self._error:
             raise self._error
         with self._lock:

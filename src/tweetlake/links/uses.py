@@ -19,16 +19,16 @@ from tweetlake.store.tables import SideTable
 class Uses:
     def __init__(self, selected: Selected) -> None:
         self.selected, self.snapshot = selected, selected.snapshot
-        parts = list(selected.narrowed(having("has:links")).by_file())
+        by_file = list(selected.narrowed(having("has:links")).by_file())
 
         def in_file(file: IndexFile, rows: Ints) -> tuple[Ints, pa.Array, Ints]:
             places, codes = file["url"].codes_of(rows)
             keys, codes = used_keys(file["url"].keys, codes)
             return rows[places], keys.texts.cast(pa.string()), codes
 
-        found = list(in_threads(lambda part: in_file(part[0], part[1].array()), parts))
+        found = list(in_threads(lambda entry: in_file(entry[0], entry[1].array()), by_file))
         # For each file, the row of each of its uses.
-        self.rows = {file: rows for (file, _), (rows, _, _) in zip(parts, found, strict=True)}
+        self.rows = {file: rows for (file, _), (rows, _, _) in zip(by_file, found, strict=True)}
         encoded = pa.concat_arrays([pa.array([], pa.string()), *(texts for _, texts, _ in found)]).dictionary_encode()
         code_maps = np.split(to_ints(encoded.indices), np.cumsum([len(texts) for _, texts, _ in found], dtype=np.int64))
         # The distinct URLs, in no order, and each use's place among them.

@@ -19,7 +19,7 @@ from tweetlake.links.requests import Reply, content_of, get
 from tweetlake.text.times import pause_asked
 
 ROOT = "https://web.archive.org"
-# A minute: four fifths of the service's own limits.
+# Requests a minute: four fifths of the service's limits.
 SEARCH_RATE, REPLAY_RATE = 24, 480
 _STAMP = "%Y%m%d%H%M%S"
 _EXCLUDED = re.compile("AdministrativeAccessControlException|RobotAccessControlException|Blocked Site Error")
@@ -34,13 +34,13 @@ class WaybackError(Exception):
 
 class Wayback:
     def __init__(self, session: aiohttp.ClientSession, root: str, rates: tuple[float, float], deadline: float) -> None:
-        """`rates` are those of searches and of replays."""
+        """Sets up the client. `rates` are the searches and the replays allowed in a minute."""
         self._session, self._root, self._rates, self._deadline = session, root.rstrip("/"), rates, deadline
-        self._turn, self._next_starts, self._paused_until = [asyncio.Lock(), asyncio.Lock()], [0.0, 0.0], 0.0
+        self._rate_locks, self._next_starts, self._paused_until = [asyncio.Lock(), asyncio.Lock()], [0.0, 0.0], 0.0
         self._pauses = self._failures = 0
 
     async def capture(self, posted: str, chain: list[str] | None, near: datetime | None) -> dict[str, Any]:
-        """A row for the table of captures. Where the link is known to have led is tried first."""
+        """Finds a link's nearest capture, as a row of the table of captures. Where it led, if known, is tried first."""
         row: dict[str, Any] = {"url": posted, "archived": "no", "inexact": False}
         try:
             first = with_scheme(posted)
@@ -107,7 +107,7 @@ class Wayback:
                     ) from error
                 raise WaybackError(f"the Wayback Machine did not answer ({type(error).__name__})") from error
             self._failures = 0
-            # With this header, a 429 is a capture of someone else's.
+            # With this header, the 429 is an archived response of the site, not the Wayback Machine's limit.
             if reply.status != 429 or "Memento-Datetime" in reply.headers:
                 self._pauses = 0
                 return reply
@@ -122,7 +122,7 @@ class Wayback:
             )
 
     async def _wait(self, is_replay: bool) -> None:
-        async with self._turn[is_replay]:
+        async with self._rate_locks[is_replay]:
             while (wait := max(self._next_starts[is_replay], self._paused_until) - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
             self._next_starts[is_replay] = time.monotonic() + 60 / self._rates[is_replay]

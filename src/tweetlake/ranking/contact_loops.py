@@ -41,7 +41,7 @@ def _places(tables: Sequence[ContactTable], users: Ints) -> Ints:
     for number, table in enumerate(tables):
         known, buckets = table.users, table.buckets
         shift = 63 - int(np.log2(len(buckets)) + 0.5)
-        # A loop of its own lets the processor wait for all these reads at once.
+        # A separate loop lets the processor wait for all these reads at once.
         for asked, user in enumerate(users):
             places[number, asked] = buckets[user >> shift]
         for asked, user in enumerate(users):
@@ -53,25 +53,25 @@ def _places(tables: Sequence[ContactTable], users: Ints) -> Ints:
 
 
 @kernel
-def _shared_uses(tables: Sequence[ContactTable], places: Ints, own_tags: Ints) -> Ints:
-    """For each of the placed users: the uses, by both, of the tags that they share with `own_tags`."""
-    last_slot = (4 << int(np.log2(len(own_tags) + 1))) - 1
-    tags, own_uses = np.zeros(last_slot + 1, np.int64), np.zeros(last_slot + 1, np.int64)
+def _shared_uses(tables: Sequence[ContactTable], places: Ints, user_tags: Ints) -> Ints:
+    """Counts, for each user in `places`, the uses by both users of the tags that they share with `user_tags`."""
+    last_slot = (4 << int(np.log2(len(user_tags) + 1))) - 1
+    tags, user_uses = np.zeros(last_slot + 1, np.int64), np.zeros(last_slot + 1, np.int64)
     slots = [0 for _ in range(0)]
-    for tag in own_tags:
+    for tag in user_tags:
         slot = _slot_of(tags, tag)
         if not tags[slot]:
             slots.append(slot)
         tags[slot] = tag
-        own_uses[slot] += 1
+        user_uses[slot] += 1
     totals, counted_for = np.zeros(places.shape[1], np.int64), np.full(last_slot + 1, -1)
-    parts = [(table.users, table.uses, table.hidden) for table in tables]
+    arrays = [(table.users, table.uses, table.hidden) for table in tables]
     for other in range(len(totals) if len(slots) else 0):
-        for number in range(len(parts)):
+        for number in range(len(arrays)):
             place = places[number, other]
             if place < 0:
                 continue
-            users, uses, hidden = parts[number]
+            users, uses, hidden = arrays[number]
             first, end = users[place, _USES], users[place + 1, _USES]
             # A long list of uses is searched for each tag, and a short one is read through.
             searches = len(slots) if end - first > 16 * len(slots) else 0
@@ -83,7 +83,7 @@ def _shared_uses(tables: Sequence[ContactTable], places: Ints, own_tags: Ints) -
                 for use in range(start, stop):
                     slot = _slot_of(tags, uses[use, 0])
                     if tags[slot] and (not len(hidden) or not hidden[uses[use, 1]]):
-                        totals[other] += 1 + own_uses[slot] * (counted_for[slot] != other)
+                        totals[other] += 1 + user_uses[slot] * (counted_for[slot] != other)
                         counted_for[slot] = other
     return totals
 
@@ -98,7 +98,7 @@ def _slot_of(tags: Ints, tag: int) -> int:
 
 @kernel
 def _best_profiles(tables: Sequence[ContactTable], places: Ints) -> Ints:
-    """For each of the placed users: the rank of their best profile, then its table and number."""
+    """Finds the best profile of each user in `places`: its rank, then its table and number."""
     best = np.full((places.shape[1], 5), -1)
     for number, table in enumerate(tables):
         users, profiles, posts, hidden = table.users, table.profiles, table.posts, table.hidden
@@ -131,8 +131,13 @@ def _id_number(text: Numbers) -> int:
 
 
 @kernel
-def _own_posts(tables: Sequence[ContactTable], user: int, popular: Ints, most: int) -> tuple[Ints, Ints, Ints] | None:
-    """The user's contacts, beside each `table << 32 | post`, and the user's tags. None if over `most`."""
+def _contacts_and_tags(
+    tables: Sequence[ContactTable], user: int, popular: Ints, most: int
+) -> tuple[Ints, Ints, Ints] | None:
+    """Returns a user's contacts, the `table << 32
+
+    post` of each, and the user's tags. None if over `most`.
+    """
     places, contact_count, use_count = _places(tables, np.full(1, user))[:, 0], 0, 0
     for number, table in enumerate(tables):
         place = places[number]
@@ -199,38 +204,39 @@ def _pairs(tables: Sequence[ContactTable], others: Ints, picks: Ints, kinds: int
 def score_contacts(
     tables: Sequence[ContactTable], user: int, kinds: int, phrase: Any, tag: int, popular: Ints, most: int
 ) -> tuple[Numbers, Numbers, Ints] | None:
-    """The best first: their scores, their texts as lines with tabs between, and where each text starts.
+    """Scores a user's contacts, the best first. None if the user has more than `most` posts with contacts.
 
-    `popular` ascends, and ends with the largest number. None if the user has more than `most` posts with contacts.
+    Returns their scores, their texts as lines with tabs between, and where each text starts. `popular` ascends, and
+    ends with the largest number.
     """
-    own = _own_posts(tables, user, popular, most)
-    if own is None:
+    of_user = _contacts_and_tags(tables, user, popular, most)
+    if of_user is None:
         return None
-    others, picks, own_tags = own
+    others, picks, user_tags = of_user
     pairs = _pairs(tables, others, picks, kinds, phrase, tag)
     count = pairs.shape[1]
     if not count:
         return np.empty(0), np.empty(0, np.uint8), np.zeros(1, np.int64)
     places = _places(tables, pairs[0].copy())
-    shared, profiles = _shared_uses(tables, places, own_tags), _best_profiles(tables, places)
-    parts = [(table.text_offsets, table.text_bytes, table.profiles, table.posts) for table in tables]
+    shared, profiles = _shared_uses(tables, places, user_tags), _best_profiles(tables, places)
+    arrays = [(table.text_offsets, table.text_bytes, table.profiles, table.posts) for table in tables]
     found = [(0, 0, 0) for _ in range(0)]
     for other in range(count):
         hashtags = 1 + np.log(max(1, shared[other] - 9)) if pairs[0, other] != user else 1.0
         score = np.log(1 + pairs[1, other]) * hashtags * (1 + np.log(pairs[2, other] + 1))
-        offsets, data, known, _ = parts[profiles[other, 3]]
+        offsets, data, known, _ = arrays[profiles[other, 3]]
         number = _id_number(_text(offsets, data, known[profiles[other, 4], _USER_ID]))
         heapq.heappush(found, (-int(score * 1e5 + 0.5), -number, other))
 
     scores, starts = np.empty(count), np.zeros(FIELDS * count + 1, np.int64)
-    texts = [parts[0][1] for _ in range(0)]
+    texts = [arrays[0][1] for _ in range(0)]
     for place in range(count):
         negated, _, other = heapq.heappop(found)
         scores[place] = -negated / 1e5
-        offsets, data, known, _ = parts[profiles[other, 3]]
+        offsets, data, known, _ = arrays[profiles[other, 3]]
         for field in range(FIELDS - 1):
             texts.append(_text(offsets, data, known[profiles[other, 4], _USER_ID + field]))
-        offsets, data, _, posts = parts[pairs[3, other] >> 32]
+        offsets, data, _, posts = arrays[pairs[3, other] >> 32]
         texts.append(_text(offsets, data, posts[pairs[3, other] & 0xFFFFFFFF, _TEXT]))
     for place, text in enumerate(texts):
         starts[place + 1] = starts[place] + len(text) + 1

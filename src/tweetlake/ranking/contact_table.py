@@ -22,7 +22,10 @@ REPLY, RETWEET = 1, 2
 
 
 class ContactTable(NamedTuple):
-    """Users and tags are hashes. Only the posts that count are here, numbered in the order given."""
+    """The arrays that similar users are scored from.
+
+    Users and tags are hashes. Only the posts that count are here, numbered in the order given.
+    """
 
     # Ascending, each with the start of its contacts, uses and profiles. The last row only ends them.
     users: Numbers
@@ -41,7 +44,7 @@ class ContactTable(NamedTuple):
     text_bytes: Numbers
     # Each post's place among those given.
     places: Numbers
-    # For each post, whether to pass it over. Empty if none is.
+    # For each post, whether to skip it. Empty if none is skipped.
     hidden: Numbers
 
 

@@ -1,4 +1,4 @@
-"""What `/q2` and `/q3` answer from: the parts of one snapshot, and the keeping of them up to date."""
+"""The shards of one snapshot that `/q2` and `/q3` answer from, and how they are kept up to date."""
 
 import time
 from contextlib import suppress
@@ -11,7 +11,7 @@ from tweetlake.query.fetch import schema_of
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
-from tweetlake.ranking.shards import SHARD_POSTS, Cover, write_shard
+from tweetlake.ranking.shards import SHARD_POSTS, SHARD_PREFIX, Cover, write_shard
 from tweetlake.ranking.similar import Contacts
 from tweetlake.ranking.word_lists import word_lists
 from tweetlake.ranking.word_loops import SEPARATOR, topics_in_range
@@ -25,7 +25,7 @@ from tweetlake.store.tiers import due_merges
 
 _SEPARATOR = bytes([SEPARATOR])
 # A worker takes about as long to start as preparing this many posts.
-_SMALL_PART_POSTS = 100_000
+_SMALL_SHARD_POSTS = 100_000
 
 
 class Ranker:
@@ -34,13 +34,16 @@ class Ranker:
         lists = word_lists(snapshot.folder, snapshot.manifest)
         left_out = cover.left_out(select(snapshot, parse("-is:private"), UTC, None))
         self.contacts, self._mask = Contacts.prepared(cover, left_out, lists), lists.mask
-        shown = [part.table(WordTable, mask) for part, mask in left_out.items()]
+        shown = [shard.table(WordTable, mask) for shard, mask in left_out.items()]
         self._listed = kernel_list(shown or [word_table([schema_of(RANGE_COLUMNS).empty_table()], lists.stop)])
 
     def topics(
         self, authors: tuple[int, int], seconds: tuple[int, int], words: int, posts: int, most: int
     ) -> bytes | None:
-        """A line of words and scores, then a line for each post. None if there are over `most` to look at."""
+        """Answers a range of authors and times: a line of words and scores, then a line for each post.
+
+        Returns None if there are over `most` posts to look at.
+        """
         if (found := topics_in_range(self._listed, authors, seconds, words, posts, most)) is None:
             return None
         scores, impacts, packed = found
@@ -58,20 +61,20 @@ class Ranker:
 
 
 def latest_ranker(folder: Folder, directory: Path, current: Ranker | None, awaited: list[Snapshot]) -> Ranker | None:
-    """A ranker for the newest snapshot whose parts are ready.
+    """Returns a ranker for the newest snapshot whose shards are ready.
 
     `awaited` keeps the snapshots that were not, so that a lake which never stops growing is still followed.
     """
     newest = Snapshot.latest(folder, awaited[-1] if awaited else current.snapshot if current else None)
     if not awaited or newest is not awaited[-1]:
         # Older answers will do for a moment, but not with a post that has been withdrawn.
-        awaited[:] = [*(own for own in awaited[-7:] if _withdrawals(own) == _withdrawals(newest)), newest]
+        awaited[:] = [*(older for older in awaited[-7:] if _withdrawals(older) == _withdrawals(newest)), newest]
     for place, snapshot in reversed(list(enumerate(awaited))):
         stop = word_lists(folder, snapshot.manifest).stop
-        cover = Cover(directory, snapshot.manifest, stop, list(current.cover.parts) if current else ())
+        cover = Cover(directory, snapshot.manifest, stop, list(current.cover.shards) if current else ())
         if not cover.missing:
             del awaited[: place + 1]
-            is_same = current and current.snapshot is snapshot and current.cover.parts == cover.parts
+            is_same = current and current.snapshot is snapshot and current.cover.shards == cover.shards
             return current if is_same else Ranker(snapshot, cover)
     return current if current and _withdrawals(current.snapshot) == _withdrawals(newest) else None
 
@@ -81,22 +84,22 @@ def _withdrawals(snapshot: Snapshot) -> object:
 
 
 def prepare_new_segments(folder: Folder, directory: Path) -> None:
-    """Also removes the parts that are out of use."""
+    """Writes shards for the segments that lack one, and removes the shards that are out of use."""
     before = list(directory.glob("*.index"))
     manifest = read_head(folder).manifest
     stop = word_lists(folder, manifest).stop
     cover = Cover(directory, manifest, stop)
     posts = sum(cover.missing.values())
-    # Parts of equal size, in a multiple of the cores, keep every core busy to the end.
-    cores = available_cores() if posts > _SMALL_PART_POSTS else 1
+    # Shards of equal size, in a multiple of the cores, keep every core busy to the end.
+    cores = available_cores() if posts > _SMALL_SHARD_POSTS else 1
     count = cores * -(-posts // (cores * SHARD_POSTS))
     runs: dict[int, dict[str, int]] = {}
     for (name, size), end in zip(cover.missing.items(), np.cumsum(list(cover.missing.values())), strict=True):
         runs.setdefault((end - size // 2 - 1) * count // posts, {})[name] = size
     list(map_in_workers(write_shard, [(directory, folder, run, stop) for run in runs.values()], cores))
-    for path in set(before) - {part.path for part in cover.parts}:
+    for path in set(before) - {shard.path for shard in cover.shards}:
         with suppress(FileNotFoundError):
-            if path.name.startswith("part-") or path.stat().st_mtime < time.time() - GRACE_SECONDS:
+            if path.name.startswith(f"{SHARD_PREFIX}-") or path.stat().st_mtime < time.time() - GRACE_SECONDS:
                 path.unlink()
 
 
@@ -104,12 +107,12 @@ def merge_shards(folder: Folder, directory: Path) -> None:
     manifest = read_head(folder).manifest
     stop = word_lists(folder, manifest).stop
     cover = Cover(directory, manifest, stop)
-    served = {part: {name: part.segments[name] for name in names} for part, names in cover.parts.items()}
-    runs = due_merges(served, lambda part: sum(served[part].values()), SHARD_POSTS)
-    runs += [[part] for part, segments in served.items() if sum(segments.values()) * 2 < part.size]
+    served = {shard: {name: shard.segments[name] for name in names} for shard, names in cover.shards.items()}
+    runs = due_merges(served, lambda shard: sum(served[shard].values()), SHARD_POSTS)
+    runs += [[shard] for shard, segments in served.items() if sum(segments.values()) * 2 < shard.size]
     if runs:
-        segments = {name: size for part in runs[0] for name, size in served[part].items()}
-        if sum(segments.values()) > _SMALL_PART_POSTS:
+        segments = {name: size for shard in runs[0] for name, size in served[shard].items()}
+        if sum(segments.values()) > _SMALL_SHARD_POSTS:
             run_in_worker(write_shard, directory, folder, segments, stop)
         else:
             write_shard(directory, folder, segments, stop)

@@ -1,7 +1,7 @@
-"""The files that `serve` prepares: a word table and a contact table for some segments.
+"""Shards: the files that `serve` prepares, each with a word table and a contact table for some segments.
 
-Questions use them if they are there. A part is not tied to an index group, so no merge of groups makes it stale. When
-one of its segments is replaced, those posts are passed over and a small new part holds their successors.
+Questions use them if they are there. A shard is not tied to an index group, so no merge of groups makes it stale. When
+one of its segments is replaced, those posts are skipped and a small new shard holds their successors.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,8 +25,10 @@ from tweetlake.store.manifest import Manifest
 
 # Raised whenever the tables change.
 _VERSION = 1
-# Making a part takes memory in step with this, and each part adds a little to every request.
+# Making a shard takes memory in step with this, and each shard adds a little to every request.
 SHARD_POSTS = 1_400_000
+# Starts a shard's file name. Existing lakes hold files named so.
+SHARD_PREFIX = "part"
 
 
 class Shard:
@@ -49,43 +51,49 @@ class Shard:
 
 
 class Cover:
-    """Which part serves each segment of a manifest."""
+    """Which shard serves each segment of a manifest."""
 
     def __init__(self, directory: Path, manifest: Manifest, stop: StopWords, opened: Sequence[Shard] = ()) -> None:
-        known = {part.path: part for part in opened if part.path.name.endswith(_suffix(stop))}
-        for path in directory.glob(f"part-*{_suffix(stop)}"):
+        known = {shard.path: shard for shard in opened if shard.path.name.endswith(_suffix(stop))}
+        for path in directory.glob(f"{SHARD_PREFIX}-*{_suffix(stop)}"):
             with suppress(OSError, ValueError):
                 known[path] = known.get(path) or Shard(path)
         self.missing = {name: segment.posts for name, segment in manifest.segments.items()}
 
-        def merit(part: Shard) -> tuple[int, int, bool, Path]:
-            return sum(self.missing.get(name, 0) for name in part.segments), -part.size, part.path.exists(), part.path
+        def merit(shard: Shard) -> tuple[int, int, bool, Path]:
+            return (
+                sum(self.missing.get(name, 0) for name in shard.segments),
+                -shard.size,
+                shard.path.exists(),
+                shard.path,
+            )
 
-        self.parts: dict[Shard, list[str]] = {}
-        for part in sorted(known.values(), key=merit, reverse=True):
-            if served := [name for name in part.segments if self.missing.pop(name, None)]:
-                self.parts[part] = served
-        self._part_of = {name: part for part, served in self.parts.items() for name in served}
+        self.shards: dict[Shard, list[str]] = {}
+        for shard in sorted(known.values(), key=merit, reverse=True):
+            if served := [name for name in shard.segments if self.missing.pop(name, None)]:
+                self.shards[shard] = served
+        self._shard_of = {name: shard for shard, served in self.shards.items() for name in served}
 
     def places(self, file: IndexFile, rows: Ints) -> Iterator[tuple[Shard, Ints, Ints]]:
-        """For each segment: its part, which of the rows lie in it, and their places in the part."""
+        """Yields for each segment its shard, which of the rows lie in it, and their places in the shard."""
         places = file.places(rows)
         order, done = np.argsort(places), 0
         for name, positions in file.by_segment(places[order]).items():
-            part = self._part_of[name]
-            yield part, order[done : (done := done + len(positions))], positions + part.starts[name]
+            shard = self._shard_of[name]
+            yield shard, order[done : (done := done + len(positions))], positions + shard.starts[name]
 
     def left_out(self, selected: Selected) -> dict[Shard, Mask | None]:
-        """For each part, the places of the posts that are not selected. It costs in step with their number."""
+        """For each shard, a mask of the posts that are not selected. The cost grows with their number."""
         places: dict[Shard, list[Ints]] = {
-            part: [np.arange(size) + part.starts[name] for name, size in part.segments.items() if name not in served]
-            for part, served in self.parts.items()
+            shard: [np.arange(size) + shard.starts[name] for name, size in shard.segments.items() if name not in served]
+            for shard, served in self.shards.items()
         }
         for file, rows in zip(selected.snapshot.files, selected.rows, strict=True):
-            for part, _, found in self.places(file, Rows(0, file.rows).without(rows).array()):
-                places[part].append(found)
+            for shard, _, found in self.places(file, Rows(0, file.rows).without(rows).array()):
+                places[shard].append(found)
         return {
-            part: np.bincount(join(found), minlength=part.size) > 0 if found else None for part, found in places.items()
+            shard: np.bincount(join(found), minlength=shard.size) > 0 if found else None
+            for shard, found in places.items()
         }
 
 
@@ -103,7 +111,7 @@ def write_shard(directory: Path, folder: Folder, segments: Mapping[str, int], st
             writer.note(f"{type(table).__name__}.{name}.shape", array.shape)
 
     directory.mkdir(parents=True, exist_ok=True)
-    with completing(directory / f"{new_name('part')}{_suffix(stop)}") as partial:
+    with completing(directory / f"{new_name(SHARD_PREFIX)}{_suffix(stop)}") as partial:
         with partial.open("wb") as file:
             writer = ContainerWriter(file)
             writer.note("segments", dict(segments))

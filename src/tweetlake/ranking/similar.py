@@ -43,7 +43,7 @@ class Contacts:
 
     @classmethod
     def prepared(cls, cover: Cover, left_out: dict[Any, Any], lists: WordLists) -> "Contacts":
-        return cls((part.table(ContactTable, left_out[part]) for part in cover.parts), lists)
+        return cls((shard.table(ContactTable, left_out[shard]) for shard in cover.shards), lists)
 
     def scored(
         self, user_id: str, kind: str, phrase: str, hashtag: str, most: int = INT64_MAX
@@ -74,7 +74,7 @@ def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: s
 
 
 def _posts_that_matter(selected: Selected, user_id: str) -> Selected:
-    """The user's posts and contacts, the contacts' own posts, and the latest retweets of each contact."""
+    """Narrows to the user's posts and contacts, the posts by those contacts, and the latest retweets of each."""
     for role in _ROLES:
         selected.snapshot.indexes.named(role)
     counting = selected.narrowed(

@@ -16,7 +16,7 @@ from tweetlake.ranking.word_lists import StopWords, word_lists
 from tweetlake.runtime.arrays import LOW_HALF, Ints, Numbers, from_parts, gathered, join, largest, to_ints, whole
 from tweetlake.store.segments import row_groups
 
-# For up to so many, a quick first pass rules most words out.
+# For a limit up to this, a quick first pass rules most words out.
 _FEW_WORDS = 10_001
 _SUMS = pa.schema({"word": pa.large_string(), "weight": pa.float64(), "posts": pa.int64()})
 
@@ -38,18 +38,19 @@ def topics(selected: Selected, limit: int | None) -> pa.Table:
     else:
         places: dict[Shard, list[Ints]] = {}
         for file, rows in selected.by_file():
-            for part, _, within in cover.places(file, rows.array()):
-                places.setdefault(part, []).append(within)
-        tables = [part.table(WordTable) for part in places]
+            for shard, _, within in cover.places(file, rows.array()):
+                places.setdefault(shard, []).append(within)
+        tables = [shard.table(WordTable) for shard in places]
         picked = [
-            np.sort(table.rows[join(own)]).astype(np.int64) for table, own in zip(tables, places.values(), strict=True)
+            np.sort(table.rows[join(found_in)]).astype(np.int64)
+            for table, found_in in zip(tables, places.values(), strict=True)
         ]
         if tables and limit and limit <= _FEW_WORDS:
             picks = join([rows | number << 32 for number, rows in enumerate(picked)])
             scores, _, origins = leading_words(kernel_list(tables), picks, limit)
             words = from_parts([partial(words_in, table) for table in tables], origins >> 32, origins & LOW_HALF)
             return _best(words, scores, limit)
-        found = in_threads(lambda own: sums_of(*own), zip(tables, picked, strict=True))
+        found = in_threads(lambda pair: sums_of(*pair), zip(tables, picked, strict=True))
     sums = _added_up(found)
     scores = word_scores(sums["weight"].to_numpy().copy(), to_ints(sums["posts"]).copy(), selected.size)
     return _best(sums["word"], scores, limit)
@@ -67,8 +68,8 @@ def impact_scorer(selected: Selected) -> Callable[[IndexFile, Ints], Numbers]:
     def impacts(file: IndexFile, rows: Ints) -> Numbers:
         result = np.empty(len(rows), np.int64)
         if not cover.missing:
-            for part, which, places in cover.places(file, rows):
-                result[which] = part.array("WordTable.impacts")[part.array("WordTable.rows")[places]]
+            for shard, which, places in cover.places(file, rows):
+                result[which] = shard.array("WordTable.impacts")[shard.array("WordTable.rows")[places]]
             return result
         places = file.places(rows)
         order = np.argsort(places)
@@ -90,9 +91,9 @@ def _prepared(selected: Selected) -> tuple[StopWords, Cover]:
 
 
 def _added_up(tables: Iterator[pa.Table]) -> pa.Table:
-    def merged(parts: list[pa.Table]) -> pa.Table:
-        # Arrow's own grouping is several times slower on this type of text.
-        encoded = whole((joined := pa.concat_tables(parts))["word"]).dictionary_encode()
+    def merged(to_merge: list[pa.Table]) -> pa.Table:
+        # Arrow's `group_by` is several times slower on this type of text.
+        encoded = whole((joined := pa.concat_tables(to_merge))["word"]).dictionary_encode()
         sums = (np.bincount(to_ints(encoded.indices), joined[name].to_numpy()) for name in ("weight", "posts"))
         return pa.table([encoded.dictionary, *sums], _SUMS.names).cast(_SUMS)
 

@@ -15,7 +15,7 @@ from tweetlake.write.transaction import Transaction
 
 
 def read_words(path: Path, kind: str, rot13: bool) -> list[str]:
-    """Lines, commas, semicolons and tabs part the entries. A line that starts with `# ` is a comment."""
+    """Reads a word list, split at lines, commas, semicolons and tabs. A line that starts with `# ` is a comment."""
     text = re.sub(r"(?m)^\s*#[ #].*$", "", read_text(path).replace("\r", "\n"))
     if "\0" in text:
         raise SourceError(f"{path} is not a text file. Save the list as plain text, with a word on each line.")
@@ -28,7 +28,7 @@ def read_words(path: Path, kind: str, rot13: bool) -> list[str]:
 
 
 def set_words(transaction: Transaction, kind: str, words: list[str] | None) -> None:
-    """None goes back to the list that comes with tweetlake."""
+    """Replaces one of the lake's word lists. None goes back to the list that comes with tweetlake."""
     table = WORD_LISTS[kind]
     transaction.manifest.tables.pop(table.name, None)
     if words is not None:

@@ -1,4 +1,4 @@
-"""A lake's stop words, banned words and popular hashtags: its own lists, else those that come with tweetlake."""
+"""A lake's stop words, banned words and popular hashtags: the user's lists, else those that come with tweetlake."""
 
 import codecs
 import tomllib
@@ -25,7 +25,7 @@ _ALWAYS = "en"
 
 
 class StopWords:
-    """A language's stop words apply to its own posts, since `war` and `die` are topics in English."""
+    """Stop words by language. A list applies only to posts in it, since `war` and `die` are topics in English."""
 
     def __init__(self, by_language: dict[str, list[str]]) -> None:
         self.by_language = by_language
@@ -46,21 +46,21 @@ class StopWords:
                 language
             ]
         encoded = langs.fill_null("").dictionary_encode()
-        own = [bits.get(language_of(lang), 0) for lang in encoded.dictionary.to_pylist()]
+        lang_bits = [bits.get(language_of(lang), 0) for lang in encoded.dictionary.to_pylist()]
         if widely:
-            own = [bit if bit == bits[_ALWAYS] else sum(bits.values()) for bit in own]
-        post_bits = (np.array(own, np.uint16) | bits[_ALWAYS])[to_ints(encoded.indices)]
+            lang_bits = [bit if bit == bits[_ALWAYS] else sum(bits.values()) for bit in lang_bits]
+        post_bits = (np.array(lang_bits, np.uint16) | bits[_ALWAYS])[to_ints(encoded.indices)]
         stopped: Mask = (word_bits[codes] & post_bits[posts]) > 0
         return stopped
 
 
 class WordLists:
-    def __init__(self, folder: Folder, own: tuple[tuple[TableFile, ...] | None, ...]) -> None:
-        self._folder, self._own = folder, dict(zip(WORD_LISTS, own, strict=True))
+    def __init__(self, folder: Folder, custom: tuple[tuple[TableFile, ...] | None, ...]) -> None:
+        self._folder, self._custom = folder, dict(zip(WORD_LISTS, custom, strict=True))
 
     def words(self, kind: str) -> list[str]:
-        if (own := self._own[kind]) is not None:
-            words: list[str] = WORD_LISTS[kind].read(self._folder, own)["word"].to_pylist()
+        if (files := self._custom[kind]) is not None:
+            words: list[str] = WORD_LISTS[kind].read(self._folder, files)["word"].to_pylist()
             return words
         if kind == "stop":
             return sorted({word for words in _shipped_stop_words().values() for word in words})
@@ -68,7 +68,7 @@ class WordLists:
 
     @cached_property
     def stop(self) -> StopWords:
-        return StopWords(_shipped_stop_words() if self._own["stop"] is None else {_ALWAYS: self.words("stop")})
+        return StopWords(_shipped_stop_words() if self._custom["stop"] is None else {_ALWAYS: self.words("stop")})
 
     @cached_property
     def mask(self) -> Masker:
@@ -76,8 +76,8 @@ class WordLists:
 
 
 def word_lists(folder: Folder, manifest: Manifest) -> WordLists:
-    own = (manifest.tables.get(table.name) for table in WORD_LISTS.values())
-    return _remembered(folder, tuple(None if listed is None else tuple(listed) for listed in own))
+    custom = (manifest.tables.get(table.name) for table in WORD_LISTS.values())
+    return _remembered(folder, tuple(None if listed is None else tuple(listed) for listed in custom))
 
 
 _remembered = lru_cache(maxsize=8)(WordLists)

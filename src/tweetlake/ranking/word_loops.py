@@ -22,7 +22,7 @@ Weighed = tuple[Numbers, Ints, Ints, Ints]
 def _picks_in_range(
     tables: Sequence[WordTable], authors: tuple[int, int], seconds: tuple[int, int], most: int
 ) -> Ints | None:
-    """Both ranges include their ends. None if that means looking at more than `most` rows."""
+    """The picks of the rows in both ranges, ends included. None if that means looking at over `most` rows."""
     spans = np.empty((len(tables), 3), np.int64)
     for number, table in enumerate(tables):
         first, last = (
@@ -107,7 +107,7 @@ def word_scores(weights: Numbers, posts: Ints, total: int) -> Numbers:
 
 @kernel
 def _nth_largest(values: Numbers, n: int) -> float:
-    """0 if there are fewer."""
+    """The nth largest value, or 0 if there are fewer than `n`."""
     best = [0.0] * n
     for value in values:
         if value > best[0]:
@@ -117,7 +117,7 @@ def _nth_largest(values: Numbers, n: int) -> float:
 
 @kernel
 def _sketch(tables: Sequence[WordTable], picks: Ints) -> Numbers:
-    """For each value of a few bits of a hash: the uses of such words, and no less than the sum of their weights."""
+    """Sums words by sketch, the low bits of their hash: their uses, and an upper bound of their weights."""
     cuts = _cuts(picks, len(tables))
     last = min(4 << int(np.log2(len(picks) + 256)), 1 << 16) - 1
     sums = np.zeros((last + 1, 2))
@@ -218,9 +218,10 @@ def _put(lines: Numbers, size: int, text: Numbers) -> int:
 def topics_in_range(
     tables: Sequence[WordTable], authors: tuple[int, int], seconds: tuple[int, int], words: int, posts: int, most: int
 ) -> tuple[list[float], list[int], Numbers] | None:
-    """The best words' scores, their posts' impacts, and the words and then the posts' lines, each with a `SEPARATOR`.
+    """Finds the best words and posts in a range. None if there are over `most` rows to look at.
 
-    It is one call, since each costs a turn at the interpreter's lock. None if there are over `most` rows to look at.
+    Returns the words' scores, the posts' impacts, and the words and then the posts' lines, each with a `SEPARATOR`. It
+    is one call, since each call has to win the interpreter's lock back.
     """
     picks = _picks_in_range(tables, authors, seconds, most)
     if picks is None:

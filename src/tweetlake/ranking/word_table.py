@@ -31,13 +31,16 @@ RANGE_COLUMNS = ("id", "author_id", "created_at", *IMPACT_COLUMNS)
 
 
 class WordTable(NamedTuple):
-    """A pick names a row of one of several tables, as `table << 32 | row`."""
+    """The arrays that topics are scored from. A "pick" names a row of one of several, as `table << 32
+
+    row`.
+    """
 
     impacts: Numbers
     all_words: Numbers
     # A little more than the weight that one use of a word in the row adds.
     shares: Numbers
-    # Each row's codes, ascending, with repeats. Beside each is its sketch, the low bits of its hash.
+    # Each row's codes, ascending, with repeats. Each has a sketch, the low bits of its word's hash.
     starts: Numbers
     codes: Numbers
     sketches: Numbers
@@ -56,15 +59,18 @@ class WordTable(NamedTuple):
     places: Numbers
     line_offsets: Numbers
     line_bytes: Numbers
-    # For each row, whether to pass it over. Empty if none is.
+    # For each row, whether to skip it. Empty if none is skipped.
     hidden: Numbers
 
 
 def word_table(batches: Iterable[pa.Table], stop: StopWords) -> WordTable:
-    """Batches without all of `RANGE_COLUMNS` give a table that serves no range, with its rows in the order given."""
-    parts, authors, seconds, ids, lines = [], [], [], [], []
+    """Builds a word table from batches of posts.
+
+    Batches without all of `RANGE_COLUMNS` give a table that serves no range, with its rows in the order given.
+    """
+    worded_batches, authors, seconds, ids, lines = [], [], [], [], []
     for posts in batches:
-        parts.append(worded(posts, stop))
+        worded_batches.append(worded(posts, stop))
         if "author_id" in posts.column_names:
             times = to_ints(posts["created_at"], NO_TIME)
             is_english = to_mask(pc.equal(pc.ascii_lower(posts["lang"]), "en"))
@@ -73,25 +79,25 @@ def word_table(batches: Iterable[pa.Table], stop: StopWords) -> WordTable:
             ids.append(id_numbers(whole(posts["id"]), INT64_MAX))
             line = pc.binary_join_element_wise(posts["id"], posts["text"], "\t")
             lines.append(whole(pc.if_else(authors[-1] >= 0, line, "")))
-    encoded = pa.concat_arrays([part.vocabulary for part in parts]).dictionary_encode()
-    code_maps = np.split(encoded.indices.to_numpy(), np.cumsum([len(part.vocabulary) for part in parts]))
-    effective = join([part.effective for part in parts])
+    encoded = pa.concat_arrays([batch.vocabulary for batch in worded_batches]).dictionary_encode()
+    code_maps = np.split(encoded.indices.to_numpy(), np.cumsum([len(batch.vocabulary) for batch in worded_batches]))
+    effective = join([batch.effective for batch in worded_batches])
     all_authors, all_seconds = join(authors), join(seconds)
     places = np.lexsort((all_seconds, all_authors)) if authors else np.arange(len(effective))
     rows = np.empty(len(places), np.int64)
     rows[places] = np.arange(len(places))
     starts = offsets_of(effective[places])
     codes, done = np.empty(starts[-1], np.int32), 0
-    for part, code_map in zip(parts, code_maps, strict=False):
-        owners = np.repeat(np.arange(len(part.effective)), part.effective)
-        ascending = np.sort(owners << 32 | code_map[part.codes]) & LOW_HALF
-        codes[ranges(starts[rows[done : (done := done + len(part.effective))]], part.effective)] = ascending
+    for batch, code_map in zip(worded_batches, code_maps, strict=False):
+        owners = np.repeat(np.arange(len(batch.effective)), batch.effective)
+        ascending = np.sort(owners << 32 | code_map[batch.codes]) & LOW_HALF
+        codes[ranges(starts[rows[done : (done := done + len(batch.effective))]], batch.effective)] = ascending
     ranged = places[: len(all_authors)]
     all_authors, all_seconds = all_authors[ranged], all_seconds[ranged]
     by_time = np.argsort(all_seconds)
     by_time = by_time[all_authors[by_time] >= 0]
-    impacts, hashes = join([part.impacts for part in parts])[places], hashes_of(encoded.dictionary)
-    all_words = join([part.all_words for part in parts])[places].astype(np.int32)
+    impacts, hashes = join([batch.impacts for batch in worded_batches])[places], hashes_of(encoded.dictionary)
+    all_words = join([batch.all_words for batch in worded_batches])[places].astype(np.int32)
     arrays: tuple[Numbers, ...] = (
         impacts,
         all_words,

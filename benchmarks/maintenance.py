@@ -1,4 +1,4 @@
-"""Backups beside `cp -r`, checking, and withdrawing one post."""
+"""Backups against `cp -r`, checking, and withdrawing one post."""
 
 import shutil
 
@@ -9,7 +9,7 @@ from tweetlake import Lake
 
 
 def plain_copy(name: str):
-    """Of the big lake as a load leaves it, without what other parts have prepared."""
+    """Copies the big lake as a load leaves it, without what other benchmarks have prepared."""
     shutil.rmtree(WORK / name, ignore_errors=True)
     shutil.copytree(big_lake(), WORK / name, ignore=shutil.ignore_patterns("ranking", "*.*.v*.index", "backups"))
     Lake(WORK / name).compact()
