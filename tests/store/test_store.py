@@ -291,6 +291,21 @@ def test_a_newer_format_is_refused(lake):
         assert "format version 99" in cli(*arguments, status=1).stderr
 
 
+def test_a_manifest_may_hold_a_lone_surrogate_but_not_lack_its_segments(lake):
+    load(lake, [tweet(1)])
+    lake.backup("backup")
+    (manifest,) = lake.path.glob("manifests/*")
+    content, point = json.loads(manifest.read_text()), Path("backup/points/1.json")
+    content["collections"]["c"]["keyword"] = "a\udcff"
+    manifest.write_text(json.dumps(content))
+    point.write_text(json.dumps({"created_at": "2026-01-01T00:00:00+00:00", "manifest": content}))
+    (restored := Lake("restored")).restore("backup")
+    assert ids(Lake(lake.path)) == ids(restored) == ["1"]
+    del content["segments"]
+    manifest.write_text(json.dumps(content))
+    assert "is damaged" in cli("count", status=1).stderr
+
+
 def test_a_lake_without_its_log_is_not_taken_for_an_empty_one(lake):
     load(lake, [tweet(1)])
     shutil.rmtree(lake.path / "posts/_delta_log")

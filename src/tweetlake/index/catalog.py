@@ -51,7 +51,8 @@ def forget_cached(folder: Folder, head: Head) -> None:
 
 
 def open_group(folder: Folder, group: IndexGroup) -> IndexFile:
-    return open_existing(folder, *group) or _rebuild(folder, group.name, lambda path: _index_group(folder, group, path))
+    existing = open_existing(folder, group.name, group.segments)
+    return existing or _rebuild(folder, group.name, lambda path: _index_group(folder, group, path))
 
 
 def open_notices(folder: Folder, file: TableFile) -> IndexFile:

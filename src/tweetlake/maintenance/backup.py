@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import pyarrow as pa
 
 from tweetlake.errors import LakeError, NetworkError, UsageError
@@ -17,7 +18,7 @@ from tweetlake.model.post import TIME
 from tweetlake.store.files import completing, flush
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
-from tweetlake.store.manifest import Manifest, listed_files
+from tweetlake.store.manifest import Manifest, decode_json, listed_files
 from tweetlake.store.stores import Store, locate
 from tweetlake.store.tables import LEDGER, WITHDRAWALS, SideTable
 from tweetlake.store.write_lock import confirm_lock, write_lock
@@ -39,6 +40,14 @@ class Point(NamedTuple):
     manifest: Manifest
     # The number of the lake's manifest, which grows with each commit. 0 if the point does not state it.
     commit: int
+
+
+class _StoredPoint(msgspec.Struct, kw_only=True):
+    """A point as its file has it."""
+
+    created_at: str
+    commit: int = 0
+    manifest: msgspec.Raw
 
 
 class Backup:
@@ -104,22 +113,17 @@ class Backup:
             confirm_lock(self.store, self.root)
             point = Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest, head.number)
             points.append(point)
-            _write_json(
-                self.store,
-                self.root / f"points/{point.number}.json",
-                {
-                    "created_at": point.created_at.isoformat(),
-                    "commit": point.commit,
-                    "manifest": json.loads(head.manifest.to_json()),
-                },
+            stored = _StoredPoint(
+                created_at=point.created_at.isoformat(),
+                commit=point.commit,
+                manifest=msgspec.Raw(head.manifest.to_json()),
             )
+            self.store.write_bytes(self.root / f"points/{point.number}.json", msgspec.json.encode(stored))
             pruned = self._prune(points, keep or len(points))
         with suppress(OSError, NetworkError):
-            _write_json(
-                lake.store,
-                lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json",
-                self.location,
-            )
+            note = lake.root / f"backups/{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}.json"
+            # Not msgspec, which refuses a path that is not valid Unicode.
+            lake.store.write_bytes(note, json.dumps(self.location).encode())
         return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
 
     def _descends_from(self, point: Point, lake: Folder, head: Head) -> bool:
@@ -160,14 +164,10 @@ class Backup:
 
     def _point(self, path: Path) -> Point:
         try:
-            content = json.loads(self.store.read_bytes(path))
-            return Point(
-                int(path.stem),
-                datetime.fromisoformat(content["created_at"]),
-                Manifest.from_json(json.dumps(content["manifest"]).encode()),
-                content.get("commit", 0),
-            )
-        except (ValueError, KeyError, TypeError) as error:
+            stored = decode_json(self.store.read_bytes(path), _StoredPoint)
+            created_at = datetime.fromisoformat(stored.created_at)
+            return Point(int(path.stem), created_at, Manifest.from_json(stored.manifest), stored.commit)
+        except ValueError as error:
             raise LakeError(f"{path} is damaged ({error}). Move it away to use the other points.") from error
 
 
@@ -229,7 +229,3 @@ def copy_checked(source: Folder, target: Folder, name: Path | str, sha256: str) 
 def _json_files(store: Store, directory: Path) -> list[Path]:
     names = sorted(store.names_in(directory))
     return [directory / name for name in names if name.endswith(".json") and name[0] != "."]
-
-
-def _write_json(store: Store, path: Path, content: Any) -> None:
-    store.write_bytes(path, json.dumps(content).encode())

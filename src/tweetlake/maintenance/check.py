@@ -111,7 +111,8 @@ def _holds(folder: Folder, manifest: Manifest, listed: Segment | TableFile) -> s
         else f"loads {listed.first_load} to {listed.last_load}"
     )
     about = f"{listed.posts:,} posts of {listed.collection}, from {loads}"
-    if file := open_existing(folder, *next(group for group in manifest.groups if listed.name in group.segments)):
+    group = next(group for group in manifest.groups if listed.name in group.segments)
+    if file := open_existing(folder, group.name, group.segments):
         rows = file.rows_by_segment()[listed.name]
         first, last = file["id"].keys.texts_at(np.sort(file["id"].code_of(rows))[[0, -1]]).to_pylist()
         about += f", with ids from {first} to {last}"

@@ -46,7 +46,7 @@ class Snapshot:
         while True:
             head = read_head(folder)
             for group in head.manifest.groups:
-                if group.name not in opened and (file := open_existing(folder, *group)):
+                if group.name not in opened and (file := open_existing(folder, group.name, group.segments)):
                     opened[group.name] = file
             # A file may be missing only because a writer has just merged it. Then there is no need to rebuild it.
             if all(group.name in opened for group in head.manifest.groups) or is_current(folder, head):

@@ -69,9 +69,9 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
 
     if manifest.enriched and not head.manifest.enriched:
         head = _add_enriched_columns(folder, head)
-    number = max(head.number + 1, time.time_ns() // 1000)
+    number, content = max(head.number + 1, time.time_ns() // 1000), manifest.to_json()
     with folder.manifest(number).open("xb") as file:
-        file.write(manifest.to_json())
+        file.write(content)
     for path in (*after - before, folder.manifest(number), *{path.parent for path in after - before}, folder.manifests):
         folder.store.publish(path)
     confirm_lock(folder.store, folder.root)

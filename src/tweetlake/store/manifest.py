@@ -1,17 +1,19 @@
 """The manifest: everything that one commit makes visible."""
 
 import json
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
+
+import msgspec
 
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.store.folder import Folder
 
+T = TypeVar("T")
 FORMAT_VERSION = 2
 
 
-class Segment(NamedTuple):
+class Segment(msgspec.Struct, frozen=True):
     name: str
     collection: str
     posts: int
@@ -22,61 +24,55 @@ class Segment(NamedTuple):
     first_sequence: int
 
 
-class IndexGroup(NamedTuple):
+class IndexGroup(msgspec.Struct, frozen=True):
     """The segments that one index file covers."""
 
     name: str
     segments: tuple[str, ...]
 
 
-class TableFile(NamedTuple):
+class TableFile(msgspec.Struct, frozen=True, order=True):
     name: str
     rows: int
     size: int
     sha256: str
 
 
-@dataclass
-class Manifest:
+class Manifest(msgspec.Struct):
     # Numbers are never used twice, not even after `undo`.
     last_load: int = 0
     next_sequence: int = 0
-    collections: dict[str, dict[str, Any]] = field(default_factory=dict)
-    segments: dict[str, Segment] = field(default_factory=dict)
-    groups: list[IndexGroup] = field(default_factory=list)
-    tables: dict[str, list[TableFile]] = field(default_factory=dict)
+    collections: dict[str, dict[str, Any]] = {}
+    segments: dict[str, Segment] = {}
+    groups: list[IndexGroup] = []
+    tables: dict[str, list[TableFile]] = {}
     # Files that a commit has dropped but a running reader may still need, with the Unix time of that commit.
-    retired: dict[str, int] = field(default_factory=dict)
+    retired: dict[str, int] = {}
     # The definitions of the user's own indexes, by name.
-    indexes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    indexes: dict[str, dict[str, Any]] = {}
     # The steps and commands that have added columns to posts.
-    enriched: list[str] = field(default_factory=list)
+    enriched: list[str] = []
     # The files in `pages/`. Their `rows` are records.
-    warcs: list[TableFile] = field(default_factory=list)
+    warcs: list[TableFile] = []
     # Tells the backups of different lakes apart.
     identity: str = ""
 
     def to_json(self) -> bytes:
-        content = vars(self) | {
-            "segments": [segment._asdict() for segment in self.segments.values()],
-            "groups": [group._asdict() for group in self.groups],
-            "warcs": [file._asdict() for file in self.warcs],
-            "tables": {name: [file._asdict() for file in files] for name, files in self.tables.items()},
-        }
-        return json.dumps({"format": FORMAT_VERSION, **content}).encode()
+        content = msgspec.structs.asdict(self) | {"segments": list(self.segments.values())}
+        return msgspec.json.encode({"format": FORMAT_VERSION, **content})
 
     @classmethod
-    def from_json(cls, data: bytes) -> "Manifest":
-        content = json.loads(data)
-        if (version := content.pop("format")) > FORMAT_VERSION:
+    def from_json(cls, data: bytes | msgspec.Raw) -> "Manifest":
+        """Reads a manifest of this format or an older one. Raises ValueError if it is damaged."""
+        # The version is read alone first, since a newer format may have any other fields.
+        if (version := decode_json(data, _Versioned).format) > FORMAT_VERSION:
             raise LakeError(
                 f"This lake has format version {version}, and this tweetlake reads up to version {FORMAT_VERSION}. "
                 "Upgrade tweetlake to open it."
             )
-        content["segments"] = {segment["name"]: Segment(**segment) for segment in content["segments"]}
-        content["groups"] = [IndexGroup(group["name"], tuple(group["segments"])) for group in content["groups"]]
-        content["tables"] = {name: [TableFile(**file) for file in files] for name, files in content["tables"].items()}
-        content["warcs"] = [TableFile(**file) for file in content.get("warcs", ())]
+        stored = decode_json(data, _StoredManifest)
+        content = {name: getattr(stored, name) for name in cls.__struct_fields__}
+        content["segments"] = {segment.name: segment for segment in stored.segments}
         return cls(**content)
 
     def copy(self) -> "Manifest":
@@ -96,6 +92,34 @@ class Manifest:
 
     def posts_in(self, group: IndexGroup) -> int:
         return sum(self.segments[name].posts for name in group.segments)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _StoredManifest(Manifest, kw_only=True, forbid_unknown_fields=True):
+    """A manifest as its file has it. The lists of files are required, so that a damaged lake never looks empty."""
+
+    format: int
+    segments: list[Segment]  # type: ignore[assignment]
+    groups: list[IndexGroup]
+    tables: dict[str, list[TableFile]]
+
+
+def decode_json(data: bytes | msgspec.Raw, kind: type[T]) -> T:
+    """Decodes a manifest, or a file that holds one. Raises ValueError if it is damaged."""
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except msgspec.DecodeError:
+        from tweetlake.formats.json_values import well_formed
+
+        # An older lake may have a lone surrogate in a collection's details, which msgspec refuses.
+        mended = json.dumps(well_formed(json.loads(bytes(data))))
+    try:
+        return msgspec.json.decode(mended, type=kind)
+    except msgspec.DecodeError as error:
+        raise ValueError(error) from error
 
 
 def listed_files(folder: Folder, manifest: Manifest) -> dict[Path, Segment | TableFile]:

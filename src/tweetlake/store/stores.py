@@ -11,7 +11,6 @@ import shutil
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, ClassVar, cast
 
@@ -25,6 +24,13 @@ _DEFAULT_CACHE_GIB = 20
 
 class Store(ABC):
     is_remote: ClassVar[bool]
+
+    # Caches have stores in their keys, and a worker gets a new copy with each call.
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     @abstractmethod
     def location(self, path: Path | str) -> str:
@@ -87,7 +93,6 @@ class Store(ABC):
         return target
 
 
-@dataclass(frozen=True)
 class LocalStore(Store):
     is_remote = False
 
@@ -128,15 +133,14 @@ class LocalStore(Store):
         pass
 
 
-@dataclass(frozen=True)
 class ObjectStore(Store):
     """The objects under `url`. A path under `root` stands for the object with the same relative name."""
 
-    url: str
-    root: Path
-    # Holds the roots of all object stores, which share one limit on size.
-    cache: Path
     is_remote = True
+
+    def __init__(self, url: str, root: Path, cache: Path) -> None:
+        # `cache` holds the roots of all object stores, which share one limit on size.
+        self.url, self.root, self.cache = url, root, cache
 
     def location(self, path: Path | str) -> str:
         return "/".join([self.url, *Path(path).relative_to(self.root).parts])

@@ -123,7 +123,7 @@ class Transaction:
     def _merge_indexes(self, eager: bool) -> None:
         segments = self.manifest.segments
         groups = [
-            group._replace(segments=kept)
+            IndexGroup(group.name, kept)
             for group in self.manifest.groups
             if (kept := tuple(name for name in group.segments if name in segments))
         ]
@@ -155,7 +155,7 @@ class Transaction:
         for group in members:
             # This process may have mapped a file that has since been deleted.
             covered = tuple(self._files[group.name].segments) if group.name in self._files else group.segments
-            open_group(self.folder, group._replace(segments=covered))
+            open_group(self.folder, IndexGroup(group.name, covered))
         sources = [index_path(self.folder, group.name) for group in members]
         segments = [name for group in members for name in group.segments]
         run = (
