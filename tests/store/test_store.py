@@ -263,6 +263,14 @@ def test_indexes_are_rebuilt(lake, damage, monkeypatch):
     assert not index.exists() if damage == "read-only" else index.read_bytes().startswith(arrays)
 
 
+def test_an_index_without_a_checksum_is_rebuilt_and_is_no_fault(lake):
+    load(lake, [tweet(1, "#a"), tweet(2)])
+    (index,) = lake.path.glob("indexes/*")
+    index.write_bytes(index.read_bytes().replace(b'"crc"', b'"old"'))
+    assert len(Lake(lake.path).check()) == 0
+    assert ids(Lake(lake.path), "#a") == ["1"] and b'"crc"' in index.read_bytes()
+
+
 def test_counts_come_from_the_indexes_alone(lake):
     load(lake, [tweet(1, "#a #b"), tweet(2, "#a")])
     for path in lake.path.glob("posts/*.parquet"):

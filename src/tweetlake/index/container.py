@@ -19,6 +19,10 @@ _MAGIC = b"TLINDEX1"
 _ALIGNMENT = 8
 
 
+class OutdatedError(ValueError):
+    """An index file has an older layout. Like a missing one, it is rebuilt when it is needed."""
+
+
 class Packed:
     """A read-only array of integers."""
 
@@ -125,7 +129,7 @@ def _narrow(values: Numbers, width: int) -> Numbers:
 
 
 class Container:
-    """Raises OSError or ValueError if the file is missing, cut or not an index file."""
+    """Raises OSError or ValueError if the file is missing, cut, outdated or not an index file."""
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -134,7 +138,9 @@ class Container:
             raise ValueError(f"{path} is not a whole index file")
         self._directory_start = -16 - int.from_bytes(self._map[-16:-8], "little")
         self.directory: dict[str, Any] = json.loads(self._map[self._directory_start : -16])
-        self._crc: int | None = self.directory.pop("crc", None)
+        if "crc" not in self.directory:
+            raise OutdatedError(f"{path} has no checksum")
+        self._crc: int = self.directory.pop("crc")
 
     def copy_to(self, file: BinaryIO, **notes: object) -> None:
         """With other notes. A fault in this file shows in the copy's checksum too."""
@@ -145,7 +151,7 @@ class Container:
         self.release_pages()
 
     def is_intact(self) -> bool:
-        """Reads the whole file. One from before there were checksums passes."""
+        """Whether the file matches its checksum. This reads all of it."""
         is_same = self._agrees_with(crc32(self._arrays()))
         self.release_pages()
         return is_same
@@ -154,7 +160,7 @@ class Container:
         return memoryview(self._map)[: self._directory_start]
 
     def _agrees_with(self, crc_of_arrays: int) -> bool:
-        return self._crc in (None, crc32(_encoded(self.directory), crc_of_arrays))
+        return self._crc == crc32(_encoded(self.directory), crc_of_arrays)
 
     def plain(self, name: str) -> Numbers:
         offset, length, kind = self.directory[name]

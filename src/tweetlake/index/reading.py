@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tweetlake.index.container import Container
+from tweetlake.index.container import Container, OutdatedError
 from tweetlake.index.definitions import IndexSet
 from tweetlake.index.keys import Keys
 from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_among, offsets_of, ranges, tally
@@ -137,8 +137,10 @@ class Numbered:
         # The names of the segments covered, and how many posts each holds.
         self.segments: dict[str, int] = self.container.directory["segments"]
         self.rows = sum(self.segments.values())
-        # Two files that have the same one number their rows alike.
-        self.numbering: str | None = self.container.directory.get("numbering")
+        if not self.container.directory.get("numbering"):
+            raise OutdatedError(f"{path} does not name its row order")
+        # A random name for the row order. Index files with equal names use the same row numbers.
+        self.numbering: str = self.container.directory["numbering"]
         self._indexes: dict[str, Index] = {}
 
     def __getitem__(self, name: str) -> Index:

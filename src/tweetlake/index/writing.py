@@ -144,7 +144,7 @@ def _index_file(
 
 @contextmanager
 def _numbered_file(
-    path: Path, segments: Mapping[str, int], places: Numbers, numbering: str | None
+    path: Path, segments: Mapping[str, int], places: Numbers, numbering: str
 ) -> Iterator[ContainerWriter]:
     path.parent.mkdir(exist_ok=True)
     with completing(path) as partial:

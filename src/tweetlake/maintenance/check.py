@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tweetlake.errors import LakeError
 from tweetlake.index.catalog import index_path, open_existing, open_group
-from tweetlake.index.container import Container
+from tweetlake.index.container import Container, OutdatedError
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
 from tweetlake.maintenance.backup import Backup, copy_checked
@@ -176,7 +176,7 @@ def _index_problem(folder: Folder, path: Path, group: IndexGroup | None, lost: s
                 has_same_ids = np.array_equal(file["id"].keys.find(ids)[codes], file["id"].code_of(rows))
                 if not has_same_ids or not np.array_equal(file.times[rows], to_ints(posts["created_at"], NO_TIME)):
                     return f"disagrees with {name}"
-    except FileNotFoundError:
+    except (FileNotFoundError, OutdatedError):
         return None
     except (OSError, ValueError, KeyError, IndexError, TypeError):
         return "is cut short or damaged"
