@@ -33,7 +33,7 @@ class _Model:
 
 
 class Classifier:
-    """A post counts under its first label.
+    """Predicts labels from the labelled posts of a selection, each of which counts under its first label.
 
     Each text counts once, so no retweet is tested on what its original taught.
     """

@@ -63,8 +63,8 @@ def release(selected: Selected, query: Node, zone: tzinfo, target: Path) -> pa.T
     left_out, kept = {}, select(snapshot, Group(AND, (query, Group(OR, (deleted, Not(deleted))))), zone, as_of)
     kept = kept._replace(
         rows=[
-            rows.only(unique(np.concatenate([rows.array(), own.array()])))
-            for rows, own in zip(kept.rows, selected.rows, strict=True)
+            rows.only(unique(np.concatenate([rows.array(), asked.array()])))
+            for rows, asked in zip(kept.rows, selected.rows, strict=True)
         ]
     )
     reasons: dict[str, Matcher] = {

@@ -68,7 +68,7 @@ _NOTHING = Found(
 
 
 def sources_of(found: Found, snapshot: Snapshot) -> dict[str, list[str]]:
-    """The files that the copies came from, and others that may hold them: a duplicate leaves only a count."""
+    """The sources that the copies came from, and others that may hold them, as a duplicate leaves only a count."""
     ledger = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), ["source", "collection", "duplicates"])
     files, copies = set(ledger["source"].to_pylist()), pa.concat_tables([found.erased.select(_ORIGIN), found.carriers])
     # A member of an archive is named after it.
@@ -81,7 +81,10 @@ def sources_of(found: Found, snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def entries_for_posts(selected: Selected, query: Node) -> Entries:
-    """A query of ids alone also names posts that the lake holds only inside others."""
+    """The withdrawal entries for the selected posts: their ids and wordings.
+
+    A query of ids alone also names posts that the lake holds only inside others.
+    """
     terms = query.operands if isinstance(query, Group) and query.joiner == OR else [query]
     named = [
         unquote(item)
@@ -99,7 +102,7 @@ def entries_for_posts(selected: Selected, query: Node) -> Entries:
 
 
 def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
-    """With every handle that it had, in any role in any post."""
+    """The withdrawal entries for an account: its id, and every handle that it had in any role in any post."""
     check_account_id(account)
     everything, handles = Selected.every_row(snapshot), set()
     for seen in (seen for role in ROLES for seen in sightings(everything, role)):
@@ -109,9 +112,10 @@ def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
 
 
 def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = None) -> Found:
-    """Reads every source record, since a copy may lie deep inside a post that no index ties to it.
+    """Finds every copy of what is to be erased.
 
-    `known` keeps what was found in each segment, so that the writer's turn need only look at new ones.
+    It reads every source record, since a copy may lie deep inside a post that no index ties to it. `known` caches what
+    was found in each segment, so that only new segments are searched under the write lock.
     """
     known = {} if known is None else known
     new = [segment for name, segment in snapshot.manifest.segments.items() if name not in known and erasure]
@@ -127,14 +131,14 @@ def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = 
 def _in_segments(folder: Folder, erasure: Erasure, segments: list[Segment]) -> dict[str, Found]:
     columns, found = [*MATCHED_COLUMNS, "collection", "load", "source"], {}
     for segment in segments:
-        parts = [_NOTHING]
+        findings = [_NOTHING]
         for posts in (group.read(columns) for group in row_groups(folder, segment.name)):
             gone = erasure.erases(posts)
             staying = posts.filter(~gone) if gone.any() else posts
             if (changed := erasure.cleaned(staying)[1]).any() or gone.any():
                 erased = posts.select(_NOTHING.erased.column_names).filter(gone)
-                parts.append(Found(erased, staying.select(_ORIGIN).filter(changed), []))
-        found[segment.name] = _joined(parts)._replace(segments=[segment] * (len(parts) > 1))
+                findings.append(Found(erased, staying.select(_ORIGIN).filter(changed), []))
+        found[segment.name] = _joined(findings)._replace(segments=[segment] if len(findings) > 1 else [])
     return found
 
 
@@ -143,7 +147,7 @@ def _erased(erasure: Erasure, segment: Segment, start: int, posts: pa.Table) -> 
 
 
 def withdraw(transaction: Transaction, log: pa.Table, found: Found) -> None:
-    """`log` has the new rows for the table of withdrawals, and `found` says where the lake holds what they name."""
+    """Erases what `log` names, and adds its rows to the table of withdrawals. `found` says where the copies are."""
     folder, manifest, erasure = transaction.folder, transaction.manifest, Erasure.of(log)
     rewrite(transaction, [[segment] for segment in found.segments], partial(_erased, erasure), in_workers=True)
     counts = Counter(zip(found.erased["collection"].to_pylist(), found.erased["load"].to_pylist(), strict=True))
@@ -170,7 +174,7 @@ def withdraw(transaction: Transaction, log: pa.Table, found: Found) -> None:
 
 
 def drop(transaction: Transaction, collection: str, reason: str | None) -> None:
-    """Its posts may be loaded again, and their copies in other collections stay."""
+    """Erases a collection. Its posts may be loaded again, and their copies in other collections stay."""
     manifest = transaction.manifest
     check_choice("collection", collection, manifest.collections)
     transaction.remove([name for name, segment in manifest.segments.items() if segment.collection == collection])
@@ -178,13 +182,13 @@ def drop(transaction: Transaction, collection: str, reason: str | None) -> None:
     def without(rows: pa.Table) -> pa.Table:
         return rows.filter(pc.not_equal(rows["collection"], collection).fill_null(True))
 
-    def disowned(rows: pa.Table) -> pa.Table:
+    def detached(rows: pa.Table) -> pa.Table:
         stays = pc.and_(pc.is_in(rows["kind"], LAKE_WIDE), pc.equal(rows["collection"], collection).fill_null(False))
         for name in ("collection", "source"):
             rows = with_column(rows, name, pc.if_else(stays, None, rows[name]))
         return rows
 
-    NOTICES.edit(transaction.folder, manifest, disowned)
+    NOTICES.edit(transaction.folder, manifest, detached)
     for table in SIDE_TABLES:
         table.edit(transaction.folder, manifest, without)
     del manifest.collections[collection]
@@ -203,6 +207,8 @@ def _finish(transaction: Transaction) -> None:
     purge(transaction)
 
 
-def _joined(parts: list[Found]) -> Found:
-    erased, carriers, segments = zip(*parts, strict=True)
-    return Found(pa.concat_tables(erased), pa.concat_tables(carriers), [segment for own in segments for segment in own])
+def _joined(findings: list[Found]) -> Found:
+    erased, carriers, segments = zip(*findings, strict=True)
+    return Found(
+        pa.concat_tables(erased), pa.concat_tables(carriers), [segment for listed in segments for segment in listed]
+    )

@@ -37,16 +37,16 @@ def open_existing(folder: Folder, name: str, segments: tuple[str, ...]) -> Index
 
 
 def forget_cached(folder: Folder, head: Head) -> None:
-    """For a lake in a store: removes this machine's copies of indexes that are out of use, and may hold withdrawn
-    posts.
-    """
+    """Removes cached index files that a remote lake no longer uses, since they may hold withdrawn posts."""
     in_use = {
         *(group.name for group in head.manifest.groups),
-        *(file.name for own in head.manifest.tables.values() for file in own),
+        *(file.name for files in head.manifest.tables.values() for file in files),
     }
-    for path in folder.indexes.glob("[!.]*.index") if not (folder.root / "writing").exists() else ():
-        if path.name.partition(".")[0] not in in_use:
-            path.unlink(missing_ok=True)
+    # A writer on this machine may have index files that no commit names yet.
+    if not (folder.root / "writing").exists():
+        for path in folder.indexes.glob("[!.]*.index"):
+            if path.name.partition(".")[0] not in in_use:
+                path.unlink(missing_ok=True)
     folder.store.trim_cache()
 
 

@@ -62,7 +62,7 @@ class Packed:
 
 
 class ContainerWriter:
-    """Several threads may add arrays at once."""
+    """Writes an index file. Several threads may add arrays at once."""
 
     def __init__(self, file: BinaryIO, directory: dict[str, Any] | None = None) -> None:
         self._file = file
@@ -75,32 +75,32 @@ class ContainerWriter:
     def plain(self, name: str, values: Numbers) -> None:
         self.note(name, [self._append([values]), len(values), values.dtype.str])
 
-    def packed(self, name: str, *parts: Numbers) -> None:
-        """Stores the parts, one after another, as one array. No value is negative."""
-        parts = tuple(part for part in parts if len(part))
+    def packed(self, name: str, *chunks: Numbers) -> None:
+        """Stores the chunks, one after another, as one array. No value is negative."""
+        chunks = tuple(chunk for chunk in chunks if len(chunk))
         low, high = (
-            (min(int(part.min()) for part in parts), max(int(part.max()) for part in parts)) if parts else (0, 0)
+            (min(int(chunk.min()) for chunk in chunks), max(int(chunk.max()) for chunk in chunks)) if chunks else (0, 0)
         )
         slope = 0
-        if len(parts) == 1 and abs(high - low - len(parts[0])) < len(parts[0]) // 2:
-            rests = parts[0] - np.arange(len(parts[0]))
+        if len(chunks) == 1 and abs(high - low - len(chunks[0])) < len(chunks[0]) // 2:
+            rests = chunks[0] - np.arange(len(chunks[0]))
             if _width(int(np.ptp(rests))) < _width(high - low):
-                parts, slope, low, high = (rests,), 1, int(rests.min()), int(rests.max())
+                chunks, slope, low, high = (rests,), 1, int(rests.min()), int(rests.max())
         width = _width(high - low)
         if low >= 0 and _width(high) == width:
             low = 0
-        offset = self._append(_narrow(part - low if low else part, width) for part in parts if width)
-        self.note(name, [offset, sum(map(len, parts)), width, low, slope])
+        offset = self._append(_narrow(chunk - low if low else chunk, width) for chunk in chunks if width)
+        self.note(name, [offset, sum(map(len, chunks)), width, low, slope])
 
     def finish(self) -> None:
         directory = _encoded(self._directory | {"crc": crc32(_encoded(self._directory), self.crc)})
         self._file.write(directory + len(directory).to_bytes(8, "little") + _MAGIC)
 
-    def _append(self, parts: Any) -> int:
+    def _append(self, chunks: Any) -> int:
         with self._lock:
             offset = self._file.tell()
-            for part in parts:
-                self.write(np.ascontiguousarray(part).data)
+            for chunk in chunks:
+                self.write(np.ascontiguousarray(chunk).data)
             self.write(bytes(-self._file.tell() % _ALIGNMENT))
             return offset
 
@@ -129,7 +129,10 @@ def _narrow(values: Numbers, width: int) -> Numbers:
 
 
 class Container:
-    """Raises OSError or ValueError if the file is missing, cut, outdated or not an index file."""
+    """An index file, mapped for reading.
+
+    Raises OSError or ValueError if the file is missing, cut, outdated or not an index file.
+    """
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -143,10 +146,12 @@ class Container:
         self._crc: int = self.directory.pop("crc")
 
     def copy_to(self, file: BinaryIO, **notes: object) -> None:
-        """With other notes. A fault in this file shows in the copy's checksum too."""
+        """Copies this file with some notes replaced. If it is damaged, the copy fails its checksum too."""
         writer = ContainerWriter(file, self.directory | notes)
         writer.write(self._arrays())
-        writer.crc ^= not self._agrees_with(writer.crc)
+        if not self._agrees_with(writer.crc):
+            # Spoils the copy's checksum, or copying would make a damaged file look intact.
+            writer.crc ^= 1
         writer.finish()
         self.release_pages()
 

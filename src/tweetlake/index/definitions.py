@@ -20,12 +20,12 @@ class Definition(NamedTuple):
     function: str | None = None
     # Whether each entry carries the position of the key in its post's list, as a field.
     positions: bool = False
-    # Whether the file also lists each post's keys, so that they can be counted for a selection at its own cost.
+    # Whether the file also lists each post's keys, so that they can be counted in time proportional to a selection.
     by_post: bool = True
 
 
 class IndexSet(NamedTuple):
-    """Indexes that have a file of their own beside each group's, with the same rows."""
+    """Indexes that are stored in a sidecar: a file for each group, with the same rows as the group's index file."""
 
     # Goes into the files' names, so it must change whenever what they hold does.
     name: str
@@ -89,7 +89,7 @@ BUILT_IN = {
         Definition("deleted_in", "number", ("deleted_in",), by_post=False),
     )
 }
-# These serve the lake's own bookkeeping, and are not offered to queries by name.
+# These serve the lake's bookkeeping, and are not offered to queries by name.
 INTERNAL = {"traits", "fullness", "repeated", "replaced_in", "deleted_in"}
 PUBLIC = [name for name in BUILT_IN if name not in INTERNAL]
 
@@ -119,7 +119,7 @@ _OF_ENRICHED = {
     "event": "events",
     **{name: name for name in ("language", "geo_name", "country", "spam_reason", "cluster", "predicted_label")},
 }
-# Counted as they are written, but searched whatever their case.
+# Indexes whose keys are counted as they are written, but searched whatever their case.
 AS_WRITTEN = {"language", "geo_name", "country", "label", "event", "predicted_label", "cluster"}
 ENRICHED_INDEXES = {
     index.name: _of_columns(index.name, index)
@@ -134,7 +134,7 @@ ENRICHED_INDEXES = {
         Definition("enriched", "text", ("enriched",)),
     )
 }
-# A column's own name does for its index too.
+# An index can also be named by its column.
 ALIASES = {column: name for name, column in _OF_ENRICHED.items() if column != name} | {"theme": "cluster"}
 
 

@@ -28,19 +28,19 @@ def encode(values: pa.Array, kind: KeyKind) -> tuple[Keys, Ints]:
     return keys, np.append(codes, -1)[to_ints(values.indices)]
 
 
-def unite(parts: Sequence[Keys]) -> tuple[Keys, list[Ints]]:
-    """The keys of all the parts together, and for each part the new code of each of its keys."""
-    if len(parts) == 1:
-        return parts[0], [np.arange(len(parts[0]))]
-    numbers, number_codes = _sort_numbers(np.concatenate([part.numbers for part in parts]))
-    number_cuts = offsets_of(np.array([len(part.numbers) for part in parts]))[1:-1]
-    if len(number_codes) == sum(map(len, parts)):
+def unite(key_sets: Sequence[Keys]) -> tuple[Keys, list[Ints]]:
+    """The union of the sets of keys, and for each set the new code of each of its keys."""
+    if len(key_sets) == 1:
+        return key_sets[0], [np.arange(len(key_sets[0]))]
+    numbers, number_codes = _sort_numbers(np.concatenate([keys.numbers for keys in key_sets]))
+    number_cuts = offsets_of(np.array([len(keys.numbers) for keys in key_sets]))[1:-1]
+    if len(number_codes) == sum(map(len, key_sets)):
         return Keys.of(numbers), np.split(number_codes, number_cuts)
-    chunks = [part.texts for part in parts]
+    chunks = [keys.texts for keys in key_sets]
     if len({chunk.type for chunk in chunks}) > 1 or sum(chunk.get_total_buffer_size() for chunk in chunks) >= 2**31:
         chunks = [chunk.cast(pa.large_string()) for chunk in chunks]
     texts, text_codes = _sort_texts(pa.chunked_array(chunks))
-    text_cuts = offsets_of(np.array([len(part.texts) for part in parts]))[1:-1]
+    text_cuts = offsets_of(np.array([len(keys.texts) for keys in key_sets]))[1:-1]
     pairs = zip(np.split(number_codes, number_cuts), np.split(text_codes + len(numbers), text_cuts), strict=True)
     return Keys.of(numbers, texts), [np.concatenate(pair) for pair in pairs]
 

@@ -33,7 +33,7 @@ def hosts_of(urls: pa.Array) -> pa.Array:
 
 
 def _pairs(posts: pa.Table) -> pa.Array:
-    """Two lists that run side by side as one, with a tab between."""
+    """Joins two list columns item by item, with a tab between the items."""
     first, second = map(whole, posts.columns)
     joined = pc.binary_join_element_wise(first.flatten(), second.flatten(), "\t", null_handling="replace")
     return pa.LargeListArray.from_arrays(to_arrow(offsets_of(to_ints(second.value_lengths(), 0))), joined)
@@ -69,7 +69,7 @@ def statuses(posts: pa.Table) -> pa.Table:
         pa.array([1 if envelope.is_private else None for envelope in envelopes], pa.int64()),
     )
     return pa.table(
-        [pc.replace_with_mask(pa.nulls(len(posts), own.type), is_status, own) for own in facts], list(STATUS_INDEXES)
+        [pc.replace_with_mask(pa.nulls(len(posts), fact.type), is_status, fact) for fact in facts], list(STATUS_INDEXES)
     )
 
 
@@ -81,7 +81,7 @@ def _withheld(posts: pa.Table) -> pa.Array:
     suspects = records.filter(found).to_pylist()
     paths = ("raw.withheld_in_countries", "raw.user.withheld_in_countries", "raw.withheld.country_codes")
     countries = [values_at(path, suspects, [None] * len(suspects)) for path in paths]
-    found[found.copy()] = [any(own) for own in zip(*countries, strict=True)]
+    found[found.copy()] = [any(codes) for codes in zip(*countries, strict=True)]
     return pa.array(np.ones(len(found), np.int64), mask=~found)
 
 

@@ -34,7 +34,7 @@ class Keys:
 
     @classmethod
     def read(cls, container: Container, name: str) -> "Keys":
-        return cls(*(container.plain(f"{name}.{part}") for part in ("numbers", "text_offsets", "text_bytes")))
+        return cls(*(container.plain(f"{name}.{array}") for array in ("numbers", "text_offsets", "text_bytes")))
 
     def write(self, writer: ContainerWriter, name: str) -> None:
         writer.plain(f"{name}.numbers", self.numbers)
@@ -80,9 +80,11 @@ class Keys:
         if len(self) > len(self.numbers) and len(wanted) > len(wanted.numbers):
             import pyarrow.compute as pc
 
-            needles = wanted.texts.cast(self.texts.type)
-            places = np.minimum(pc.search_sorted(self.texts, needles).to_numpy().view(np.int64), len(self.texts) - 1)
-            same = pc.equal(self.texts.take(to_arrow(places)), needles).to_numpy(zero_copy_only=False)
+            wanted_texts = wanted.texts.cast(self.texts.type)
+            places = np.minimum(
+                pc.search_sorted(self.texts, wanted_texts).to_numpy().view(np.int64), len(self.texts) - 1
+            )
+            same = pc.equal(self.texts.take(to_arrow(places)), wanted_texts).to_numpy(zero_copy_only=False)
             codes[len(wanted.numbers) :] = np.where(same, places + len(self.numbers), -1)
         return codes
 

@@ -57,7 +57,7 @@ class Index:
         return self._entries.take(ranges(starts, self._starts.take(codes + 1) - starts))
 
     def pairs(self, codes: Codes) -> tuple[Ints, Ints]:
-        """Every entry of the keys, and beside each the place of its key in `codes`."""
+        """Two arrays with an item for each entry of the keys: the place of its key in `codes`, and the entry."""
         wanted = np.arange(codes.start, codes.stop) if isinstance(codes, range) else codes
         stored = self._starts.take(wanted + 1) - self._starts.take(wanted)
         places, entries = [np.repeat(np.arange(len(wanted)), stored)], [self.entries(codes)]
@@ -180,14 +180,14 @@ class IndexFile(Numbered):
         self.times: Ints = self.container.plain("times")
         self.attached: set[str] = set()
 
-    def attach(self, index_set: IndexSet, beside: Numbered) -> None:
-        """Offers the indexes of a file with the same rows as if they were this one's."""
-        self._indexes |= {index.name: beside[index.name] for index in index_set.definitions}
+    def attach(self, index_set: IndexSet, sidecar: Numbered) -> None:
+        """Offers the indexes of a sidecar as if they were this file's."""
+        self._indexes |= {index.name: sidecar[index.name] for index in index_set.definitions}
         self.attached.add(index_set.name)
 
     @cached_property
     def first_timed(self) -> int:
-        """The rows before this one have no time."""
+        """The first row that has a time. Rows without one sort first."""
         return int(self.times.searchsorted(NO_TIME, "right"))
 
     def rows_with_ids(self, ids: Keys) -> tuple[Ints, Ints]:

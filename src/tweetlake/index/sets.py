@@ -36,7 +36,7 @@ def _user_keys(index: UserIndex, posts: "pa.Table") -> "pa.Table":
 
 
 def _of_function(name: str, columns: tuple[str, ...], kinds: dict[str, KeyKind]) -> IndexSet:
-    """The function of this name in `key_functions` gives a column of keys for each index."""
+    """An index set whose keys come from the function `name` in `key_functions`, a column for each index."""
     definitions = tuple(Definition(index, kind, (index,)) for index, kind in kinds.items())
     return IndexSet(name, definitions, columns, partial(_built_in_keys, name))
 
@@ -50,7 +50,10 @@ STATUSES = _of_function("statuses", ("platform", "raw"), STATUS_INDEXES)
 
 
 def user_set(index: UserIndex) -> IndexSet:
-    """The key's index comes first. The order and each field are indexes too, so they are searched as keys are."""
+    """The index set of a user index: first the key's index, then one for the order and for each field.
+
+    Being indexes, the order and the fields are searched as keys are.
+    """
     name = f"{index.name}-{zlib.crc32(json.dumps(index).encode()):08x}"
     definitions = [Definition(f"{name} {value}", index.types[value], (value,)) for value in [KEY, *index.entry_values]]
     columns = {value.partition(".")[0] for value in [*index.key, *index.entry_values]}

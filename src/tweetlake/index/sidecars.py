@@ -1,4 +1,4 @@
-"""The files of an index set, which lie beside the groups' own: opening them, and making those that are missing."""
+"""Sidecars, the files that hold an index set for each group: opening them, and building those that are missing."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -100,7 +100,7 @@ def _files_of(folder: Folder, index_set: IndexSet) -> list[Path]:
 def _indexed_before(
     folder: Folder, main: IndexFile, index_set: IndexSet
 ) -> tuple[dict[Numbered, list[str]], dict[str, int]]:
-    """The files that hold some of the segments, as after a merge of groups, and the segments that none holds."""
+    """The sidecars that already cover some of a group's segments, as after a merge, and the segments left over."""
     sources, missing = {}, dict(main.segments)
     for path in _files_of(folder, index_set):
         with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""An index of the user's own, as the manifest keeps it."""
+"""The definition of a user index, as the manifest stores it."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ KEY = "key"
 
 
 class UserIndex(NamedTuple):
-    """A value is named by a column, or by a path such as `raw.user.time_zone`."""
+    """An index that a user defined. Its values are named by columns, or by paths such as `raw.user.time_zone`."""
 
     name: str
     # The values that make the key, or those that the function is given.

@@ -1,4 +1,4 @@
-"""The keys and fields that an index of the user's own takes from a batch of posts."""
+"""The keys and fields that a user index takes from a batch of posts."""
 
 import math
 from collections.abc import Callable
@@ -26,7 +26,7 @@ def derive(index: UserIndex, posts: pa.Table) -> pa.Table:
     found = at_paths([*index.key, *index.entry_values], posts)
 
     def values(name: str, kind: KeyKind, every: bool) -> pa.Array:
-        """A path may lead through lists. A key takes `every` value found, and a field the first."""
+        """The values of a column or path. A path may find several: a key takes `every` one, a field the first."""
         if name not in found:
             return _converted(whole(posts[name]), kind)
         if not every:
@@ -48,7 +48,7 @@ def derive(index: UserIndex, posts: pa.Table) -> pa.Table:
 
 
 def at_paths(names: list[str], posts: pa.Table) -> dict[str, list[list[Any]]]:
-    """For those of the names that are paths, each post's values."""
+    """Each post's values, for each of the names that is a path."""
     paths = [name for name in dict.fromkeys(names) if "." in name]
     if not paths:
         return {}
@@ -89,7 +89,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def as_number(value: Any) -> int | float | None:
-    """Tables and personal archives write numbers as text."""
+    """A value as a finite number, or None. Text is parsed, since tables and personal archives write numbers so."""
     if type(value) is str:
         try:
             value = int(value) if len(value) < 21 and value.lstrip("-").isdecimal() else float(value)
@@ -136,12 +136,12 @@ def _as_lists(values: pa.Array) -> pa.Array:
     return values if is_list(values.type) else _lists(to_mask(values.is_valid()), values.drop_null())
 
 
-def _escaped(part: pa.Array, kind: KeyKind) -> pa.Array:
-    """A part of a compound key, in which the separator cannot be mistaken."""
-    part = _as_lists(part)
-    texts = fold_all(part.flatten()) if kind == "folded" else part.flatten()
+def _escaped(values: pa.Array, kind: KeyKind) -> pa.Array:
+    """One component of a compound key, with the separator escaped."""
+    values = _as_lists(values)
+    texts = fold_all(values.flatten()) if kind == "folded" else values.flatten()
     texts = pc.replace_substring(pc.replace_substring(texts, "\\", "\\\\"), SEPARATOR, f"\\{SEPARATOR}")
-    return _lists(to_ints(part.value_lengths(), 0), texts)
+    return _lists(to_ints(values.value_lengths(), 0), texts)
 
 
 def _combined(left: pa.Array, right: pa.Array) -> pa.Array:

@@ -45,7 +45,7 @@ def build(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions:
 
 
 def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definitions: Iterable[Definition]) -> None:
-    """Joins the indexes of `sources`, keeping only `segments`. They are in the order in which the files hold them."""
+    """Joins the index files in `sources` into one that covers only `segments`, in the order of the sources."""
     files = [IndexFile(source) for source in sources]
     sizes = {name: posts for file in files for name, posts in file.segments.items() if name in segments}
     new_starts = dict(zip(sizes, offsets_of(np.array(list(sizes.values()))).tolist(), strict=False))
@@ -70,7 +70,7 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
 
 
 def build_sidecar(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
-    """Indexes segments in their own order. `merge_sidecars` makes a file that questions can use from such ones."""
+    """Indexes segments with rows in stored order. `merge_sidecars` then renumbers the rows for questions."""
     rows = np.arange(size := len(posts))
     with _numbered_file(path, segments, rows, new_name("rows")) as writer:
         for definition in definitions:
@@ -80,7 +80,7 @@ def build_sidecar(path: Path, segments: Mapping[str, int], posts: pa.Table, defi
 def merge_sidecars(
     path: Path, main: IndexFile, sources: Mapping[Numbered, Iterable[str]], definitions: Iterable[Definition]
 ) -> None:
-    """Joins indexes under the rows of `main`. Each source comes with the segments to take from it."""
+    """Joins sidecars into one with the rows of `main`. Each source comes with the segments to take from it."""
     places = main.places(np.arange(main.rows))
     # The extra item takes the negative places of dropped rows.
     row_at = np.full(main.rows + 1, -1, np.int32)
@@ -96,7 +96,7 @@ def merge_sidecars(
 
 
 def copy_renamed(path: Path, source: Numbered, names: Mapping[str, str]) -> None:
-    """For segments that were written again under new names, with the same indexed values in the same places."""
+    """Copies an index file for segments that have new names, but the same indexed values in the same places."""
     with completing(path) as partial:
         with partial.open("wb") as file:
             segments = {names.get(name, name): posts for name, posts in source.segments.items()}
@@ -105,7 +105,7 @@ def copy_renamed(path: Path, source: Numbered, names: Mapping[str, str]) -> None
 
 
 def build_from_pairs(path: Path, main: IndexFile, definition: Definition, keys: Keys, codes: Ints, rows: Ints) -> None:
-    """An index under the rows of `main`, in which each of `rows` has the key with the code beside it."""
+    """Writes one index with the rows of `main`, in which row `rows[n]` has the key with code `codes[n]`."""
     with _numbered_file(path, main.segments, NO_INTS, main.numbering) as writer:
         _write_index(writer, definition, _Content(keys, True, 0, [(codes, rows)]), main.rows)
 
@@ -117,12 +117,12 @@ def _moved_places(file: Numbered, new_starts: Mapping[str, int]) -> Numbers:
 
 def _kept_posts(files: Sequence[IndexFile], places: Sequence[Numbers]) -> tuple[Ints, Ints, Numbers]:
     """The time, id code and place of each post that stays."""
-    kept = [np.flatnonzero(part >= 0) for part in places]
+    kept = [np.flatnonzero(moved >= 0) for moved in places]
     id_codes = unite([file["id"].keys for file in files])[1]
     return (
         join([file.times[rows] for file, rows in zip(files, kept, strict=True)]),
         join([codes[file["id"].code_of(rows)] for file, rows, codes in zip(files, kept, id_codes, strict=True)]),
-        np.concatenate([part[rows] for part, rows in zip(places, kept, strict=True)]),
+        np.concatenate([moved[rows] for moved, rows in zip(places, kept, strict=True)]),
     )
 
 
@@ -229,7 +229,7 @@ def _sorted_pairs(majors: Ints, minors: Ints, minor_bits: int) -> tuple[Ints, In
 def _write_index(writer: ContainerWriter, definition: Definition, content: _Content, size: int) -> None:
     name, entry_bits = definition.name, size.bit_length() + content.position_bits
     narrow: Callable[[Ints], Numbers] = (lambda values: values.astype(np.uint32)) if entry_bits <= 32 else np.asarray
-    present, counts, stored, entry_parts = [], [], [], []
+    present, counts, stored, entry_chunks = [], [], [], []
     scans_dense_keys = definition.by_post and not content.is_list
     row_codes = np.zeros(size if scans_dense_keys else 0, np.int32)
     row_lengths = np.zeros(size if content.is_list else 0, np.int64)
@@ -252,26 +252,26 @@ def _write_index(writer: ContainerWriter, definition: Definition, content: _Cont
                 entries, lengths = entries[np.repeat(~is_dense, lengths)], np.where(is_dense, 0, lengths)
         key_count += len(starts)
         stored.append(lengths)
-        entry_parts.append(narrow(entries))
+        entry_chunks.append(narrow(entries))
 
     # A key whose posts are all gone must not stay behind in the file.
     (content.keys if key_count == len(content.keys) else content.keys.subset(join(present))).write(writer, name)
     writer.packed(f"{name}.counts", join(counts))
     writer.packed(f"{name}.starts", offsets_of(join(stored)))
-    writer.packed(f"{name}.entries", *entry_parts)
+    writer.packed(f"{name}.entries", *entry_chunks)
     writer.packed(f"{name}.row_starts", offsets_of(row_lengths) if content.is_list else NO_INTS)
-    if content.is_list and definition.by_post and entry_parts:
-        row_codes = _codes_by_row(entry_parts, join(stored))
+    if content.is_list and definition.by_post and entry_chunks:
+        row_codes = _codes_by_row(entry_chunks, join(stored))
     writer.packed(f"{name}.codes", row_codes)
     writer.note(
         name, {"is_list": content.is_list, "by_post": definition.by_post, "position_bits": content.position_bits}
     )
 
 
-def _codes_by_row(row_parts: list[Numbers], lengths: Ints) -> Numbers:
+def _codes_by_row(row_chunks: list[Numbers], lengths: Ints) -> Numbers:
     pairs = np.empty((int(lengths.sum()), 2), "<u4")
     pairs[:, 0] = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
-    np.concatenate(row_parts, out=pairs[:, 1])
+    np.concatenate(row_chunks, out=pairs[:, 1])
     # Read as one little-endian number, a pair sorts by row and then by code.
     pairs.view("<u8").reshape(-1).sort()
     return pairs[:, 0]

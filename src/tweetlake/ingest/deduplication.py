@@ -22,12 +22,12 @@ class Decisions(NamedTuple):
     outcomes: Ints
     # Whether another collection holds the id.
     repeated: Mask
-    # The duplicates that are fuller in some way than the copy that stays, as a whole row is beside a cut API object.
+    # The duplicates that are fuller in some way than the copy that stays, such as a whole row against a cut API object.
     says_more: Mask
 
 
 class Deduplicator:
-    """Settles the posts of one commit, against the lake and against each other."""
+    """Deduplicates the posts of one commit, against the lake and against each other."""
 
     def __init__(self, files: Sequence[IndexFile]) -> None:
         self._files, self._collection, self._load = files, "", 0
@@ -36,8 +36,11 @@ class Deduplicator:
         self._elsewhere: set[str] = set()
         self._marks: list[tuple[str, str, int, str, int]] = []
 
-    def turn_to(self, collection: str, load: int) -> None:
-        """Each collection has one turn."""
+    def start_collection(self, collection: str, load: int) -> None:
+        """Moves on to a collection's posts, unless they are the current ones.
+
+        A commit must not return to an earlier collection, since the fullness of its posts is forgotten here.
+        """
         if collection != self._collection:
             self._elsewhere.update(self._fullness)
             self._collection, self._load, self._fullness = collection, load, {}
@@ -79,9 +82,9 @@ class Deduplicator:
             found, rows = file.rows_with_ids(keys)
             if len(found):
                 index = file["collection"]
-                own = index.have(rows, index.keys.exactly(self._collection))
-                np.maximum.at(held, found[own], file.numbers("fullness", rows[own]))
-                elsewhere[found[~own]] = True
+                is_here = index.have(rows, index.keys.exactly(self._collection))
+                np.maximum.at(held, found[is_here], file.numbers("fullness", rows[is_here]))
+                elsewhere[found[~is_here]] = True
         return held[codes], elsewhere[codes]
 
 

@@ -26,7 +26,10 @@ def live_source(service: str, server: str | None, tag: str | None, stop: threadi
 
 
 def status_aliases(posts: list[dict[str, object]], source: str) -> dict[str, str]:
-    """A deletion names a status by its server's own number, which only the source record has."""
+    """Maps the server's number of each stored status to its id.
+
+    A deletion names a status by that number, which only the source record has.
+    """
     aliases = {}
     for post in reversed(posts):
         if post["source"] == source and isinstance(post["raw"], bytes):

@@ -1,4 +1,4 @@
-"""The account of one source during a load, and the bookmark that lets a later load skip what is done."""
+"""The tally of one source during a load, and the bookmark that lets a later load skip what is done."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -41,7 +41,7 @@ class Progress(msgspec.Struct, frozen=True):
 
 
 class Bookmark(msgspec.Struct, frozen=True):
-    """Holds for any file that starts with the bytes of `fingerprint`."""
+    """How far a source has been read. It holds for any file that starts with the bytes of `fingerprint`."""
 
     fingerprint: Fingerprint
     resume: Progress
@@ -59,7 +59,7 @@ Bookmarks = dict[tuple[str, str], str]
 
 
 def latest_bookmarks(snapshot: Snapshot, collections: Collection[str] | None = None) -> Bookmarks:
-    """The one that was written last comes last."""
+    """The latest bookmark of each collection's sources, in the order in which they were written."""
     columns = ["collection", "source", "bookmark"]
     entries = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), [*columns, "entry"])
     if collections is not None:
@@ -78,7 +78,7 @@ def saved_cursor(saved: str | None) -> str | None:
 
 
 def agreed(details: list[dict[str, Any]]) -> dict[str, Any]:
-    """What every source says about its collection. One file of a heap must not name the whole."""
+    """The details of a collection on which all its sources agree, so that one file cannot name the whole."""
     return {
         name: value
         for name, value in (details[0] if details else {}).items()
@@ -87,8 +87,9 @@ def agreed(details: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 class SourceTally:
-    def __init__(self, collection: str, part: int, source: Source | LiveSource, options: ReadOptions) -> None:
-        self.collection, self.part, self.source, self.options = collection, part, source, options
+    def __init__(self, collection: str, number: int, source: Source | LiveSource, options: ReadOptions) -> None:
+        # `number` is the source's number within its load.
+        self.collection, self.number, self.source, self.options = collection, number, source, options
         # None for what is not a file on disk.
         self.size = source.size if isinstance(source, Source) else None
         self.notes: dict[str, str] = {}
@@ -170,7 +171,7 @@ class SourceTally:
 
     @property
     def is_refused(self) -> bool:
-        """Whether the source is of some other kind."""
+        """Whether the source was read to its end and held only records of unknown formats."""
         found_nothing = not (self.progress.posts or self.progress.notices)
         return self.finished and found_nothing and self._foreign == self.progress.rejected
 
@@ -193,11 +194,11 @@ class SourceTally:
         )
         # A later version may know its format, so it must not be skipped.
         saved = None if self.is_refused else msgspec.json.encode(bookmark).decode()
-        origin = self.collection, load, self.part, self.source.name
+        origin = self.collection, load, self.number, self.source.name
         return (*origin, self.format, *fresh, problem, sha256, datetime.now(UTC), entry, saved)
 
     def result_row(self) -> dict[str, Any]:
-        """The whole source. Skipped records count as they would if they had been read again."""
+        """The source's row in the load's result. Skipped records count as if they had been read again."""
         counts = dict(self.counts)
         skipped = {
             "duplicates": self._skipped.posts,

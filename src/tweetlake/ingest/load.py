@@ -1,4 +1,4 @@
-"""A load: blocks go out to the lanes, their ids are settled in order, and the result is committed as it grows."""
+"""A load: workers decode blocks, the driver deduplicates their ids in order, and it commits as it goes."""
 
 import threading
 import time
@@ -35,7 +35,7 @@ from tweetlake.write.transaction import Transaction, open_transaction
 if TYPE_CHECKING:
     from tweetlake.write.erasure import Erasure
 
-# The most work that a kill can cost, and the longest that another writer waits for its turn.
+# The most work that a kill can cost, and the longest that another writer waits for the write lock.
 COMMIT_SECONDS = 30.0
 # Rejects and notices wait in memory for the next commit.
 _MAX_PENDING_BYTES = 64 << 20
@@ -43,23 +43,23 @@ _FOLLOW_SECONDS = 1.5
 _BLOCKS_AHEAD = 4
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
-# The sources of each collection. Each collection gets a load number of its own.
+# The sources of each collection. Each collection gets a separate load number.
 Plan = Mapping[str, Sequence[Source | LiveSource]]
 
 
 class LoadStatus(NamedTuple):
-    """For a progress display."""
+    """How far a load has come, for a progress display."""
 
     bytes_read: int
     # None if a source is a stream.
     bytes_in_all: int | None
     records: int
-    # Whether another writer has the turn.
+    # Whether another writer has the write lock.
     waiting: bool = False
 
 
 class _InFlight(NamedTuple):
-    lane: Worker
+    worker: Worker
     block: Block
     decoded: Future[Decoded]
 
@@ -72,25 +72,28 @@ class Load:
         options: ReadOptions,
         report: Callable[[LoadStatus], None],
         previous: Snapshot | None,
-        part: int | None = None,
+        source_number: int | None = None,
     ) -> None:
-        """`part` numbers the source, where this is only one task of a load."""
+        """Prepares a load. `source_number` is given when this is one Spark task of a larger load."""
         for collection in plan:
             check_collection_name(collection)
         self._folder, self._collection, self._report, self._options = folder, "", report, options
         self._snapshot = Snapshot.latest(folder, previous) if check_folder(folder) else None
         self._tallies = {
-            collection: [SourceTally(collection, own, source, options) for own, source in enumerate(sources, part or 0)]
+            collection: [
+                SourceTally(collection, number, source, options)
+                for number, source in enumerate(sources, source_number or 0)
+            ]
             for collection, sources in plan.items()
         }
         self._all = [tally for tallies in self._tallies.values() for tally in tallies]
-        self._is_part = part is not None
+        self._is_task = source_number is not None
         sizes = [tally.size for tally in self._all]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
-        self._lanes: list[Worker] = []
+        self._workers: list[Worker] = []
         self._in_flight: deque[_InFlight] = deque()
-        self._turn = ExitStack()
+        self._write_lock = ExitStack()
         self._round: LoadRound | None = None
         self._blocks_taken: Counter[str | None] = Counter()
         self._finish: threading.Event | None = None
@@ -105,7 +108,7 @@ class Load:
         self._pending_since: float | None = None
 
     def follow(self, finish: threading.Event, match: str | None, aliases: dict[str, str]) -> pa.Table:
-        """Runs an endless source until `finish` is set. Each commit is a load of its own, so that each can be cited."""
+        """Runs an endless source until `finish` is set. Each commit is a separate load, so that each can be cited."""
         if match:
             # A wrong query must be found before anything is connected to.
             Match(match)
@@ -115,20 +118,20 @@ class Load:
         return self.run(workers=1)
 
     def run(self, workers: int | None, bookmarks: Bookmarks | None = None) -> pa.Table:
-        """`bookmarks` stand in for those of the lake's own ledger."""
+        """Loads the sources, and returns a row for each. `bookmarks`, if given, replace those in the lake's ledger."""
         if workers is not None and workers < 1:
             raise UsageError("A load needs at least one worker.")
         if bookmarks is None:
             bookmarks = latest_bookmarks(self._snapshot, list(self._tallies)) if self._snapshot else {}
         reader = Reader(self._all, bookmarks, workers or available_cores(), self._finish)
-        # Workers stop before the turn ends, so that none of them is still writing when it is cleared up.
-        with self._turn, ExitStack() as running:
+        # Workers stop before the write lock is released, so that none is still writing when files are swept.
+        with self._write_lock, ExitStack() as running:
             running.callback(reader.stop)
-            self._lanes = start_workers(
+            self._workers = start_workers(
                 partial(LoadWorker, self._folder, self._options, self._match), self._processes(workers)
             )
-            for lane in self._lanes:
-                running.callback(lane.close)
+            for worker in self._workers:
+                running.callback(worker.close)
             for block in reader.blocks():
                 self._take(block)
             while self._in_flight:
@@ -145,37 +148,38 @@ class Load:
 
     def _take(self, block: Block) -> None:
         if block.items:
-            # Lanes take blocks in turn, which fills their segments evenly. One small collection of many stays whole.
+            # Workers get blocks in rotation, which fills their segments evenly.
+            # One small collection of many stays whole.
             if len(self._tallies) == 1 or not 0 < self._blocks_taken[block.collection] < _BLOCKS_AHEAD:
-                self._lanes.append(self._lanes.pop(0))
+                self._workers.append(self._workers.pop(0))
             self._blocks_taken[block.collection] += 1
-            lane = self._lanes[-1]
+            worker = self._workers[-1]
             pieces = [event.piece for _, event in block.items if isinstance(event, Read)]
             decoders = [(piece.decode, piece.arguments) for piece in pieces]
-            decoded = lane.call("decode", decoders, buffers=[piece.data for piece in pieces])
+            decoded = worker.call("decode", decoders, buffers=[piece.data for piece in pieces])
             for piece in pieces:
                 piece.data = b""
-            self._in_flight.append(_InFlight(lane, block, decoded))
+            self._in_flight.append(_InFlight(worker, block, decoded))
         while self._in_flight and (
             self._in_flight[0].decoded.done()
-            or len(self._in_flight) > _BLOCKS_AHEAD * len(self._lanes)
+            or len(self._in_flight) > _BLOCKS_AHEAD * len(self._workers)
             or not block.items
         ):
             self._deduplicate_next()
-        # When a stream pauses, what has come so far is made safe, and other writers get a turn.
+        # When a stream pauses, what has come so far is made safe, and other writers can get the lock.
         patience = _FOLLOW_SECONDS if self._finish else COMMIT_SECONDS / 10
         if not block.items and self._has_waited(patience):
             self._commit()
 
     def _deduplicate_next(self) -> None:
-        lane, block, future = self._in_flight.popleft()
+        worker, block, future = self._in_flight.popleft()
         decoded = future.result()
         if block.collection and block.collection != self._collection:
             self._hand_over_collection()
             self._collection, self._number = block.collection, None
         self._pending_since = self._pending_since or time.monotonic()
         findings = iter(decoded.findings)
-        pieces, owners, id_parts = [], [], []
+        pieces, owners, id_chunks = [], [], []
         start = 0
         for tally, event in block.items:
             self._touched[tally] = None
@@ -187,7 +191,7 @@ class Load:
             found = next(findings)
             name, first_line = tally.locate(event)
             ids = decoded.ids.slice(start, found.posts)
-            id_parts.append(tally.twins.number(ids, found.made_up) if found.made_up else ids)
+            id_chunks.append(tally.twins.number(ids, found.made_up) if found.made_up else ids)
             start += found.posts
             pieces.append((name, first_line, found.posts))
             owners.append(tally)
@@ -201,15 +205,15 @@ class Load:
             records = self._status.records + found.posts + len(found.rejects) + len(found.notices)
             self._status = self._status._replace(records=records)
         if start:
-            completed = pa.concat_arrays(id_parts) if any(found.made_up for found in decoded.findings) else None
-            self._place(lane, decoded, completed, pieces, owners)
+            completed = pa.concat_arrays(id_chunks) if any(found.made_up for found in decoded.findings) else None
+            self._place(worker, decoded, completed, pieces, owners)
         self._report(self._status)
-        if self._is_commit_due(lane):
+        if self._is_commit_due(worker):
             self._commit()
 
     def _place(
         self,
-        lane: Worker,
+        worker: Worker,
         decoded: Decoded,
         ids: pa.Array | None,
         pieces: list[tuple[str, int, int]],
@@ -219,7 +223,7 @@ class Load:
         owner_of = np.repeat(np.arange(len(pieces)), [posts for _, _, posts in pieces])
         gone = np.zeros(len(owner_of), bool)
         if self._erasure:
-            gone, lines = lane.call("withdrawn", ids).result()
+            gone, lines = worker.call("withdrawn", ids).result()
             for piece, line in zip(owner_of[gone].tolist(), lines.tolist(), strict=True):
                 owners[piece].counts["rejected"] += 1
                 self._rejects.append((owners[piece], pieces[piece][0], pieces[piece][1] + line, WITHDRAWN, b""))
@@ -233,26 +237,26 @@ class Load:
             for outcome, count in zip(OUTCOMES, by_outcome, strict=False):
                 tally.counts[outcome] += count
         if len(places := np.flatnonzero((decoded.is_edit | decisions.says_more) & ~gone)):
-            for place, (line, record) in zip(places.tolist(), lane.call("records", places).result(), strict=True):
+            for place, (line, record) in zip(places.tolist(), worker.call("records", places).result(), strict=True):
                 (name, first_line, _), kind = pieces[owner_of[place]], EDIT if decoded.is_edit[place] else OTHER_COPY
                 subject = COPY_OF + post_ids[place].as_py()
                 self._notices.append((owners[owner_of[place]], name, first_line + line, kind, subject, record, None))
                 self._pending_bytes += len(record)
         kept, sequence = decisions.outcomes != DUPLICATE, current.transaction.manifest.next_sequence
         placement = Placement(self._collection, number, sequence, kept, decisions.repeated, pieces, ids)
-        current.write(lane, placement, decoded.size)
+        current.write(worker, placement, decoded.size)
 
-    def _is_commit_due(self, lane: Worker) -> bool:
+    def _is_commit_due(self, worker: Worker) -> bool:
         patience = _FOLLOW_SECONDS if self._finish and self._round else COMMIT_SECONDS
         if self._pending_bytes > _MAX_PENDING_BYTES or self._has_waited(patience):
             return True
-        # The lanes fill at the same pace, so all are sealed when the one that had a block last is full.
-        return bool(self._round and self._round.is_full(lane))
+        # The workers fill at the same pace, so all are finished when the one that had a block last is full.
+        return bool(self._round and self._round.is_full(worker))
 
     def _open_round(self) -> tuple[LoadRound, int]:
         if self._round is None:
             waiting = partial(self._report, self._status._replace(waiting=True))
-            transaction = self._turn.enter_context(open_transaction(self._folder, self._snapshot, waiting))
+            transaction = self._write_lock.enter_context(open_transaction(self._folder, self._snapshot, waiting))
             transaction.background = self._background
             self._learn_withdrawals(transaction)
             if self._finish:
@@ -264,17 +268,17 @@ class Load:
         # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
         if self._number != manifest.last_load:
             self._number = manifest.last_load = manifest.last_load + 1
-        self._round.deduplicator.turn_to(self._collection, manifest.last_load)
+        self._round.deduplicator.start_collection(self._collection, manifest.last_load)
         return self._round, manifest.last_load
 
     def _learn_withdrawals(self, transaction: Transaction) -> None:
-        """At each turn, since something may be withdrawn while a load runs."""
+        """Tells the workers what is withdrawn. It runs for each commit, since that may change during a load."""
         if (files := WITHDRAWALS.files(transaction.manifest)) != self._withdrawals:
             from tweetlake.write.erasure import Erasure
 
             self._withdrawals, self._erasure = list(files), Erasure.of_lake(self._folder, transaction.manifest)
-            for lane in self._lanes:
-                lane.call("obey", self._erasure)
+            for worker in self._workers:
+                worker.call("obey", self._erasure)
 
     def _check_not_undone(self, transaction: Transaction, number: int) -> None:
         if number not in LEDGER.read(self._folder, LEDGER.files(transaction.manifest), ["load"])["load"].to_numpy():
@@ -282,25 +286,25 @@ class Load:
 
     def _hand_over_collection(self) -> None:
         """Hands what has been read of the current collection to the round."""
-        tallies, own = list(self._touched), self._tallies.get(self._collection, [])
+        tallies, all_tallies = list(self._touched), self._tallies.get(self._collection, [])
         # A load of nothing but sources of some other kind leaves no trace.
-        if tallies and (self._number is not None or self._is_part or not all(one.is_refused for one in tallies)):
+        if tallies and (self._number is not None or self._is_task or not all(tally.is_refused for tally in tallies)):
             current, number = self._open_round()
             about = current.transaction.manifest.collections.setdefault(self._collection, {})
-            if all(tally.finished for tally in own):
-                about |= agreed([tally.about for tally in own if not tally.is_refused]) | about
+            if all(tally.finished for tally in all_tallies):
+                about |= agreed([tally.about for tally in all_tallies if not tally.is_refused]) | about
             current.add_tallies(tallies, number, self._rejects, self._notices)
         self._touched, self._rejects, self._notices = {}, [], []
 
     def _commit(self, last: bool = False) -> None:
         self._hand_over_collection()
         if current := self._round:
-            current.commit(self._lanes, self._erasure)
+            current.commit(self._workers, self._erasure)
             if (last or self._finish) and merge_small_segments(current.transaction, self._tallies, bool(self._finish)):
                 current.transaction.commit()
             self._snapshot = current.transaction.snapshot
         self._round, self._pending_bytes, self._pending_since = None, 0, None
-        self._turn.close()
+        self._write_lock.close()
 
     def _has_waited(self, seconds: float) -> bool:
         return self._pending_since is not None and time.monotonic() - self._pending_since > seconds

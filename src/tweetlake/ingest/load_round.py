@@ -1,4 +1,4 @@
-"""What the next commit of a load will hold: posts in the lanes, and the accounts of the collections that it reached."""
+"""What the next commit of a load will hold: the posts in the workers, and the tallies of the sources read."""
 
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from tweetlake.write.transaction import Transaction
 if TYPE_CHECKING:
     from tweetlake.write.erasure import Erasure
 
-# A reject or a notice: its source's account, then the columns of its table from `source` on.
+# A reject or a notice: its source's tally, then the columns of its table from `source` on.
 Pending = list[tuple[Any, ...]]
 
 
@@ -35,27 +35,27 @@ class LoadRound:
         self._rejects: list[tuple[Any, ...]] = []
         self._notices: list[tuple[Any, ...]] = []
 
-    def write(self, lane: Worker, placement: Placement, block_bytes: int) -> None:
+    def write(self, worker: Worker, placement: Placement, block_bytes: int) -> None:
         self.transaction.manifest.next_sequence += (count := int(placement.kept.sum()))
-        self._posts[lane] += count
-        self._sizes[lane] += block_bytes * count // len(placement.kept)
-        self._writes.append(lane.call("write", placement))
+        self._posts[worker] += count
+        self._sizes[worker] += block_bytes * count // len(placement.kept)
+        self._writes.append(worker.call("write", placement))
         while self._writes and self._writes[0].done():
             self._writes.popleft().result()
 
-    def is_full(self, lane: Worker) -> bool:
-        return self._posts[lane] >= SEGMENT_POSTS or self._sizes[lane] >= SEGMENT_BYTES
+    def is_full(self, worker: Worker) -> bool:
+        return self._posts[worker] >= SEGMENT_POSTS or self._sizes[worker] >= SEGMENT_BYTES
 
     def add_tallies(self, tallies: Sequence[SourceTally], load: int, rejects: Pending, notices: Pending) -> None:
         for tally in tallies:
             self._ledger.append(tally.ledger_row(load, self.transaction.manifest.next_sequence))
             self.transaction.manifest.next_sequence += 1
         for located, pending in ((self._rejects, rejects), (self._notices, notices)):
-            located += [(tally.collection, load, tally.part, *rest) for tally, *rest in pending]
+            located += [(tally.collection, load, tally.number, *rest) for tally, *rest in pending]
 
-    def commit(self, lanes: Sequence[Worker], erasure: "Erasure | None") -> None:
+    def commit(self, workers: Sequence[Worker], erasure: "Erasure | None") -> None:
         transaction, folder, manifest = self.transaction, self.transaction.folder, self.transaction.manifest
-        finishing = [lane.call("finish", user_sets(manifest)) for lane in lanes]
+        finishing = [worker.call("finish", user_sets(manifest)) for worker in workers]
         for write in self._writes:
             write.result()
         new_files = [transaction.add(*segments) for finish in finishing if (segments := finish.result())]

@@ -1,4 +1,4 @@
-"""A worker's part of a load: decode a block, wait for the decisions on its ids, and write the posts that stay."""
+"""What a worker does in a load: decode a block, wait for the decisions on its ids, and write the posts that stay."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -34,7 +34,7 @@ class Decoded(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """What only the driver knows about a block's posts."""
+    """The driver's decisions on a block's posts: where they go, and which of them stay."""
 
     collection: str
     load: int
@@ -113,8 +113,10 @@ class LoadWorker:
 
     def finish(self, user_indexes: Iterable[IndexSet]) -> list[Segment]:
         segments = self._group.finish()
+        if not segments:
+            return []
         sizes = {segment.name: segment.posts for segment in segments}
-        for index_set in user_indexes if segments else ():
+        for index_set in user_indexes:
             # The commit tries again, and tells the user.
             with suppress(IndexerError):
                 path = index_path(self._folder, f"{segments[0].name}.{index_set.name}")

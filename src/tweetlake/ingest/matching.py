@@ -1,4 +1,4 @@
-"""Keeping only the posts of a batch that a query matches."""
+"""Finding the posts of a batch that a query matches, for `follow --match`."""
 
 from datetime import UTC
 from pathlib import Path
@@ -23,7 +23,7 @@ _DEFINITIONS = [index for name, index in BUILT_IN.items() if name == "traits" or
 
 
 class Match:
-    """Indexes each batch, so that a query means here exactly what it means in a lake."""
+    """Tests batches of posts against a query. It indexes each, so that the query means what it does in a lake."""
 
     def __init__(self, query: str) -> None:
         tree = parse(query)

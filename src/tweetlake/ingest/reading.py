@@ -16,7 +16,7 @@ BLOCK_BYTES = 8 << 20
 _MAX_BLOCK_ITEMS = 4096
 # How far each reading thread may run ahead.
 _PIECES_AHEAD = 24
-# Smaller files share a thread's turn, since handing each over would cost more than reading it.
+# Smaller files are read together, as one run, since handing each over would cost more than reading it.
 _RUN_BYTES = 1 << 19
 _PATIENCE_SECONDS = 0.5
 
@@ -38,7 +38,7 @@ class Reader:
     def __init__(
         self, tallies: Sequence[SourceTally], bookmarks: Bookmarks, threads: int, finish: threading.Event | None
     ) -> None:
-        """With `finish` the sources are endless: blocks are handed on at once, until it is set."""
+        """Starts reading. With `finish` the sources are endless, and blocks are handed on at once until it is set."""
         self._bookmarks, self._finish = bookmarks, finish
         self._overdue = _PATIENCE_SECONDS * (0.6 if finish else 4)
         self._runs = _runs(tallies)

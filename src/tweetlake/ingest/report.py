@@ -18,9 +18,8 @@ RESULT = pa.schema(
 
 
 def warn_about(tallies: Sequence[SourceTally]) -> None:
-    messages = [
-        f"{tally.source.name} {tally.problem}" + "." * (tally.problem[-1] != "?") for tally in tallies if tally.problem
-    ]
+    problems = [f"{tally.source.name} {tally.problem}" for tally in tallies if tally.problem]
+    messages = [problem if problem.endswith("?") else f"{problem}." for problem in problems]
     for tally in tallies:
         messages += [f"{tally.source.name} {what}, {example}." for what, example in tally.notes.items()]
         if tally.doubt_on_duplicates and tally.counts["duplicates"]:

@@ -1,7 +1,7 @@
 """A load on Spark.
 
-An executor loads one source into a scratch lake of its own, with the ordinary `Load`, and hands its files over under
-names that no commit has yet. The driver settles duplicates from the id indexes alone, has the segments with any
+An executor loads one source into a private scratch lake, with the ordinary `Load`, and hands its files over under
+names that no commit has yet. The driver finds duplicates from the id indexes alone, has the segments with any
 rewritten, and commits. The files of a task that ran twice are never named.
 """
 
@@ -47,11 +47,11 @@ _TASKS_FOR_EACH_CORE = 8
 class _Task(NamedTuple):
     folder: Folder
     collection: str
-    part: int
+    source_number: int
     source: Source
     options: ReadOptions
     bookmarks: Bookmarks
-    # What the scratch lake starts from: the load number, `sequence`, the withdrawals and the user's indexes.
+    # What the scratch lake starts from: the load number, `sequence`, the withdrawals and the user indexes.
     start: Manifest
 
 
@@ -63,7 +63,7 @@ class _Staged(NamedTuple):
 
     @property
     def has_news(self) -> bool:
-        """A source that was skipped has no entry, and one of some other kind no bookmark."""
+        """Whether the task read anything new. A skipped source has no ledger row, and a refused one no bookmark."""
         return bool(self.ledger and self.ledger[-1]["bookmark"])
 
 
@@ -91,19 +91,19 @@ def load_on_spark(
             number = number if number == manifest.last_load else manifest.last_load + 1
             bookmarks = latest_bookmarks(transaction.snapshot, [collection])
             tasks: list[tuple[_Task]] = []
-            for part, source in enumerate(files[first : first + step], first):
+            for source_number, source in enumerate(files[first : first + step], first):
                 start = Manifest(number - 1, manifest.next_sequence + len(tasks) * _SEQUENCES, indexes=manifest.indexes)
                 start.tables[WITHDRAWALS.name] = WITHDRAWALS.files(manifest)
-                tasks.append((_Task(folder, collection, part, source, options, bookmarks, start),))
+                tasks.append((_Task(folder, collection, source_number, source, options, bookmarks, start),))
             staged = spark.map(_stage, tasks)
-            if is_kept := any(own.has_news for own in staged) or number == manifest.last_load:
+            if is_kept := any(result.has_news for result in staged) or number == manifest.last_load:
                 manifest.last_load, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
                 _take_in(spark, transaction, collection, number, staged)
                 transaction.commit()
                 if merge_small_segments(transaction, [collection], False, spark):
                     transaction.commit()
-        rows += [own.row | ({"load": None} if own.ledger and not is_kept else {}) for own in staged]
-        for message in (message for own in staged for message in own.warnings):
+        rows += [result.row | ({"load": None} if result.ledger and not is_kept else {}) for result in staged]
+        for message in (message for result in staged for message in result.warnings):
             warnings.warn(message, LoadWarning, stacklevel=4)
         sizes = [source.size or 0 for source in files]
         report(LoadStatus(sum(sizes[: first + step]), sum(sizes), sum(row["records"] for row in rows)))
@@ -118,17 +118,21 @@ def _stage(task: _Task) -> _Staged:
                 task.folder.store.download(path, scratch.tables / path.name)
             transaction.manifest = task.start
             transaction.commit()
-        load = Load(scratch, {task.collection: [task.source]}, task.options, lambda status: None, None, task.part)
+        load = Load(
+            scratch, {task.collection: [task.source]}, task.options, lambda status: None, None, task.source_number
+        )
         (row,) = load.run(workers=1, bookmarks=task.bookmarks).to_pylist()
         manifest = read_head(scratch).manifest
         ledger = LEDGER.read(scratch, LEDGER.files(manifest)).sort_by("entry").to_pylist()
         manifest.tables = {table.name: table.files(manifest) for table in (REJECTS, NOTICES)}
-        # In a store, each machine builds the user's own indexes for itself.
+        # In a store, each machine builds the user indexes for itself.
         indexes = index_files(scratch, manifest.groups, with_sidecars=not task.folder.store.is_remote)
         for path in [*listed_files(scratch, manifest), *indexes]:
             (target := task.folder.root / path.relative_to(scratch.root)).parent.mkdir(parents=True, exist_ok=True)
             task.folder.store.publish(Path(shutil.move(path, target)))
-    return _Staged(manifest, ledger, row, [str(own.message) for own in warned if own.category is LoadWarning])
+    return _Staged(
+        manifest, ledger, row, [str(warning.message) for warning in warned if warning.category is LoadWarning]
+    )
 
 
 def _take_in(spark: Spark, transaction: Transaction, collection: str, number: int, staged: list[_Staged]) -> None:
@@ -137,20 +141,20 @@ def _take_in(spark: Spark, transaction: Transaction, collection: str, number: in
     marks, rewrites = [], []
     others: list[tuple[Any, ...]] = []
     about = manifest.collections.setdefault(collection, {})
-    about |= agreed([own.manifest.collections[collection] for own in staged if own.has_news]) | about
-    for own in (own for own in staged if own.ledger):
+    about |= agreed([result.manifest.collections[collection] for result in staged if result.has_news]) | about
+    for result in (result for result in staged if result.ledger):
         counts = np.zeros(3, np.int64)
-        for group in own.manifest.groups:
-            (deduplicator := Deduplicator([*transaction.snapshot.files, *files])).turn_to(collection, number)
+        for group in result.manifest.groups:
+            (deduplicator := Deduplicator([*transaction.snapshot.files, *files])).start_collection(collection, number)
             files.append(
-                file := transaction.add(*(own.manifest.segments[name] for name in group.segments), group=group.name)
+                file := transaction.add(*(result.manifest.segments[name] for name in group.segments), group=group.name)
             )
             for name, rows in file.rows_by_segment().items():
                 decisions = deduplicator.decide(
                     file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
                 )
                 counts += np.bincount(decisions.outcomes, minlength=3)
-                others += _other_copies(folder, name, decisions.says_more, own.ledger[-1]["part"])
+                others += _other_copies(folder, name, decisions.says_more, result.ledger[-1]["part"])
                 if (decisions.outcomes == DUPLICATE).any() or decisions.repeated.any():
                     rewrites.append(
                         (
@@ -160,31 +164,33 @@ def _take_in(spark: Spark, transaction: Transaction, collection: str, number: in
                     )
             marks.append(deduplicator.marks())
         # The scratch lake knew only of copies within this source.
-        entry = own.ledger[-1] | {name: sum(row[name] for row in own.ledger) for name in OUTCOMES}
-        for row in (entry, own.row):
+        entry = result.ledger[-1] | {name: sum(row[name] for row in result.ledger) for name in OUTCOMES}
+        for row in (entry, result.row):
             row |= {
                 "added": int(counts[0]),
                 "replaced": int(counts[1]),
                 "duplicates": row["duplicates"] + int(counts[2]),
             }
         LEDGER.append(folder, manifest, pa.Table.from_pylist([entry], LEDGER.schema))
-        for name, table_files in own.manifest.tables.items():
+        for name, table_files in result.manifest.tables.items():
             if table_files:
                 manifest.tables.setdefault(name, []).extend(table_files)
-    notices = NOTICES.read(folder, [file for own in staged for file in NOTICES.files(own.manifest)], ["id"])
+    notices = NOTICES.read(folder, [file for result in staged for file in NOTICES.files(result.manifest)], ["id"])
     NOTICES.append(folder, manifest, NOTICES.table_of(others))
     MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(transaction, files, notices)]))
     rewrite_on_spark(spark, transaction, rewrites)
 
 
-def _other_copies(folder: Folder, segment: str, wanted: Mask, part: int) -> Iterator[tuple[Any, ...]]:
-    """As rows of notices."""
-    for group in row_groups(folder, segment, np.flatnonzero(wanted)) if wanted.any() else ():
+def _other_copies(folder: Folder, segment: str, wanted: Mask, source_number: int) -> Iterator[tuple[Any, ...]]:
+    """The wanted posts of a segment, as rows of `other-copy` notices."""
+    if not wanted.any():
+        return
+    for group in row_groups(folder, segment, np.flatnonzero(wanted)):
         for post in group.read(["collection", "load", "source", "line", "id", "raw"]).to_pylist():
             collection, load, source, line, post_id, record = post.values()
-            yield collection, load, part, source, line, OTHER_COPY, COPY_OF + post_id, record, None
+            yield collection, load, source_number, source, line, OTHER_COPY, COPY_OF + post_id, record, None
 
 
 def _deduplicated(kept: Mask, repeated: Mask, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
-    own = slice(start, start + len(posts))
-    return with_column(posts, "repeated", pa.array(repeated[own])).filter(kept[own])
+    rows = slice(start, start + len(posts))
+    return with_column(posts, "repeated", pa.array(repeated[rows])).filter(kept[rows])

@@ -24,7 +24,7 @@ _RESULT = RESULT.append(pa.field("moved", pa.int64()))
 def sync(
     url: str, move_to: str | None, snapshot: Snapshot | None, load: Callable[[str, TableSource], pa.Table]
 ) -> pa.Table:
-    """A row for each table that had something new."""
+    """Loads what is new in each table of posts, and returns a row for each table that had something."""
     address, archive_address = Address.parse(url), Address.parse(move_to) if move_to else None
     bookmarks = latest_bookmarks(snapshot) if snapshot else {}
     known = {source: (collection, bookmark) for (collection, source), bookmark in bookmarks.items()}

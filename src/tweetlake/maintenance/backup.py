@@ -66,13 +66,13 @@ class Backup:
         return sorted(map(self._point, _json_files(self.store, self.root / "points")), key=lambda point: point.number)
 
     def described(self, points: list[Point]) -> pa.Table:
-        """`posts` counts every stored copy."""
+        """A row for each point. `posts` counts every stored copy."""
         rows = [
             (
                 number,
                 at,
                 manifest.last_load,
-                sum(own.posts for own in manifest.segments.values()),
+                sum(segment.posts for segment in manifest.segments.values()),
                 sum(file.size for file in listed_files(self.files, manifest).values()),
             )
             for number, at, manifest, _ in points
@@ -127,7 +127,10 @@ class Backup:
         return self.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
 
     def _descends_from(self, point: Point, lake: Folder, head: Head) -> bool:
-        """Whether the lake has been through all that the point has. A copy of its folder has the same identity."""
+        """Whether the lake has all the changes that the point has.
+
+        The lake's identity cannot tell, since a stale copy of its folder has the same one.
+        """
         then, now = point.manifest, head.manifest
         if head.number < point.commit or now.last_load < then.last_load or now.next_sequence < then.next_sequence:
             return False
@@ -148,14 +151,17 @@ class Backup:
         return withdrawn_then <= withdrawn_now and not reused
 
     def _prune(self, points: list[Point], keep: int) -> int:
-        """Points go before their files, so that none is ever listed without them."""
+        """Removes all but the last `keep` points, and returns how many went.
+
+        Points go before their files, so that none is ever listed without them.
+        """
         for point in points[:-keep]:
             self.store.remove(self.root / f"points/{point.number}.json")
         self.store.publish(self.root / "points")
         needed = {path for point in points[-keep:] for path in listed_files(self.files, point.manifest)}
         directories = [self.files.root / name for name in self.store.names_in(self.files.root)]
         for path in [
-            *(own / name for own in directories for name in self.store.names_in(own)),
+            *(directory / name for directory in directories for name in self.store.names_in(directory)),
             *self.root.glob("points/.partial-*"),
         ]:
             if path not in needed:
@@ -177,7 +183,8 @@ def backups_holding(lake: Folder, first_load: int) -> Iterator[str]:
         backup = Backup.named(json.loads(lake.store.read_bytes(note)))
         try:
             if numbers := [str(point.number) for point in backup.points() if point.manifest.last_load >= first_load]:
-                yield f"{backup.location} (point{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+                noun = "points" if len(numbers) > 1 else "point"
+                yield f"{backup.location} ({noun} {', '.join(numbers)})"
         except (LakeError, NetworkError, OSError):
             yield f"{backup.location} (not at hand)"
 
@@ -189,8 +196,8 @@ def copy_files(source: Folder, target: Folder, manifest: Manifest, verify_old: b
         name, listed = path.relative_to(source.root), files[path]
         copied = target.root / name
         # A file that the source has lost is an error even if the target has it, or a nightly run would never tell.
-        have_both = source.store.size_of(path) == listed.size and target.store.size_of(copied) == listed.size
-        if have_both and (not verify_old or target.store.sha256_of(copied) == listed.sha256):
+        both_have_it = source.store.size_of(path) == listed.size and target.store.size_of(copied) == listed.size
+        if both_have_it and (not verify_old or target.store.sha256_of(copied) == listed.sha256):
             return 0
         copy_checked(source, target, name, listed.sha256)
         return listed.size

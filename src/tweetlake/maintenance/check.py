@@ -1,6 +1,4 @@
-"""Checking a lake: every file's checksum, the log, the ledger against the posts, and the indexes against the
-segments.
-"""
+"""Checking a lake: each file's checksum, the log, the ledger against the posts, and the indexes against segments."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -36,7 +34,7 @@ class Fault(NamedTuple):
 
 
 def check(folder: Folder, repair: bool, backup: Backup | None) -> pa.Table:
-    """A row for each fault. Without `repair` or a backup it writes nothing."""
+    """Checks a lake, and returns a row for each fault. Without `repair` or a backup it writes nothing."""
     if backup:
         backup.points()
     while True:
@@ -74,7 +72,7 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
     paths = sorted(
         path
         for path in folder.indexes.rglob("*.index")
-        if not any(part.startswith(".") for part in path.relative_to(folder.indexes).parts)
+        if not any(name.startswith(".") for name in path.relative_to(folder.indexes).parts)
     )
     for path, problem in zip(
         paths, in_threads(lambda path: _index_problem(folder, path, groups.get(path), lost), paths), strict=True
@@ -83,7 +81,9 @@ def _faults(folder: Folder, head: Head, repair: bool, backup: Backup | None) -> 
             if repair:
                 folder.store.remove(path)
             yield Fault(path.relative_to(folder.root).as_posix(), problem, _DERIVED, repair)
-    for group in manifest.groups if repair else ():
+    if not repair:
+        return
+    for group in manifest.groups:
         if lost.isdisjoint(group.segments):
             open_group(folder, group)
             folder.store.publish(index_path(folder, group.name), keep_cached=True)

@@ -15,7 +15,7 @@ from tweetlake.write.transaction import Transaction
 
 
 def describe(transaction: Transaction, collection: str, details: Mapping[str, Any]) -> None:
-    """An empty text clears a detail, and no later source fills it in again."""
+    """Sets a collection's details. An empty text clears one, and no later source fills it in again."""
     check_choice("collection", collection, transaction.manifest.collections)
     transaction.manifest.collections[collection] |= {
         name: None if value == "" else value for name, value in details.items()
@@ -24,7 +24,7 @@ def describe(transaction: Transaction, collection: str, details: Mapping[str, An
 
 
 def rename(transaction: Transaction, old: str, new: str) -> None:
-    """Rewrites the collection's segments, since other tools read its name from them."""
+    """Renames a collection. This rewrites its segments, since other tools read the name from them."""
     manifest = transaction.manifest
     check_choice("collection", old, manifest.collections)
     check_collection_name(new)

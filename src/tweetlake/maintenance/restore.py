@@ -27,7 +27,7 @@ from tweetlake.write.transaction import open_transaction
 
 
 def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
-    """The lake gets its name only when it is whole."""
+    """Makes a new lake at `target` from a point, by default the latest. The lake appears only once it is whole."""
     if not (points := backup.points()):
         raise LakeError(f"{backup.location} has no finished backup.")
     if not (chosen := [point for point in points if number in (None, point.number)]):
@@ -61,21 +61,24 @@ def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
 
 
 def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> None:
-    """They make one new load, so that the point's own loads select what they did."""
+    """Applies the lake-wide notices of later points to a restored lake.
+
+    They make one new load, so that the restored loads still select what they did.
+    """
     with open_transaction(folder) as transaction:
-        manifest, own_files = transaction.manifest, NOTICES.files(transaction.manifest)
+        manifest, held_files = transaction.manifest, NOTICES.files(transaction.manifest)
         files = dict.fromkeys(
-            file for point in later for file in NOTICES.files(point.manifest) if file not in own_files
+            file for point in later for file in NOTICES.files(point.manifest) if file not in held_files
         )
         # By content, since the loads of a lake that was itself restored have other numbers.
-        known = {key for key, _ in _lake_wide(folder, own_files if files else [])}
+        known = {key for key, _ in _lake_wide(folder, held_files if files else [])}
         if not (notices := {key: notice for key, notice in _lake_wide(backup, files) if key not in known}):
             return
         manifest.last_load += 1
         origin = {"collection": None, "source": None, "load": manifest.last_load, "part": 0}
         in_order = sorted(notices.values(), key=itemgetter("load", "part", "line"))
         rows = pa.Table.from_pylist(
-            [own | origin | {"line": line} for line, own in enumerate(in_order)], NOTICES.schema
+            [notice | origin | {"line": line} for line, notice in enumerate(in_order)], NOTICES.schema
         )
         NOTICES.append(folder, manifest, rows)
         MARKS.append(folder, manifest, notice_marks(transaction, [], rows))

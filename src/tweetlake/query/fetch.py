@@ -31,7 +31,7 @@ def schema_of(columns: Sequence[str]) -> pa.Schema:
 
 
 def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]) -> pa.Table:
-    """The posts in the order given. `file_of` holds each row's place in `files`."""
+    """Reads the posts of these rows, in the order given. `file_of` holds each row's place in `files`."""
     groups: list[RowGroup] = []
     read_order = []
     for number in unique(file_of).tolist():
@@ -51,7 +51,7 @@ def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
     folder, segments = selected.snapshot.folder, selected.snapshot.manifest.segments
 
     def groups_of(file: IndexFile, rows: Rows) -> Iterator[RowGroup]:
-        # A stand-in that sorts first, so that a file's rows are worked out only when their turn comes.
+        # A stand-in that sorts first, so that a file's rows are worked out only when the scan reaches them.
         yield RowGroup(
             min(segments[name].first_sequence for name in file.segments), folder.store, folder.root, -1, None
         )
@@ -59,7 +59,7 @@ def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
         groups = [group for name in positions for group in row_groups(folder, name, positions[name])]
         yield from sorted(groups, key=_first_sequence)
 
-    groups = heapq.merge(*(groups_of(*part) for part in selected.by_file()), key=_first_sequence)
+    groups = heapq.merge(*(groups_of(file, rows) for file, rows in selected.by_file()), key=_first_sequence)
     return _read_ahead((group for group in groups if group.number >= 0), columns)
 
 
@@ -88,5 +88,5 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
+    """The reading threads of a process. Each process has a pool, since threads do not survive a fork."""
     return ThreadPoolExecutor(_THREADS, _THREAD_NAME)

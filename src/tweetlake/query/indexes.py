@@ -13,7 +13,7 @@ _COMMANDS = {"themes": "themes --save", "label": "label FILE", "classify": "clas
 
 
 class Indexes:
-    """Those that every index file holds."""
+    """The built-in indexes, which every index file holds."""
 
     names: list[str] = PUBLIC
 
@@ -23,10 +23,10 @@ class Indexes:
 
 
 class LakeIndexes(Indexes):
-    """Also those in files of their own, which are opened, or built, when they are named."""
+    """All of a lake's indexes. Those in sidecars are opened, or built, when they are first named."""
 
     def __init__(self, folder: Folder, manifest: Manifest, files: Mapping[str, IndexFile]) -> None:
-        self._folder, self._own, self._files = folder, manifest.indexes, files
+        self._folder, self._user_indexes, self._files = folder, manifest.indexes, files
         self._manifest = manifest
         self.names = [*PUBLIC, *ON_DEMAND, *ALIASES, "final_domain", *manifest.indexes]
 
@@ -45,19 +45,21 @@ class LakeIndexes(Indexes):
         if step := self._missing_step(name):
             command = _COMMANDS.get(step, f"enrich --steps {step}")
             raise UsageError(f"No post has a {name} yet. First run: tweetlake {command}")
-        if name in self._own:
+        if name in self._user_indexes:
             from tweetlake.index.sets import user_set
             from tweetlake.index.user_index import UserIndex
 
-            return self.attach(user_set(UserIndex.stored(self._own[name]))).definitions[0]
+            return self.attach(user_set(UserIndex.stored(self._user_indexes[name]))).definitions[0]
         if name in ON_DEMAND:
             return next(index for index in self.attach(ON_DEMAND[name]).definitions if index.name == name)
         return super().named(name)
 
     def ready(self) -> list[str]:
-        """The names that would not be refused for want of an earlier command."""
+        """The names of the indexes that can be used now, without first running a command such as `enrich`."""
         links = ["final_domain"] if self._manifest.tables.get("links") else []
-        return sorted({*PUBLIC, *(name for name in ON_DEMAND if not self._missing_step(name)), *links, *self._own})
+        return sorted(
+            {*PUBLIC, *(name for name in ON_DEMAND if not self._missing_step(name)), *links, *self._user_indexes}
+        )
 
     def _missing_step(self, name: str) -> str | None:
         column = ENRICHED_INDEXES[name].columns[0] if name in ENRICHED_INDEXES else None

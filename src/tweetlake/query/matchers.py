@@ -1,4 +1,4 @@
-"""The parts of a planned query. Each finds its rows in one index file."""
+"""The matchers that a query is planned into. Each finds its rows in one index file."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -93,7 +93,7 @@ def _common(wanted: Ints, index: Index, codes: Codes) -> Ints:
 
 
 class During(NamedTuple):
-    """From `since` up to `until`, in microseconds."""
+    """Matches the posts from `since` up to `until`, in microseconds."""
 
     since: int
     until: int
@@ -114,22 +114,22 @@ class Listed(NamedTuple):
 
 
 class Without(NamedTuple):
-    part: Matcher
+    operand: Matcher
 
     def step(self, file: IndexFile) -> Step:
-        step = self.part.step(file)
+        step = self.operand.step(file)
         if step is _NOTHING:
             return _EVERYTHING
         return Step(file.rows + step.cost, lambda rows: rows.without(step.narrow(rows)))
 
 
 class AllOf(NamedTuple):
-    parts: Sequence[Matcher]
+    operands: Sequence[Matcher]
 
     def step(self, file: IndexFile) -> Step:
         steps = []
-        for part in self.parts:
-            if (step := part.step(file)) is _NOTHING:
+        for operand in self.operands:
+            if (step := operand.step(file)) is _NOTHING:
                 return _NOTHING
             if step is not _EVERYTHING:
                 steps.append(step)
@@ -147,10 +147,10 @@ class AllOf(NamedTuple):
 
 
 class AnyOf(NamedTuple):
-    parts: Sequence[Matcher]
+    operands: Sequence[Matcher]
 
     def step(self, file: IndexFile) -> Step:
-        steps = [step for part in self.parts if (step := part.step(file)) is not _NOTHING]
+        steps = [step for operand in self.operands if (step := operand.step(file)) is not _NOTHING]
         if len(steps) <= 1:
             return steps[0] if steps else _NOTHING
         cost = sum(step.cost or file.rows for step in steps)

@@ -1,4 +1,4 @@
-"""The posts that a notice or their own record restricts: withheld ones, private ones, and scrubbed locations."""
+"""The posts that a notice or their source record restricts: withheld ones, private ones, and scrubbed locations."""
 
 from contextlib import suppress
 from typing import Any
@@ -20,18 +20,18 @@ from tweetlake.store.tables import NOTICES
 
 
 def withheld(snapshot: Snapshot, as_of: int | None) -> Matcher:
-    """By a notice for the post or its author, or by its own record."""
-    parts: list[Matcher] = [
+    """Matches the posts that are withheld: by a notice for the post or its author, or by their source record."""
+    matchers: list[Matcher] = [
         HasKey(snapshot.indexes.attach(WITHHELD).definitions[0].name, lambda keys: range(len(keys)))
     ]
     for kind, inner, index in (("status_withheld", "status", "id"), ("user_withheld", "user", "author_id")):
         ids = [_id_in(dict_at(notice.get(inner)) or notice, "id") for notice in _notices(snapshot, kind, as_of)]
-        parts.append(HasKey(index, among(encode(pa.array(ids, pa.string()), "id")[0])))
-    return AnyOf(parts)
+        matchers.append(HasKey(index, among(encode(pa.array(ids, pa.string()), "id")[0])))
+    return AnyOf(matchers)
 
 
 def private(snapshot: Snapshot) -> Matcher:
-    """Mastodon's direct and followers-only statuses."""
+    """Matches Mastodon's direct and followers-only statuses."""
 
     def rows_in(file: IndexFile) -> Ints:
         if not with_statuses(snapshot, file):
@@ -43,12 +43,12 @@ def private(snapshot: Snapshot) -> Matcher:
 
 
 def with_statuses(snapshot: Snapshot, file: IndexFile) -> bool:
-    """Whether the file has posts from Mastodon. If so, it now offers the indexes of their records."""
+    """Whether the file has posts from Mastodon. If so, this also attaches the indexes of their records."""
     return bool(len(file["platform"].keys.exactly("mastodon")) and snapshot.indexes.attach(STATUSES, file))
 
 
 def location_scrubbed(snapshot: Snapshot) -> Matcher | None:
-    """A notice names an author's posts up to some id."""
+    """Matches the posts whose location is scrubbed. Each notice names an author's posts up to some id."""
     up_to: dict[str, int] = {}
     for notice in _notices(snapshot, "scrub_geo", None):
         author, last = _id_in(notice, "user_id"), _id_in(notice, "up_to_status_id")

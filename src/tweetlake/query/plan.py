@@ -30,7 +30,7 @@ OPERATORS = {*_ALIASES, *_MINIMUMS, "since", "until", "is", "has", "category", "
 
 
 class Planner:
-    # What plans a flag that needs a lake's notices or source records.
+    # For each flag that needs a lake's notices or source records, a function that makes its matcher.
     restrictions: Mapping[str, Callable[[], Matcher]] = {}
 
     def __init__(
@@ -41,7 +41,7 @@ class Planner:
         widen: Callable[[Term, Matcher], Matcher],
         indexes: Indexes,
     ) -> None:
-        """`widen` may change what a term matches, once it is planned."""
+        """Plans queries for these collections and indexes. `widen` may change a term's matcher once it is planned."""
         self._widen, self._indexes = widen, indexes
         self._collections, self._zone, self._deleted = collections, zone, deleted
 
@@ -49,7 +49,7 @@ class Planner:
         if isinstance(node, Not):
             return Without(self.plan(node.operand))
         if not isinstance(node, Term):
-            return (AllOf if node.joiner == AND else AnyOf)([self.plan(part) for part in node.operands])
+            return (AllOf if node.joiner == AND else AnyOf)([self.plan(operand) for operand in node.operands])
         meaning = self._meaning(node)
         try:
             return self._widen(node, meaning(node.value))
@@ -81,7 +81,7 @@ class Planner:
         if name and name in self._indexes.names:
             index, sigils = self._indexes.named(name), _SIGILS.get(name, "")
             if index.name in _NAMES:
-                return lambda value: _by_pattern(index.name, value, lambda part: _whole_words(part, index.kind))
+                return lambda value: _by_pattern(index.name, value, lambda words: _whole_words(words, index.kind))
             if index.name in AS_WRITTEN:
                 return lambda value: _by_pattern(index.name, value, lambda whole: f"^{_escaped(whole)}$")
             return lambda value: HasKey(index.name, values.picker_for(value, index.kind, sigils, self._zone))
@@ -151,7 +151,7 @@ def _word_keys(value: str) -> Matcher:
 
 
 def _escaped(text: str) -> str:
-    """Text that stands for itself in an RE2 pattern."""
+    """Escapes text for an RE2 pattern."""
     return re.sub(r"[^A-Za-z0-9\x80-\U0010ffff]", lambda match: f"\\x{ord(match[0]):02x}", text)
 
 

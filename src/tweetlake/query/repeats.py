@@ -35,7 +35,7 @@ def lesser_copies(posts: Selected, competing: Callable[[IndexFile, Rows], Rows])
 
 
 def copies_of_members(posts: Selected, is_member: Matcher) -> dict[IndexFile, Ints]:
-    """For each file, all copies of those of these posts that have a copy which `is_member`."""
+    """For each file, every copy of the posts that have at least one copy which `is_member` matches."""
     files = posts.snapshot.files
     ids = _ids_of(posts)
     copies = [file.rows_with_ids(ids) for file in files]
@@ -54,7 +54,7 @@ def all_copies(posts: Selected) -> Selected:
 
 
 def _ids_of(posts: Selected) -> Keys:
-    parts = [
+    id_sets = [
         file["id"].keys.subset(tally(file["id"].code_of(rows.array()), file.rows)[0]) for file, rows in posts.by_file()
     ]
-    return unite(parts or [Keys.of()])[0]
+    return unite(id_sets or [Keys.of()])[0]

@@ -24,7 +24,7 @@ class Rows(NamedTuple):
         return self.stop - self.start - len(self.listed) if self.inverted else len(self.listed)
 
     def only(self, rows: Ints) -> "Rows":
-        """The given ascending rows, which all lie in this set."""
+        """The subset that holds just the given rows, which ascend and all lie in this set."""
         return Rows(self.start, self.stop, rows, False)
 
     def array(self) -> Ints:
@@ -53,7 +53,7 @@ class Rows(NamedTuple):
         return inside & (is_among(rows, self.listed) ^ self.inverted)
 
     def intersect(self, rows: Ints) -> "Rows":
-        """`rows` are in ascending order."""
+        """Those of the given ascending rows that lie in this set."""
         rows = rows[rows.searchsorted(self.start) : rows.searchsorted(self.stop)]
         if self.inverted and not len(self.listed):
             return self.only(rows)
@@ -62,7 +62,7 @@ class Rows(NamedTuple):
         return self.only(self.listed[self.only(rows).contains(self.listed)])
 
     def without(self, other: "Rows") -> "Rows":
-        """`other` is a subset of this set."""
+        """This set less `other`, which is a subset of it."""
         if not other.size:
             return self
         if not self.inverted:
@@ -98,9 +98,9 @@ class Rows(NamedTuple):
         return mask
 
 
-def merged(parts: list[Ints]) -> Ints:
+def merged(arrays: list[Ints]) -> Ints:
     """The union of ascending arrays."""
-    parts = [part for part in parts if len(part)]
-    if len(parts) <= 1:
-        return parts[0] if parts else NO_INTS
-    return unique(np.concatenate(parts).astype(np.int32)).astype(np.int64)
+    arrays = [array for array in arrays if len(array)]
+    if len(arrays) <= 1:
+        return arrays[0] if arrays else NO_INTS
+    return unique(np.concatenate(arrays).astype(np.int32)).astype(np.int64)

@@ -27,7 +27,10 @@ def select(
     every_copy: bool = False,
     with_deleted: bool = False,
 ) -> Selected:
-    """`every_copy` keeps a post once for each collection that holds it, and `with_deleted` keeps deleted posts."""
+    """The rows that a query selects.
+
+    `every_copy` keeps a post once for each collection that holds it, and `with_deleted` keeps deleted posts.
+    """
     check_load_number(snapshot, as_of)
     current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
     if as_of is not None:
@@ -85,16 +88,16 @@ def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
     if isinstance(node, Not):
         yield from _asking_for_membership(node.operand, not negated)
     elif isinstance(node, Group):
-        parts = conjuncts(node) if node.joiner == AND else list(node.operands)
+        operands = conjuncts(node) if node.joiner == AND else list(node.operands)
         naming = [
             terms
-            for part in parts
-            if (terms := [term for term in terms_of(part) if term.operator in _COLLECTIONS])
-            and not isinstance(part, Not)
+            for operand in operands
+            if (terms := [term for term in terms_of(operand) if term.operator in _COLLECTIONS])
+            and not isinstance(operand, Not)
         ]
         yield from (term for terms in (naming[1:] if node.joiner == AND else ()) for term in terms)
-        for part in parts:
-            yield from _asking_for_membership(part, negated)
+        for operand in operands:
+            yield from _asking_for_membership(operand, negated)
     elif negated and node.operator in _COLLECTIONS:
         yield node
 
@@ -111,7 +114,7 @@ def _through_is_deleted(node: Node, negated: bool) -> Node | None:
         return node if node.text.lower() == IS_DELETED and not negated else None
     if isinstance(node, Not):
         return _through_is_deleted(node.operand, not negated)
-    ways = tuple(way for part in node.operands if (way := _through_is_deleted(part, negated)))
+    ways = tuple(way for operand in node.operands if (way := _through_is_deleted(operand, negated)))
     if not ways:
         return None
     needs_all = (node.joiner == AND) != negated
@@ -119,11 +122,13 @@ def _through_is_deleted(node: Node, negated: bool) -> Node | None:
 
 
 def _each_post_once(selected: Selected, query: Node, planner: Planner, current: list[Matcher]) -> Selected:
-    """A post stands for its best copy among the collections and loads that the query asks about."""
+    """Keeps only each post's best copy, among the collections and loads that the query asks about."""
     from tweetlake.query.repeats import lesser_copies
 
     snapshot = selected.snapshot
-    about_origin = [part for part in conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(part))]
+    about_origin = [
+        operand for operand in conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(operand))
+    ]
     first = about_origin[0] if about_origin else None
     if isinstance(first, Term) and first.operator == "collection" and first.value in snapshot.manifest.collections:
         return selected

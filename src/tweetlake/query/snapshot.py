@@ -35,7 +35,7 @@ class Snapshot:
         self.files = list(self.opened.values())
         self.indexes = LakeIndexes(folder, self.manifest, self.opened)
         self._marked: dict[tuple[IndexFile, str], Marked] = {}
-        # What `select` has worked out about repeats across collections.
+        # A cache for `select`: the copies that lose to one in another collection, by load and origin terms.
         self.known_repeats: dict[str, list[Ints]] = {}
 
     @classmethod

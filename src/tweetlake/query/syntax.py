@@ -67,7 +67,7 @@ def show(node: Node, outermost: bool = True) -> str:
         return node.text
     if isinstance(node, Not):
         return "-" + show(node.operand, False)
-    text = f" {node.joiner} ".join(show(part, False) for part in node.operands)
+    text = f" {node.joiner} ".join(show(operand, False) for operand in node.operands)
     return text if outermost else f"({text})"
 
 
@@ -93,19 +93,19 @@ class _Parser:
         self._advance()
 
     def alternatives(self, depth: int) -> Node:
-        parts = [self._conjunction(depth)]
+        operands = [self._conjunction(depth)]
         while self.token == OR:
             self._advance()
-            parts.append(self._conjunction(depth))
-        return parts[0] if len(parts) == 1 else Group(OR, tuple(parts))
+            operands.append(self._conjunction(depth))
+        return operands[0] if len(operands) == 1 else Group(OR, tuple(operands))
 
     def _conjunction(self, depth: int) -> Node:
-        parts = [self._unit(depth)]
+        operands = [self._unit(depth)]
         while self.token not in (None, OR, ")"):
             if self.token == AND:
                 self._advance()
-            parts.append(self._unit(depth))
-        return parts[0] if len(parts) == 1 else Group(AND, tuple(parts))
+            operands.append(self._unit(depth))
+        return operands[0] if len(operands) == 1 else Group(AND, tuple(operands))
 
     def _unit(self, depth: int) -> Node:
         match, position = self._match, self.position
@@ -144,7 +144,8 @@ def _term(match: re.Match[str]) -> Term:
     if match["link"]:
         return Term("url", text, text, position)
     if match["phrase"]:
-        return Term(None, unquote(text.removesuffix("*")) + "*" * text.endswith("*"), text, position)
+        wildcard = "*" if text.endswith("*") else ""
+        return Term(None, unquote(text.removesuffix("*")) + wildcard, text, position)
     if text[0] in _SIGILS:
         return Term(_SIGILS[text[0]], text[1:], text, position)
     return Term(None, text, text, position)
@@ -154,8 +155,8 @@ def terms_of(node: Node) -> Iterator[Term]:
     if isinstance(node, Term):
         yield node
     else:
-        for part in [node.operand] if isinstance(node, Not) else node.operands:
-            yield from terms_of(part)
+        for operand in [node.operand] if isinstance(node, Not) else node.operands:
+            yield from terms_of(operand)
 
 
 def sought_terms(node: Node, negated: bool = False) -> Iterator[Term]:
@@ -163,13 +164,13 @@ def sought_terms(node: Node, negated: bool = False) -> Iterator[Term]:
     if isinstance(node, Not):
         yield from sought_terms(node.operand, not negated)
     elif isinstance(node, Group):
-        for part in node.operands:
-            yield from sought_terms(part, negated)
+        for operand in node.operands:
+            yield from sought_terms(operand, negated)
     elif not negated and (node.operator is None or node.text[0] in "#＃$@＠"):
         yield node
 
 
 def conjuncts(node: Node) -> list[Node]:
     if isinstance(node, Group) and node.joiner == AND:
-        return [inner for part in node.operands for inner in conjuncts(part)]
+        return [inner for operand in node.operands for inner in conjuncts(operand)]
     return [node]

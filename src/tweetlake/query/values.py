@@ -54,7 +54,7 @@ def starting_with(prefix: str) -> Picker:
 
 
 def where(test: Callable[[pa.Array], pa.Array]) -> Picker:
-    """Tests every key, as text."""
+    """Picks the keys that pass a test, which gets them all as text."""
     return lambda keys: np.flatnonzero(to_mask(test(keys.as_text())))
 
 
@@ -63,7 +63,9 @@ def any_of(pickers: list[Picker]) -> Picker:
         found = [codes for picker in pickers if len(codes := picker(keys))]
         if len(found) == 1:
             return found[0]
-        return unique(join([np.arange(part.start, part.stop) if isinstance(part, range) else part for part in found]))
+        return unique(
+            join([np.arange(codes.start, codes.stop) if isinstance(codes, range) else codes for codes in found])
+        )
 
     return pickers[0] if len(pickers) == 1 else pick
 

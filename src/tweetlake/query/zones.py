@@ -24,7 +24,8 @@ def zone_named(name: str | None) -> tzinfo:
 
 def time_span(text: str, zone: tzinfo) -> tuple[int, int]:
     """The first and last microsecond of a year, month or day. Both are the same for a time."""
-    text = text.removesuffix("_UTC") + "Z" * text.endswith("_UTC")
+    if text.endswith("_UTC"):
+        text = text.removesuffix("_UTC") + "Z"
     is_date = re.fullmatch(r"\d{4}(-\d\d){0,2}", text)
     try:
         first = datetime.fromisoformat(f"{text}-01-01"[:10] if is_date else text)

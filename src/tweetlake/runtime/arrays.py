@@ -70,8 +70,8 @@ def is_among(values: Ints, ascending: Ints) -> Mask:
     return found
 
 
-def join(parts: list[Ints]) -> Ints:
-    return parts[0] if len(parts) == 1 else np.concatenate([NO_INTS, *parts])
+def join(arrays: list[Ints]) -> Ints:
+    return arrays[0] if len(arrays) == 1 else np.concatenate([NO_INTS, *arrays])
 
 
 def largest(merits: Numbers, limit: int) -> Ints:
@@ -131,7 +131,10 @@ def text_buffers(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, Numbers]:
 
 
 def from_parts(parts: Sequence[Callable[[Ints], pa.Array]], part_of: Ints, within: Ints) -> pa.Array:
-    """For each item, the text that its part gives for its number within that part. Null where the part is -1."""
+    """Gathers texts from several lookups: item `n` is what `parts[part_of[n]]` gives for `within[n]`.
+
+    It is null where `part_of` is -1.
+    """
     texts, places, done = [pa.nulls(1, pa.large_string())], np.zeros(len(part_of), np.int64), 1
     for number, part in enumerate(parts):
         if len(wanted := np.flatnonzero(part_of == number)):

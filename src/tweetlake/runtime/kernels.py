@@ -14,12 +14,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
-    """Compiled on first use, and cached. The cache follows only the kernel's own file, so keep its callees there."""
+    """Compiles a function on first use, and caches the result on disk.
+
+    The cache notices changes only in the kernel's file, so keep its callees there.
+    """
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def inlined(function: F) -> F:
-    """For a short function that kernels call in a tight loop."""
+    """Compiles a short function into the kernels that call it in a tight loop."""
     return cast(F, numba.njit(cache=True, inline="always")(function))
 
 
@@ -29,7 +32,7 @@ def loose_kernel(function: F) -> F:
 
 
 def read_only(values: Numbers, kind: Any = None) -> Numbers:
-    """Mapped arrays are read-only, and a kernel would be compiled a second time for writable ones."""
+    """A read-only view for a kernel. Mapped arrays are read-only, and writable ones would compile it again."""
     values = np.ascontiguousarray(values, kind).view()
     values.flags.writeable = False
     return values

@@ -38,7 +38,7 @@ def endpoint() -> str:
 
 
 def delta_options() -> dict[str, str]:
-    """The same settings for deltalake's own client."""
+    """The settings of `_store`, for deltalake's client."""
     return {
         "max_retries": str(_RETRIES),
         "retry_timeout": f"{_RETRY_SECONDS}s",
@@ -55,7 +55,7 @@ def size_of(url: str) -> int | None:
 
 
 def read(url: str) -> tuple[bytes, str]:
-    """The bytes, and the tag that a conditional write needs."""
+    """An object's bytes, and the tag that a conditional write needs."""
     with _asking(url) as (store, key):
         reply = store.get(key)
         tag = reply.meta["e_tag"]
@@ -79,21 +79,21 @@ def remove(url: str) -> None:
 
 
 def names_in(url: str) -> list[str]:
-    """Of the objects and prefixes right under a prefix."""
+    """The names of the objects and prefixes right under a prefix."""
     with _asking(url) as (store, key):
         found = store.list_with_delimiter(key or None)
     return [
         path.rpartition("/")[2]
-        for path in [*found["common_prefixes"], *(own["path"] for own in found["objects"])]
+        for path in [*found["common_prefixes"], *(entry["path"] for entry in found["objects"])]
         if path != key
     ]
 
 
 def objects_under(url: str) -> dict[str, int]:
-    """The URL and size of each, at any depth."""
+    """The URL and size of each object under a prefix, at any depth."""
     with _asking(url) as (store, key):
         root = url.removesuffix(key).rstrip("/")
-        return {f"{root}/{own['path']}": own["size"] for own in store.list(key or None).collect()}
+        return {f"{root}/{entry['path']}": entry["size"] for entry in store.list(key or None).collect()}
 
 
 class ObjectFile(io.RawIOBase):

@@ -22,7 +22,7 @@ class Spark:
         return int(self.session.sparkContext.defaultParallelism)
 
     def map(self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> list[R]:
-        """A task for each call. Spark may run one twice, and gives the result of only one run."""
+        """Runs each call as a task. Spark may run one twice, but gives the result of only one run."""
         if not (listed := list(calls)):
             return []
 
@@ -44,7 +44,7 @@ class Spark:
 
 @contextmanager
 def spark_for(engine: Any, master: str | None) -> Iterator[Spark | None]:
-    """`engine` is `local`, `spark` or a SparkSession. None stands for the local engine."""
+    """Gives the Spark to run on, or None for the local engine. `engine` is `local`, `spark` or a SparkSession."""
     if engine is None or isinstance(engine, str):
         check_choice("engine", engine or "local", ("local", "spark"))
         if engine != "spark":
@@ -60,10 +60,10 @@ def spark_for(engine: Any, master: str | None) -> Iterator[Spark | None]:
     from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 
-    session, is_own = SparkSession.getActiveSession() if engine == "spark" and not master else engine, False
+    session, is_started_here = SparkSession.getActiveSession() if engine == "spark" and not master else engine, False
     try:
         if session is None or session == "spark":
-            is_own = SparkSession.getActiveSession() is None
+            is_started_here = SparkSession.getActiveSession() is None
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             builder = SparkSession.builder.appName("tweetlake").config("spark.log.level", "ERROR")
             builder = builder.config("spark.ui.showConsoleProgress", sys.stderr.isatty()).config(
@@ -78,5 +78,5 @@ def spark_for(engine: Any, master: str | None) -> Iterator[Spark | None]:
             "Check that Java is installed, and that every executor has tweetlake and reaches the same files."
         ) from error
     finally:
-        if is_own and session not in (None, "spark"):
+        if is_started_here and session not in (None, "spark"):
             session.stop()

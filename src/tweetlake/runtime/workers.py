@@ -1,7 +1,7 @@
-"""Lanes: objects that live in this process or in a worker, and run the calls sent to them in order.
+"""Workers: objects that live in this process or in another, and run the calls sent to them in order.
 
-A load keeps each decoded batch in its lane until its duplicates are settled, so no post is sent back or staged on
-disk. `multiprocessing` is not used: forking is unsafe beside Arrow's threads, and spawning reruns the user's script.
+A load keeps each decoded batch in its worker until it is deduplicated, so no post is sent back or staged on disk.
+`multiprocessing` is not used: forking is unsafe while Arrow's threads run, and spawning reruns the user's script.
 """
 
 import os
@@ -33,7 +33,7 @@ _KEEP_FREED_MEMORY = {
 
 class Worker(Protocol):
     def call(self, method: str, *arguments: Any, buffers: Sequence[bytes] | None = None) -> Future[Any]:
-        """Calls a method of the lane's object. `buffers` arrive as an iterable, after the other arguments."""
+        """Calls a method of the worker's object. `buffers` arrive as an iterable, after the other arguments."""
 
     def close(self) -> None: ...
 
@@ -148,33 +148,33 @@ def available_cores() -> int:
 
 
 def processes_for(posts: int) -> int:
-    """Starting workers takes about as long as going through 200,000 posts without them."""
+    """How many worker processes to use. Starting them takes about as long as 200,000 posts do without them."""
     return available_cores() if posts > 200_000 else 0
 
 
 def run_in_worker(function: Callable[..., object], *arguments: Any) -> None:
-    """Runs a call that needs much memory in a process of its own, which gives all of it back."""
-    with closing(ProcessWorker(partial(partial, function), settings={})) as lane:
-        lane.call("__call__", *arguments).result()
+    """Runs a call that needs much memory in a separate process, which gives all of it back."""
+    with closing(ProcessWorker(partial(partial, function), settings={})) as worker:
+        worker.call("__call__", *arguments).result()
 
 
 def map_in_workers(function: Callable[..., R], calls: Sequence[tuple[Any, ...]], processes: int) -> Iterator[R]:
     """The results of the calls, in order, from that many workers. With fewer than two, from the caller's process."""
     processes = min(processes, len(calls))
-    lanes = start_workers(partial(partial, function), processes if processes > 1 else 0)
+    workers = start_workers(partial(partial, function), processes if processes > 1 else 0)
     running: deque[Future[R]] = deque()
     try:
-        for lane, arguments in zip(cycle(lanes), calls, strict=False):
-            running.append(lane.call("__call__", *arguments))
-            if len(running) >= 2 * len(lanes):
+        for worker, arguments in zip(cycle(workers), calls, strict=False):
+            running.append(worker.call("__call__", *arguments))
+            if len(running) >= 2 * len(workers):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
-        for lane in lanes:
-            lane.close()
+        for worker in workers:
+            worker.close()
 
 
 def start_workers(factory: Callable[[], object], processes: int) -> list[Worker]:
-    """With no processes, one lane that runs in the caller's own."""
+    """Starts a worker in each of that many processes, or for 0 a single one in the caller's process."""
     return [ProcessWorker(factory) for _ in range(processes)] or [InlineWorker(factory)]

@@ -1,4 +1,4 @@
-"""Creating a lake, taking turns to write to it, and committing."""
+"""Creating a lake, locking it for writing, and committing."""
 
 import json
 import time
@@ -91,7 +91,10 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
 
 
 def _add_enriched_columns(folder: Folder, head: Head) -> Head:
-    """Delta needs a commit of its own for this. It names the same manifest, so it changes nothing else."""
+    """Adds the enriched columns to the Delta table's schema.
+
+    Delta needs a separate commit for this. It names the same manifest, so it changes nothing else.
+    """
     table = delta_table(folder, head.version)
     known = {field.name for field in table.schema().fields}
     if not (fields := [field for field in Schema.from_arrow(FULL_SCHEMA).fields if field.name not in known]):

@@ -66,7 +66,10 @@ def _latest_version(folder: Folder) -> int:
 
 
 def _manifest_number(folder: Folder, version: int) -> int:
-    """Reads the last commit directly, which is much quicker than importing deltalake and replaying the log."""
+    """The number of the manifest that a commit names.
+
+    Reads the commit's file directly, which is much quicker than importing deltalake and replaying the log.
+    """
     for line in folder.store.read_bytes(folder.commit(version)).splitlines():
         if line.startswith(b'{"txn"') and (transaction := json.loads(line)["txn"])["appId"] == APPLICATION:
             return int(transaction["version"])

@@ -1,4 +1,4 @@
-"""A writer's turn in an object store: a small object that only conditional writes change."""
+"""The write lock of an object store: a lease, held in a small object that only conditional writes change."""
 
 import os
 import threading
@@ -27,7 +27,7 @@ class Lease:
                 content, tag = _FREE, None
             if tag != seen:
                 seen, since = tag, time.monotonic()
-            if content == _FREE or self._is_own(content) or time.monotonic() - since > LEASE_SECONDS:
+            if content == _FREE or self._is_held_here(content) or time.monotonic() - since > LEASE_SECONDS:
                 with suppress(stores.ChangedError):
                     self._tag = stores.write_if(self._url, self._next_content(), tag)
                     return
@@ -41,13 +41,13 @@ class Lease:
             except stores.ChangedError:
                 # An earlier renewal may have arrived although its reply did not.
                 held, self._tag = stores.read(self._url)
-                if not self._is_own(held):
+                if not self._is_held_here(held):
                     self._tag = "lost"
                     raise LakeError(
                         f"Another writer has taken over {self._root}, since this one stalled. Run the command again."
                     ) from None
 
-    def _is_own(self, content: bytes) -> bool:
+    def _is_held_here(self, content: bytes) -> bool:
         return content.startswith(self._name.encode())
 
     def _next_content(self) -> bytes:
@@ -63,18 +63,18 @@ HELD: dict[str, Lease] = {}
 def leased(root: str, on_wait: Callable[[], None]) -> Iterator[None]:
     lease, done = Lease(root, on_wait), threading.Event()
 
-    def keep() -> None:
+    def renew_regularly() -> None:
         while not done.wait(LEASE_SECONDS / 6):
             with suppress(LakeError, NetworkError):
                 lease.renew()
 
     HELD[root] = lease
-    (keeper := threading.Thread(target=keep, daemon=True)).start()
+    (renewer := threading.Thread(target=renew_regularly, daemon=True)).start()
     try:
         yield
     finally:
         done.set()
-        keeper.join()
+        renewer.join()
         del HELD[root]
         with suppress(LakeError, NetworkError):
             lease.renew(_FREE)

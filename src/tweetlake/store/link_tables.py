@@ -48,15 +48,15 @@ LINK_TABLES = [LINKS, CAPTURES, PAGES]
 def known_about(
     table: SideTable, folder: Folder, manifest: Manifest, urls: pa.Array | None, columns: Sequence[str]
 ) -> pa.Table:
-    """The latest row for each of the URLs, with nulls where there is none. Without URLs, for all that have one."""
-    names, parts = list(dict.fromkeys(["url", "checked_at", *columns])), []
+    """The latest row for each of the URLs, with nulls where there is none. Without `urls`, for every known URL."""
+    names, tables = list(dict.fromkeys(["url", "checked_at", *columns])), []
     if not (files := table.files(manifest)):
         size = 0 if urls is None else len(urls)
         return pa.table({name: pa.nulls(size, table.schema.field(name).type) for name in columns})
     for file in files:
         rows = table.read(folder, [file], names)
         # Only the wanted pages' texts stay in memory.
-        parts.append(rows.filter(pc.is_in(rows["url"], urls)) if urls is not None and "text" in names else rows)
-    rows = pa.concat_tables(parts)
+        tables.append(rows.filter(pc.is_in(rows["url"], urls)) if urls is not None and "text" in names else rows)
+    rows = pa.concat_tables(tables)
     rows = rows.take(np.argsort(-to_ints(rows["checked_at"]), kind="stable"))
     return rows.select(columns).take(pc.index_in(pc.unique(rows["url"]) if urls is None else urls, whole(rows["url"])))

@@ -48,7 +48,7 @@ class Manifest(msgspec.Struct):
     tables: dict[str, list[TableFile]] = {}
     # Files that a commit has dropped but a running reader may still need, with the Unix time of that commit.
     retired: dict[str, int] = {}
-    # The definitions of the user's own indexes, by name.
+    # The definitions of the user indexes, by name.
     indexes: dict[str, dict[str, Any]] = {}
     # The steps and commands that have added columns to posts.
     enriched: list[str] = []
@@ -124,7 +124,9 @@ def decode_json(data: bytes | msgspec.Raw, kind: type[T]) -> T:
 
 def listed_files(folder: Folder, manifest: Manifest) -> dict[Path, Segment | TableFile]:
     """The segments, side tables and WARC files that a manifest names."""
-    files: dict[Path, Segment | TableFile] = {folder.segment(name): own for name, own in manifest.segments.items()}
+    files: dict[Path, Segment | TableFile] = {
+        folder.segment(name): segment for name, segment in manifest.segments.items()
+    }
     files |= {folder.table(file.name): file for listed in manifest.tables.values() for file in listed}
     files |= {folder.warc(file.name): file for file in manifest.warcs}
     # Names come from a file, so they must not lead out of the folder.

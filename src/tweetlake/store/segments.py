@@ -102,14 +102,15 @@ class RowGroup(NamedTuple):
             fields = [FULL_SCHEMA.field(name) for name in columns]
             count = len(table if self.rows is None else self.rows)
             arrays = [
-                table[own.name] if own.name in table.column_names else pa.nulls(count, own.type) for own in fields
+                table[field.name] if field.name in table.column_names else pa.nulls(count, field.type)
+                for field in fields
             ]
             return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
         return table
 
 
 def in_runs(sizes: Mapping[K, int]) -> list[dict[K, int]]:
-    """Segments, in order, in runs that hold about as many posts as a full one. Each task has a cost of its own."""
+    """Groups segments, in order, into runs of about a full segment's posts, since each task has a fixed cost."""
     runs: list[dict[K, int]] = []
     room = 0
     for name, posts in sizes.items():

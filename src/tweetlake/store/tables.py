@@ -64,7 +64,7 @@ class SideTable(NamedTuple):
 
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
-# `part` numbers the sources of a load.
+# The column `part` holds the source's number within its load.
 _ORIGIN = [("collection", _TEXT), ("load", _NUMBER), ("part", _NUMBER), ("source", _TEXT)]
 
 # One row for each source in each commit, with the counts of that commit.
@@ -83,7 +83,7 @@ LEDGER = SideTable(
         ]
     ),
 )
-# Sorts rejects and notices.
+# Sorts rejects and notices in the order in which they were read.
 AS_READ = [(name, "ascending") for name in ("load", "part", "line")]
 REJECTS = SideTable("rejects", pa.schema([*_ORIGIN, ("line", _NUMBER), ("reason", _TEXT), ("record", pa.binary())]))
 NOTICES = SideTable(
@@ -106,7 +106,7 @@ WITHDRAWN = "it is of something that was withdrawn"
 ERASED = SideTable("erased", pa.schema([("collection", _TEXT), ("load", _NUMBER), ("posts", _NUMBER)]))
 # Kinds of notice that keep the record of a post, since the copy that the lake shows may lack what it says.
 EDIT, OTHER_COPY = "edit", "other-copy"
-# Comes before the post's id in those, since a notice with a post's own id deletes it.
+# The prefix of the post's id in those notices, since a notice with the bare id would delete the post.
 COPY_OF = "copy:"
 REPLACED, DELETED = "replaced", "deleted"
 SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS, ERASED]

@@ -1,4 +1,4 @@
-"""When to merge files: ten of a size become one of the next, so each row is rewritten only a few times."""
+"""When to merge files: ten of a size become one of the next size, so each row is rewritten only a few times."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Writers take turns: by a file lock, and in a store by a lease too."""
+"""The write lock, which admits one writer at a time: a file lock, and in an object store a lease too."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,12 +9,15 @@ from tweetlake.store.stores import Store
 
 @contextmanager
 def write_lock(store: Store, root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """The system frees the lock of one that dies, and in a store its lease runs out."""
+    """Holds the write lock of a lake or a backup.
+
+    If the holder dies, the system frees its file lock, and its lease runs out.
+    """
     from filelock import FileLock, Timeout
 
     root.mkdir(parents=True, exist_ok=True)
     lock = FileLock(root / "write.lock")
-    # Whoever waits holds this one, so a writer that has just had its turn queues behind.
+    # A waiting writer holds the queue lock, so one that has just released the write lock cannot jump ahead of it.
     with FileLock(root / "queue.lock"):
         try:
             lock.acquire(timeout=0)
@@ -37,9 +40,9 @@ def write_lock(store: Store, root: Path, on_wait: Callable[[], None] = lambda: N
 
 
 def confirm_lock(store: Store, root: Path) -> None:
-    """Fails if another machine has taken the turn, as after a long stall.
+    """Fails if another machine has taken over the write lock, as after a long stall.
 
-    Comes before anything that cannot be undone.
+    Call it before anything that cannot be undone.
     """
     if store.is_remote:
         from tweetlake.store.lease import HELD

@@ -1,4 +1,4 @@
-"""Reading the definition of an index from TOML, and settling its types against the lake's posts."""
+"""Reading the definition of a user index from TOML, and inferring its types from the lake's posts."""
 
 import re
 import tomllib
@@ -20,7 +20,7 @@ from tweetlake.sources.user_text import read_text
 from tweetlake.store.segments import row_groups
 
 _MAX_VALUES = 32
-# How many posts with a value settle a path's type.
+# How many posts with a value decide a path's type.
 _SAMPLE = 1000
 
 
@@ -39,7 +39,7 @@ def read_definition(given: Path | Mapping[str, Any], snapshot: Snapshot) -> User
         content = dict(given) if isinstance(given, Mapping) else tomllib.loads(read_text(given))
         for setting in content:
             check_choice("setting", setting, _Written.__struct_fields__)
-        return _settled(msgspec.convert(content, _Written), snapshot)
+        return _resolved(msgspec.convert(content, _Written), snapshot)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, UsageError) as error:
         where = "The definition" if isinstance(given, Mapping) else f"The definition in {given}"
         raise UsageError(
@@ -47,7 +47,7 @@ def read_definition(given: Path | Mapping[str, Any], snapshot: Snapshot) -> User
         ) from None
 
 
-def _settled(written: _Written, snapshot: Snapshot) -> UserIndex:
+def _resolved(written: _Written, snapshot: Snapshot) -> UserIndex:
     _check_name(written.name)
     key = [written.key] if isinstance(written.key, str) else written.key
     if bool(key) == bool(written.function):

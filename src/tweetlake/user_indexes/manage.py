@@ -1,4 +1,4 @@
-"""Adding and dropping an index of the user's own."""
+"""Adding and dropping a user index."""
 
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.index.sets import user_set
@@ -11,7 +11,10 @@ from tweetlake.write.transaction import open_transaction
 
 
 def add_index(snapshot: Snapshot, index: UserIndex, spark: Spark | None) -> None:
-    """Builds first and takes a turn only then, so that loads go on meanwhile. The commit covers what they added."""
+    """Builds a user index, and commits its definition.
+
+    It takes the write lock only after building, so that loads go on meanwhile. The commit indexes what they added.
+    """
     _check_free(snapshot.manifest, index)
     index_set = user_set(index)
     try:

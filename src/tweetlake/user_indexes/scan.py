@@ -1,4 +1,4 @@
-"""Reading the entries of an index of the user's own, and listing such indexes. No segment is opened."""
+"""Reading the entries of a user index, and listing such indexes. No segment is opened."""
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -44,7 +44,7 @@ def user_indexes(snapshot: Snapshot) -> pa.Table:
     indexes = [UserIndex.stored(content) for _, content in sorted(snapshot.manifest.indexes.items())]
     rows = [
         index._asdict()
-        | {"type": index.types[KEY], "order": "-" * index.descending + index.order}
+        | {"type": index.types[KEY], "order": f"-{index.order}" if index.descending else index.order}
         | {"bytes": size_of(snapshot.folder, user_set(index))}
         for index in indexes
     ]
@@ -52,11 +52,14 @@ def user_indexes(snapshot: Snapshot) -> pa.Table:
 
 
 def scan(selected: Selected, name: str, key: str | None, where: Sequence[str], zone: tzinfo) -> pa.RecordBatchReader:
-    """`key, id` and the fields, by key, then in the index's order with unknown values last, then by id."""
+    """The entries of a user index, as `key, id` and the fields.
+
+    They are sorted by key, then in the index's order with unknown values last, then by id.
+    """
     snapshot = selected.snapshot
     check_choice("index of your own", name, snapshot.manifest.indexes)
-    own, keyed = UserIndex.stored(snapshot.manifest.indexes[name]), snapshot.indexes.named(name)
-    indexes = {"id": BUILT_IN["id"]} | {index.columns[0]: index for index in user_set(own).definitions[1:]}
+    user_index, keyed = UserIndex.stored(snapshot.manifest.indexes[name]), snapshot.indexes.named(name)
+    indexes = {"id": BUILT_IN["id"]} | {index.columns[0]: index for index in user_set(user_index).definitions[1:]}
     for field, equals, value in (condition.partition("=") for condition in where):
         if not equals:
             raise UsageError("--where takes a field and its values, as in --where followers=1000..")
@@ -64,28 +67,28 @@ def scan(selected: Selected, name: str, key: str | None, where: Sequence[str], z
         selected = selected.narrowed(HasKey(indexes[field].name, _picker(indexes[field], value, zone)))
     pick = _picker(keyed, key, zone) if key is not None else lambda keys: range(len(keys))
 
-    parts = list(selected.by_file())
-    picked = [_listed(pick(file[keyed.name].keys)) for file, _ in parts]
-    subsets = [file[keyed.name].keys.subset(codes) for (file, _), codes in zip(parts, picked, strict=True)]
+    by_file = list(selected.by_file())
+    picked = [_listed(pick(file[keyed.name].keys)) for file, _ in by_file]
+    subsets = [file[keyed.name].keys.subset(codes) for (file, _), codes in zip(by_file, picked, strict=True)]
     keys, code_maps = unite(subsets or [Keys.of()])
     counts = np.zeros(len(keys), np.int64)
-    for (file, _), codes, code_map in zip(parts, picked, code_maps, strict=False):
+    for (file, _), codes, code_map in zip(by_file, picked, code_maps, strict=False):
         counts[code_map] += file[keyed.name].counts.take(codes)
 
     def entries_of(low: int, high: int) -> pa.RecordBatch:
         found: _Found = []
         key_codes = []
-        for (file, rows), codes, code_map in zip(parts, picked, code_maps, strict=False):
+        for (file, rows), codes, code_map in zip(by_file, picked, code_maps, strict=False):
             wanted = slice(*code_map.searchsorted([low, high]))
             places, entries = file[keyed.name].pairs(codes[wanted])
             kept = rows.contains(entries)
             found.append((file, entries[kept]))
             key_codes.append(code_map[wanted][places[kept]])
-        ranks = _codes(found, indexes[own.order])[1]
-        ranks = -ranks if own.descending else np.where(ranks < 0, len(ranks), ranks)
+        ranks = _codes(found, indexes[user_index.order])[1]
+        ranks = -ranks if user_index.descending else np.where(ranks < 0, len(ranks), ranks)
         order = to_arrow(np.lexsort((_codes(found, indexes["id"])[1], ranks, join(key_codes))))
         columns = {KEY: values_of(keyed.kind, keys, join(key_codes))}
-        columns |= {field: _values(found, indexes[field]) for field in ["id", *own.fields]}
+        columns |= {field: _values(found, indexes[field]) for field in ["id", *user_index.fields]}
         return pa.RecordBatch.from_pydict(columns).take(order)
 
     cuts = [*np.flatnonzero(run_starts(offsets_of(counts)[:-1] // _BATCH_ENTRIES)).tolist(), len(keys)]
@@ -116,7 +119,7 @@ def _listed(codes: Codes) -> Ints:
 
 
 def _codes(found: _Found, index: Definition) -> tuple[Keys, Ints, Ints]:
-    """The values of the entries under one set of keys: each entry's code or -1, or for lists all codes and lengths."""
+    """The distinct values of the entries, each entry's code or -1, and for lists all codes and each list's length."""
     subsets, all_codes, lengths = [], [], []
     for file, rows in found:
         stored = file[index.name]

@@ -1,4 +1,7 @@
-"""Giving posts new values in their enriched columns. Values are worked out first, and only the rewrite takes a turn."""
+"""Giving posts new values in their enriched columns.
+
+Values are worked out first, and only the rewrite holds the write lock.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -21,7 +24,7 @@ ROUND_POSTS = 520_000
 
 
 class Round(NamedTuple):
-    """Some selected posts, segment after segment."""
+    """The selected posts that one commit annotates, as positions in each segment."""
 
     folder: Folder
     positions: dict[str, Ints]
@@ -58,12 +61,15 @@ class Round(NamedTuple):
         return edit
 
     def write(self, values: Mapping[str, pa.Array], steps: Collection[str]) -> list[str]:
-        """Returns the segments that now hold the values. One that another writer has replaced meanwhile is left out."""
+        """Commits the values, and returns the segments that now hold them.
+
+        A segment that another writer has replaced meanwhile is left out.
+        """
         with open_transaction(self.folder) as transaction:
-            old = [own for name in self.positions if (own := transaction.manifest.segments.get(name))]
+            old = [segment for name in self.positions if (segment := transaction.manifest.segments.get(name))]
             edit = self.edit_with(values)
             return commit_annotated(
-                transaction, old, in_threads(lambda own: annotated(self.folder, own, edit), old), steps
+                transaction, old, in_threads(lambda segment: annotated(self.folder, segment, edit), old), steps
             )
 
 
@@ -85,7 +91,7 @@ def positions_in(selected: Selected, passed: Collection[str] = ()) -> Iterator[t
 
 
 def next_round(selected: Selected, passed: Collection[str], most: int) -> Round | None:
-    """Whole segments up to `most` posts, or the start of one that has more."""
+    """The next posts to annotate: whole segments up to `most` posts, or the start of a segment that has more."""
     positions: dict[str, Ints] = {}
     for name, rows in positions_in(selected, passed):
         if len(rows) > most:
@@ -99,7 +105,10 @@ def annotate_all(
     step: str,
     compute: Callable[[Callable[[Sequence[str]], pa.Table]], Mapping[str, pa.Array]],
 ) -> None:
-    """`compute` gets what reads columns of some selected posts, and gives their new values."""
+    """Annotates all selected posts, a round at a time.
+
+    `compute` is given a function that reads columns of the round's posts, and returns their new values.
+    """
     passed: set[str] = set()
     while posts := next_round(select(), passed, ROUND_POSTS):
         passed.update(posts.write(compute(posts.read), [step]))

@@ -1,4 +1,4 @@
-"""A large merge of index files that runs beside a follower's commits, instead of holding one up."""
+"""A large merge of index files that runs while a follower commits, instead of holding a commit up."""
 
 import threading
 from collections.abc import Callable
@@ -10,7 +10,10 @@ from tweetlake.store.manifest import IndexGroup
 
 
 class BackgroundMerge:
-    """One at a time. It holds no lock: its result is used only if its members are still as they were."""
+    """Runs one merge at a time, in a thread.
+
+    It holds no lock, so its result is used only if the merged groups are still as they were.
+    """
 
     def __init__(self) -> None:
         self._thread: threading.Thread | None = None

@@ -16,7 +16,7 @@ from tweetlake.write.transaction import Transaction, sweep
 
 
 def tidy(transaction: Transaction) -> None:
-    """Leaves what a running reader may still need."""
+    """Removes the files that are out of use, except those that a running reader may still need."""
     folder = transaction.folder
     sweep(folder, transaction.manifest, since=0)
     _remove_outdated_shards(folder, transaction.manifest)
@@ -28,7 +28,7 @@ def tidy(transaction: Transaction) -> None:
         folder.manifest(transaction.snapshot.head.number),
         *(index_path(folder, group.name) for group in transaction.manifest.groups),
     }
-    # On this machine the sweep has done the others.
+    # The sweep has cleared the local folders, but it cannot see into an object store.
     remote = [folder.posts, folder.tables, folder.root / "pages", folder.indexes] if folder.store.is_remote else []
     listed = [
         directory / name for directory in (folder.manifests, *remote) for name in folder.store.names_in(directory)
@@ -47,7 +47,7 @@ def tidy(transaction: Transaction) -> None:
 
 
 def purge(transaction: Transaction) -> None:
-    """Spares no reader: one that needs a file which is gone stops with an error."""
+    """Removes every file that is out of use, at once. A running reader that needs one stops with an error."""
     transaction.manifest.retired = {}
     transaction.commit()
     tidy(transaction)
@@ -65,7 +65,7 @@ def _remove_outdated_shards(folder: Folder, manifest: Manifest) -> None:
 
 
 def _is_running(partial: Path) -> bool:
-    """Whether the process whose number is in the name is."""
+    """Whether the process that writes a partial file is still running. Its id is in the file's name."""
     with suppress(ProcessLookupError, ValueError, OverflowError):
         with suppress(PermissionError):
             os.kill(int(partial.name.split("-")[1]), 0)
@@ -74,4 +74,7 @@ def _is_running(partial: Path) -> bool:
 
 
 def _remove(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

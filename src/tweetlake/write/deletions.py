@@ -31,9 +31,11 @@ def _held_by(files: Iterable[IndexFile], ids: Keys) -> Keys:
 
 
 def notice_marks(transaction: Transaction, new_files: list[IndexFile], notices: pa.Table) -> pa.Table:
-    """The marks that a commit needs: for its posts by all notices, and for all posts by its own."""
+    """The marks that a commit needs: for its new posts by all notices, and for all posts by its new notices."""
     old_files, subjects = transaction.snapshot.files, encode(whole(notices["id"]), "id")[0]
-    id_sets = [*(file["id"].keys for file in new_files), *([_held_by(old_files, subjects)] if len(subjects) else [])]
+    id_sets = [file["id"].keys for file in new_files]
+    if len(subjects):
+        id_sets.append(_held_by(old_files, subjects))
     closed = _closed_on_twitter(transaction)
     named = set(_starting(subjects, ACCOUNT).as_text().to_pylist())
     just_closed = {account: spans for account, spans in closed.items() if ACCOUNT + account in named}
@@ -53,7 +55,7 @@ def deletion_marks(transaction: Transaction, id_sets: Iterable[Keys]) -> pa.Tabl
 
 
 def subjects_starting(folder: Folder, manifest: Manifest, prefix: str) -> dict[TableFile, Keys]:
-    """For each file of notices that has any, its subjects that start so."""
+    """The subjects that start with `prefix`, for each file of notices that has any."""
     subjects = {file: _starting(open_notices(folder, file)["id"].keys, prefix) for file in NOTICES.files(manifest)}
     return {file: keys for file, keys in subjects.items() if len(keys)}
 
@@ -65,8 +67,10 @@ def _starting(keys: Keys, prefix: str) -> Keys:
 def _first_notices(transaction: Transaction, subject_sets: Iterable[Keys]) -> dict[str, int]:
     """Those of the subjects that a notice names, each with the first load that saw one."""
     notices = [open_notices(transaction.folder, file) for file in NOTICES.files(transaction.manifest)]
+    if not notices:
+        return {}
     first: dict[str, int] = {}
-    for subjects in filter(len, subject_sets) if notices else ():
+    for subjects in filter(len, subject_sets):
         loads = np.full(len(subjects), INT64_MAX)
         for file in notices:
             found, rows = file.rows_with_ids(subjects)
@@ -77,17 +81,17 @@ def _first_notices(transaction: Transaction, subject_sets: Iterable[Keys]) -> di
 
 
 def _closed_on_bluesky(transaction: Transaction, accounts: list[Keys]) -> Closures:
-    """A notice that has such an account as its subject says that it is deleted."""
+    """When these Bluesky accounts were deleted. Any notice with such an account as its subject deletes it."""
     return {account: [(load, INT64_MAX)] for account, load in _first_notices(transaction, accounts).items()}
 
 
 def _closed_on_twitter(transaction: Transaction) -> Closures:
-    """Within one load, an account's last notice holds."""
+    """When Twitter accounts were deleted and brought back. Within one load, an account's last notice holds."""
     files = list(subjects_starting(transaction.folder, transaction.manifest, ACCOUNT))
     notices = NOTICES.read(transaction.folder, files, ["id", "kind", "load", "part", "line"])
     notices = notices.filter(pc.starts_with(notices["id"], ACCOUNT)).sort_by(AS_READ).to_pylist()
     closures: Closures = {}
-    for (subject, load), kind in {(own["id"], own["load"]): own["kind"] for own in notices}.items():
+    for (subject, load), kind in {(notice["id"], notice["load"]): notice["kind"] for notice in notices}.items():
         spans = closures.setdefault(subject.removeprefix(ACCOUNT), [])
         is_closed = bool(spans) and spans[-1][1] == INT64_MAX
         if kind == USER_DELETE and not is_closed:
@@ -99,8 +103,10 @@ def _closed_on_twitter(transaction: Transaction) -> Closures:
 
 def _account_marks(files: Iterable[IndexFile], closures: Closures) -> pa.Table:
     """A mark for each post that the lake held while its account was deleted."""
+    if not closures:
+        return _marks([])
     accounts, marked = encode(pa.array(closures, pa.string()), "id")[0], []
-    for file in files if closures else ():
+    for file in files:
         authors, ids = file["author_id"], file["id"]
         codes = authors.keys.find(accounts)
         if not len(codes := codes[codes >= 0]):
@@ -108,7 +114,9 @@ def _account_marks(files: Iterable[IndexFile], closures: Closures) -> pa.Table:
         places, rows = authors.pairs(codes)
         names = authors.keys.texts_at(codes[places]).to_pylist(), ids.keys.texts_at(ids.code_of(rows)).to_pylist()
         for account, post_id, load in zip(*names, file.numbers("load", rows).tolist(), strict=True):
-            marked += [(post_id, start) for start, stop in closures[account] if stop > load][:1]
+            deleted_in = next((start for start, stop in closures[account] if stop > load), None)
+            if deleted_in is not None:
+                marked.append((post_id, deleted_in))
     return _marks(marked)
 
 

@@ -20,18 +20,19 @@ from tweetlake.write.redaction import APPENDED_QUOTE, outside_quote, redacted
 from tweetlake.write.token_filter import holds_token, token_hash
 
 POST, ACCOUNT, COLLECTION = "post", "account", "collection"
-# These are kept only as hashes. A wording finds the retweets that name no original, as a table's often do not.
+# Kinds of entry that are stored only as hashes.
+# A wording finds the retweets that name no original, as a table's often do not.
 HANDLE, WORDING = "handle", "wording"
 # A retweet that was cut to 140 characters still has this many of its original's.
 _WORDING_CHARACTERS = 100
 # Shorter ids turn up in any record by chance, as counts and offsets.
-_TELLING_ID = 6
-# These hold only ids, and the lake goes on obeying them.
+_MIN_DISTINCTIVE_ID_LENGTH = 6
+# Notices that a withdrawal leaves alone: they hold only ids, and the lake goes on obeying them.
 OBEYED_NOTICES = pa.array(
     ["delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "user_delete", "user_undelete"]
 )
 
-# These hold for the whole lake, whichever collection brought them.
+# Notices that hold for the whole lake, whichever collection brought them.
 LAKE_WIDE = pa.concat_arrays([OBEYED_NOTICES, pa.array([ACCOUNT_DELETED])])
 _ENTITY_COLUMNS = ("hashtags", "cashtags", "mentions", "mention_ids", "urls", "media")
 # Emptying `enriched` makes the next `enrich` do these posts again.
@@ -48,7 +49,11 @@ def hashed_handle(handle: str) -> str:
 
 
 def hashed_wording(handle: str, text: str, is_cut: bool) -> str:
-    """An original has both kinds. Only a retweet that was cut goes by its start, which other posts may share."""
+    """A hash of an author and a text, by which retweets that name no original are found.
+
+    An original is hashed both whole and cut. Only a retweet that was cut is matched by its start, which other posts may
+    share.
+    """
     return _digest(f"{is_cut} {fold(handle)} {text[:_WORDING_CHARACTERS] if is_cut else text}")
 
 
@@ -57,7 +62,7 @@ def _digest(text: str) -> str:
 
 
 def _without_appended_quotes(posts: pa.Table, redacted: Mask) -> pa.Table:
-    """Where a redacted record has lost a quoted post from its text, the columns made from that text lose it too."""
+    """Removes a quoted post from the text, and the columns made from it, where redaction took it from the record."""
     lost_quote = (
         redacted
         & to_mask(pc.match_substring_regex(posts["text"], APPENDED_QUOTE.pattern))
@@ -85,7 +90,7 @@ def _without_appended_quotes(posts: pa.Table, redacted: Mask) -> pa.Table:
 
 class Erasure:
     def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
-        """Each entry is a kind and an id."""
+        """Takes the withdrawn things as pairs of a kind and an id."""
         self.ids: dict[str, set[str]] = {kind: set() for kind in (POST, ACCOUNT, HANDLE, WORDING, COLLECTION)}
         for kind, entry in entries:
             self.ids[kind].add(entry)
@@ -106,7 +111,7 @@ class Erasure:
         return bool(self.ids[HANDLE]) and hashed_handle(handle) in self.ids[HANDLE]
 
     def erases(self, posts: pa.Table) -> Mask:
-        """The withdrawn posts, and their retweets."""
+        """Which of the posts must go: the withdrawn ones, and their retweets."""
         gone = self._among(posts["id"], POST) | self._among(posts["retweet_of_id"], POST)
         gone |= self._by(posts, "author") | self._by(posts, "retweet_of_author")
         unnamed = np.flatnonzero(
@@ -116,15 +121,13 @@ class Erasure:
             for row, handle, text in zip(
                 unnamed, *posts.select(["retweet_of_author", "text"]).take(unnamed).to_pydict().values(), strict=True
             ):
-                original, is_cut = (
-                    re.sub(r"^RT @[\w.@-]+:? ?", "", text),
-                    text.endswith(("…", "...")) or len(text) == 140,
-                )
+                original = re.sub(r"^RT @[\w.@-]+:? ?", "", text)
+                is_cut = text.endswith(("…", "...")) or len(text) == 140
                 gone[row] |= any(hashed_wording(handle, original, cut) in self.ids[WORDING] for cut in {False, is_cut})
         return gone
 
     def cleaned(self, posts: pa.Table) -> tuple[pa.Table, Mask]:
-        """The posts without what they carry of withdrawn ones, and which of them changed. Their own words stay."""
+        """The posts without their copies of withdrawn ones, and which of them changed. Their authors' words stay."""
         is_named = {role: self._by(posts, f"{role}_author") for role in ("quote_of", "reply_to")}
         quotes = self._among(posts["quote_of_id"], POST) | is_named["quote_of"]
         suspects = (
@@ -138,13 +141,15 @@ class Erasure:
             before = posts["raw"][row].as_py(), posts["context"][row].as_py()
             if (after := redacted(*before, self, bool(quotes[row]))) != before:
                 changed[row], new[row] = True, after
-        for place, name in enumerate(SOURCE_RECORD if new else ()):
-            records = pa.array([after[place] for after in new.values()], pa.binary())
-            posts = with_column(posts, name, pc.replace_with_mask(whole(posts[name]), pa.array(changed), records))
         if changed.any():
+            for place, name in enumerate(SOURCE_RECORD):
+                records = pa.array([after[place] for after in new.values()], pa.binary())
+                posts = with_column(posts, name, pc.replace_with_mask(whole(posts[name]), pa.array(changed), records))
             posts = _without_appended_quotes(posts, changed)
         for role, named in is_named.items():
-            for name in (f"{role}_author", f"{role}_author_id") if named.any() else ():
+            if not named.any():
+                continue
+            for name in (f"{role}_author", f"{role}_author_id"):
                 posts = with_column(posts, name, pc.if_else(named, None, posts[name]))
             changed |= named
         return posts, changed
@@ -165,7 +170,7 @@ class Erasure:
         return rows
 
     def _with_clean_edits(self, notices: pa.Table) -> pa.Table:
-        """An edit has no other copy in the lake, so like a post it loses only what it carries."""
+        """Redacts the records of edit notices. They are not blanked, since the lake has no other copy of an edit."""
         due = pa.array(to_mask(pc.equal(notices["kind"], EDIT)) & holds_token(notices["record"], self._token_hashes))
         records = [redacted(record, None, self, False)[0] for record in notices["record"].filter(due).to_pylist()]
         return with_column(
@@ -180,7 +185,7 @@ class Erasure:
             words = set(re.findall(r"\w+", record))
             named = {
                 *re.findall(r"""id(?:_str)?["']?\s*[:=]\s*["']?(\w+)""", record),
-                *(word for word in words if len(word) >= _TELLING_ID),
+                *(word for word in words if len(word) >= _MIN_DISTINCTIVE_ID_LENGTH),
             }
             handles = re.findall(r"""(?:screen_name|username|handle|from_user|acct)"\s*:\s*"([^"]+)""", record)
             found[row] = not self._last_words.isdisjoint(named) or any(map(self.is_handle, handles))
@@ -205,7 +210,10 @@ class Erasure:
         return to_mask(pc.is_in(ids, self._listed[kind]))
 
     def _by(self, posts: pa.Table, column: str) -> Mask:
-        """A handle counts only where there is no id, since someone else may have it now."""
+        """Which posts have a withdrawn account in this column.
+
+        A handle counts only where there is no id, since someone else may have it now.
+        """
         found = self._among(posts[f"{column}_id"], ACCOUNT)
         if self.ids[HANDLE]:
             handles = pc.if_else(posts[f"{column}_id"].is_valid(), None, posts[column])

@@ -14,7 +14,7 @@ from tweetlake.store.segments import SegmentWriter
 
 
 class GroupWriter:
-    """Starts another segment whenever the collection changes. The index file takes the name of the first."""
+    """Writes segments, a new one for each collection, and one index file that is named after the first."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -23,7 +23,7 @@ class GroupWriter:
         self._indexed: list[pa.Table] = []
 
     def write(self, posts: pa.Table) -> None:
-        """The posts are of one collection."""
+        """Adds posts, which are all of one collection."""
         if self._writer and self._writer.collection != posts["collection"][0].as_py():
             self.end_segment()
         self._writer = self._writer or SegmentWriter(self._folder, posts.schema)
@@ -41,7 +41,7 @@ class GroupWriter:
             posts, self._indexed = pa.concat_tables(self._indexed).combine_chunks(), []
             sizes = {segment.name: segment.posts for segment in segments}
             build(index_path(self._folder, segments[0].name), sizes, posts, BUILT_IN.values())
-        # The system reports a failed write only once, so the commit's own flush would not see it.
+        # The system reports a failed write only once, so the commit's flush would not see it.
         list(flushing)
         return segments
 

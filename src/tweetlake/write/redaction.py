@@ -26,8 +26,8 @@ _MERGED_LISTS = {"hashtags", "mentioned_names", "mentioned_user_handles", "links
 def outside_quote(entities: list[Any], text: str) -> list[Any]:
     """The tags, handles or links, without those that stand only in the quoted post appended to the text."""
 
-    def stands_in(entity: Any, part: str) -> bool:
-        return bool(re.search(rf"(?<!\w){re.escape(fold(str(entity)))}(?!\w)", fold(part)))
+    def stands_in(entity: Any, passage: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(fold(str(entity)))}(?!\w)", fold(passage)))
 
     rest = APPENDED_QUOTE.sub("", text)
     return [entity for entity in entities if stands_in(entity, rest) or not stands_in(entity, text)]
@@ -41,27 +41,30 @@ class Withdrawn(Protocol):
 
 
 def redacted(raw: bytes, context: bytes | None, withdrawn: Withdrawn, quotes_one: bool) -> tuple[bytes, bytes | None]:
-    """A record with nothing to take out comes back byte for byte. A table's row that has comes back as JSON."""
+    """A source record and its context, without their copies of withdrawn posts and accounts.
+
+    A record with nothing to take out comes back byte for byte. A table's row that loses something comes back as JSON.
+    """
     redactor = _Redactor(withdrawn)
     if context and is_table_context(context):
         row = {
             name: cell.decode(errors="replace") if isinstance(cell, bytes) else cell
             for name, cell in table_row(raw, context).items()
         }
-        cleaned = redactor.own(row, quotes_one)
+        cleaned = redactor.fields(row, quotes_one)
         return (raw, context) if cleaned == row else (_encoded(cleaned), None)
 
-    def again(record: bytes, is_own: bool) -> bytes:
+    def redacted_json(record: bytes, is_post: bool) -> bytes:
         try:
             value = parse(record)
         except UnreadableError:
             return record
-        cleaned = redactor.own(value, quotes_one) if is_own and type(value) is dict else redactor.inner(value)
-        # A v2 page lists a post's pictures and polls beside it.
-        cleaned = redactor.inner(cleaned) if redactor.attachments and not is_own else cleaned
+        cleaned = redactor.fields(value, quotes_one) if is_post and type(value) is dict else redactor.inner(value)
+        # A v2 page lists a post's pictures and polls outside the post.
+        cleaned = redactor.inner(cleaned) if redactor.attachments and not is_post else cleaned
         return record if cleaned == value else _encoded(cleaned)
 
-    return again(raw, True), context and again(context, False)
+    return redacted_json(raw, is_post=True), context and redacted_json(context, is_post=False)
 
 
 class _Redactor:
@@ -69,7 +72,8 @@ class _Redactor:
         self._withdrawn = withdrawn
         self.attachments: set[str] = set()
 
-    def own(self, record: dict[str, Any], quotes_one: bool) -> dict[str, Any]:
+    def fields(self, record: dict[str, Any], quotes_one: bool) -> dict[str, Any]:
+        """Redacts the fields of an object that itself stays."""
         cleaned = {name: self.inner(value, name) for name, value in record.items()}
         quotes_one = quotes_one or any(
             str(record.get(name)) in ids
@@ -93,6 +97,7 @@ class _Redactor:
         return cleaned
 
     def inner(self, value: Any, name: str = "") -> Any:
+        """Redacts a nested value. A withdrawn post or account becomes a stub."""
         if type(value) is list:
             return [self.inner(item, name) for item in value]
         if type(value) is str:
@@ -104,20 +109,19 @@ class _Redactor:
             return value
         if self._is_post(value):
             attached = value.get("attachments")
-            for keys in attached.values() if type(attached) is dict else ():
-                self.attachments.update(map(str, keys) if type(keys) is list else ())
+            if type(attached) is dict:
+                self.attachments.update(str(key) for keys in attached.values() if type(keys) is list for key in keys)
             return {key: value[key] for key in ("type", *_IDS[:4]) if key in value} | {"withdrawn": True}
         if (
             self._is_account(value)
             or str(value.get("media_key") or ("options" in value and value.get("id"))) in self.attachments
         ):
             return {"withdrawn": True}
-        return self.own(value, False)
+        return self.fields(value, False)
 
     def _in_text(self, text: str, name: str) -> str | None:
-        if name.endswith(("screen_name", "to_user", "to_user_name")) and "reply" in name + "reply" * name.startswith(
-            "to_"
-        ):
+        is_about_reply = "reply" in name or name.startswith("to_")
+        if is_about_reply and name.endswith(("screen_name", "to_user", "to_user_name")):
             return None if self._withdrawn.is_handle(text) else text
         # A cell or a field may itself hold JSON.
         if text[:2] not in ('{"', "[{") or name in _CONTENT:
@@ -155,9 +159,10 @@ class _Redactor:
 def _ids_of(value: dict[str, Any]) -> set[str]:
     ids = {str(value[name]) for name in _IDS if type(value.get(name)) in (str, int)}
     # A rounded `id` may equal another post's.
-    ids -= {str(value.get("id"))} - {value["id_str"]} if type(value.get("id_str")) is str else set()
+    if type(value.get("id_str")) is str and str(value.get("id")) != value["id_str"]:
+        ids.discard(str(value.get("id")))
     # Gnip writes `tag:search.twitter.com,2005:123`.
-    return ids | {own.rpartition(":")[2] for own in ids if own.startswith(("tag:", "id:", "object:"))}
+    return ids | {name.rpartition(":")[2] for name in ids if name.startswith(("tag:", "id:", "object:"))}
 
 
 def _encoded(value: Any) -> bytes:

@@ -19,13 +19,16 @@ from tweetlake.write.transaction import Transaction
 
 # Changes one row group of a segment. It also gets the position of its first row in the segment.
 Edit = Callable[[Segment, int, pa.Table], pa.Table]
-# Segments that become one.
+# Segments that are rewritten as one.
 Merger = Sequence[Segment]
 _ROW_GROUP_BYTES = 8 << 20
 
 
 def rewrite(transaction: Transaction, mergers: Sequence[Merger], edit: Edit, in_workers: bool = False) -> None:
-    """`in_workers` is for an edit that can be sent to other processes, and that runs much Python."""
+    """Replaces each merger's segments with one that holds their edited posts.
+
+    `in_workers` suits an edit that runs much Python and can be sent to other processes.
+    """
     sizes = {number: sum(segment.posts for segment in merger) for number, merger in enumerate(mergers)}
     runs = [[mergers[number] for number in run] for run in in_runs(sizes)]
     work = partial(_rewritten, transaction.folder, edit)
@@ -45,7 +48,10 @@ def rewrite_on_spark(spark: Spark, transaction: Transaction, jobs: Sequence[tupl
 
 
 def annotated(folder: Folder, segment: Segment, edit: Edit) -> Segment:
-    """For an edit of the enriched columns alone. It builds no index, since `Change.swap` keeps the one there is."""
+    """Rewrites a segment with an edit of its enriched columns alone.
+
+    It builds no index, since `Transaction.swap` copies the existing one.
+    """
     writer = SegmentWriter(folder, FULL_SCHEMA)
     for posts in _edited(folder, [segment], edit, FULL_SCHEMA):
         writer.write(posts)

@@ -1,4 +1,7 @@
-"""Mastodon's deletions name a status by its server's own number. This finds those that came in another source."""
+"""Applying Mastodon's deletions to statuses that came from another source.
+
+A deletion names a status only by the number that its server gave it.
+"""
 
 import pyarrow as pa
 import pyarrow.compute as pc

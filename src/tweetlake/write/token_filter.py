@@ -17,7 +17,10 @@ _FILTER = (1 << 18) - 1
 
 
 def token_hash(text: str, first: bool = False) -> int:
-    """Stands for the last word of an id, which is all of a number and the most telling of a URI, or for the first."""
+    """A hash of the text's last word, or with `first` of its first.
+
+    The last word is all of a numeric id, and the most distinctive word of a URI.
+    """
     state = 0
     for byte in (re.findall(rb"\w+", text.encode(errors="replace").lower()) or [b""])[0 if first else -1]:
         state = (state * 33 + byte) & _BITS
@@ -25,7 +28,7 @@ def token_hash(text: str, first: bool = False) -> int:
 
 
 def holds_token(records: pa.Array | pa.ChunkedArray, token_hashes: Numbers) -> Mask:
-    """It may also be true of a record that holds none."""
+    """Which records hold a word with one of these hashes. There may be false positives."""
     records = whole(records)
     if records.null_count == len(records) or not len(token_hashes):
         return np.zeros(len(records), bool)
@@ -48,5 +51,6 @@ def _search(starts: Numbers, data: Numbers, token_hashes: Numbers) -> Mask:
             if may_be[state & _FILTER] and not letter:
                 place = np.searchsorted(token_hashes, state & _BITS)
                 found[record] |= place < len(token_hashes) and token_hashes[place] == state & _BITS
+            # Resets the state between words, without a branch.
             state = (state * 33 + letter) * (letter != 0)
     return found

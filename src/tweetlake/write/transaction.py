@@ -1,4 +1,4 @@
-"""The one write path: take a turn, replace some segments with others, and commit."""
+"""The one write path: take the write lock, replace some segments with others, and commit."""
 
 import time
 import warnings
@@ -35,7 +35,7 @@ _HEX = "[0-9a-f]" * 20
 
 
 class Transaction:
-    """Edits `manifest`, a copy of the snapshot's. Nothing is visible until `commit`."""
+    """A change to a lake. It edits `manifest`, a copy of the snapshot's, and nothing is visible until `commit`."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.folder = snapshot.folder
@@ -46,18 +46,22 @@ class Transaction:
         self._start(snapshot)
 
     def add(self, *segments: Segment, group: str | None = None) -> IndexFile:
-        """Takes in sealed segments with the index file that covers them, which for one segment has its name."""
+        """Adds finished segments and the index file that covers them. By default that has the first one's name."""
         self.manifest.segments |= {segment.name: segment for segment in segments}
-        self.manifest.groups.append(added := IndexGroup(group or segments[0].name, tuple(own.name for own in segments)))
+        self.manifest.groups.append(
+            added := IndexGroup(group or segments[0].name, tuple(segment.name for segment in segments))
+        )
         self._files[added.name] = open_group(self.folder, added)
         return self._files[added.name]
 
     def swap(self, successors: Mapping[str, Segment]) -> None:
-        """For segments that were written again with only their enriched columns changed. Their indexes are copied."""
+        """Replaces segments with successors that differ only in their enriched columns, and copies their indexes."""
         self.remove(successors)
         self.manifest.segments |= {segment.name: segment for segment in successors.values()}
         names = {old: segment.name for old, segment in successors.items()}
-        unaffected = [own for own in every_set(self.manifest) if set(own.columns).isdisjoint(ENRICHED.names)]
+        unaffected = [
+            index_set for index_set in every_set(self.manifest) if set(index_set.columns).isdisjoint(ENRICHED.names)
+        ]
         self.folder.indexes.mkdir(exist_ok=True)
         for place, old in enumerate(self.manifest.groups):
             if names.keys().isdisjoint(old.segments):
@@ -67,18 +71,18 @@ class Transaction:
             self.manifest.groups[place], self._files[new.name] = new, open_group(self.folder, new)
             for index_set in unaffected:
                 with suppress(FileNotFoundError, ValueError):
-                    beside = Numbered(index_path(self.folder, f"{old.name}.{index_set.name}"))
-                    copy_renamed(index_path(self.folder, f"{new.name}.{index_set.name}"), beside, names)
-                    beside.path.unlink()
+                    sidecar = Numbered(index_path(self.folder, f"{old.name}.{index_set.name}"))
+                    copy_renamed(index_path(self.folder, f"{new.name}.{index_set.name}"), sidecar, names)
+                    sidecar.path.unlink()
 
     def index_files(self) -> list[tuple[IndexFile, Mask]]:
-        """Those that cover the changed manifest, each with which of its rows are still there."""
+        """The index files of the changed manifest, each with a mask of the rows whose segments are still in it."""
         files = [self._files[group.name] for group in self.manifest.groups]
         stays = [
             np.repeat([name in self.manifest.segments for name in file.segments], np.diff(file.segment_starts))
             for file in files
         ]
-        return [(file, own[file.places(np.arange(file.rows))]) for file, own in zip(files, stays, strict=True)]
+        return [(file, kept[file.places(np.arange(file.rows))]) for file, kept in zip(files, stays, strict=True)]
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
@@ -94,13 +98,17 @@ class Transaction:
         self.manifest.retired = {name: at for name, at in retired.items() if time.time() - at < GRACE_SECONDS}
         if self.manifest == self.snapshot.manifest:
             return
-        before, after = ({group.name for group in own.groups} for own in (self.snapshot.manifest, self.manifest))
+        before, after = (
+            {group.name for group in manifest.groups} for manifest in (self.snapshot.manifest, self.manifest)
+        )
         is_remote = self.folder.store.is_remote
-        for name in after - before if is_remote else ():
-            self.folder.store.publish(index_path(self.folder, name), keep_cached=True)
+        if is_remote:
+            for name in after - before:
+                self.folder.store.publish(index_path(self.folder, name), keep_cached=True)
         head = commit(self.folder, self.snapshot.head, self.manifest)
-        for name in {*before, *self._files} - after if is_remote else ():
-            self.folder.store.remove(index_path(self.folder, name))
+        if is_remote:
+            for name in {*before, *self._files} - after:
+                self.folder.store.remove(index_path(self.folder, name))
         sweep(self.folder, head.manifest, self._started)
         self._start(Snapshot(self.folder, head, self._files))
 
@@ -170,7 +178,7 @@ class Transaction:
 def open_transaction(
     folder: Folder, previous: Snapshot | None = None, on_wait: Callable[[], None] = lambda: None
 ) -> Iterator[Transaction]:
-    """A turn to write. If it fails, the files that it wrote and did not commit are removed."""
+    """Takes the write lock and starts a transaction. If it fails, its uncommitted files are removed."""
     try:
         make_folder(folder)
         with locked_for_writing(folder, on_wait):
@@ -193,7 +201,7 @@ def open_transaction(
 def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
     """Removes index files that are out of use, and unlisted segments and tables written after `since`.
 
-    Only a writer, in its turn, may call this.
+    The caller must hold the write lock.
     """
     indexed = [
         *(group.name for group in manifest.groups),
@@ -202,24 +210,24 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
     in_use = {*listed_files(folder, manifest), *(folder.root / name for name in manifest.retired)}
     in_use |= {index_path(folder, name) for name in indexed}
     # File times come from a coarser clock.
-    recent = (path for path in _own_files(folder) if path not in in_use and path.stat().st_mtime >= since - 2)
+    recent = (path for path in _data_files(folder) if path not in in_use and path.stat().st_mtime >= since - 2)
     for path in [*recent, *folder.indexes.glob(f"[a-z]*-{_HEX}.v*.index")]:
         if path not in in_use:
             path.unlink(missing_ok=True)
-    kept_up = [index_set.name for index_set in user_sets(manifest)]
+    user_set_names = [index_set.name for index_set in user_sets(manifest)]
     for path in folder.indexes.glob(f"[a-z]*-{_HEX}.*.v*.index"):
         group, name, *_ = path.name.split(".")
         # A file that is built on demand outlives its group, so that the next question need not start afresh.
-        if group not in indexed and (not since or name in kept_up or not holds_any(path, manifest.segments)):
+        if group not in indexed and (not since or name in user_set_names or not holds_any(path, manifest.segments)):
             path.unlink(missing_ok=True)
-    # A reader that rebuilds an index writes without a turn, so its partial file may be in use for a while.
+    # A reader that rebuilds an index writes without the write lock, so its partial file may be in use for a while.
     for path in folder.indexes.glob(f".partial-*{_HEX}.index"):
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < time.time() - GRACE_SECONDS:
                 path.unlink()
 
 
-def _own_files(folder: Folder) -> Iterator[Path]:
+def _data_files(folder: Folder) -> Iterator[Path]:
     yield from folder.posts.glob(f"segment-{_HEX}.parquet")
     yield from folder.root.glob(f"pages/pages-{_HEX}.warc.gz")
     yield from folder.tables.glob(f"*-{_HEX}.parquet")
