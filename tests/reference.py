@@ -1,38 +1,43 @@
-"""Writes docs/reference.md from the commands' own help. `python -m tests.reference`"""
+"""Writes docs/reference.md from the commands' declarations. `python -m tests.reference`"""
 
 from pathlib import Path
 
 import click
 
-from tweetlake.cli.main import tweetlake
+from tweetlake.api.commands import COMMANDS
+from tweetlake.api.options import CLI, HTTP
+from tweetlake.cli.building import build
 
 PATH = Path(__file__).parent.parent / "docs/reference.md"
-SHARED = {"--lake", "--format", "-o", "--exact", "--limit", "--as-of", "--tz", "-h"}
+SHARED = {"--lake", "--format", "-o", "--exact", "--limit", "--as-of", "--tz"}
 
 
-def commands(group=tweetlake, parent=None):
-    context = click.Context(group, parent, group.name if parent else "tweetlake", **group.context_settings)
-    for name, command in group.commands.items():
-        yield from (
-            commands(command, context) if isinstance(command, click.Group) else [click.Context(command, context, name)]
-        )
+def section(command):
+    built = build(command)
+    context = click.Context(built)
+    usage = " ".join(["tweetlake", command.name, *built.collect_usage_pieces(context)[1:]])
+    lines = [f"## {command.name}", "", f"`{usage}`", "", " ".join(command.about.split()), ""]
+    options = [option for option in built.params if isinstance(option, click.Option)]
+    for option in (option for option in options if option.opts[0] not in SHARED):
+        flag, text = option.get_help_record(context)
+        declared = command.offered(CLI)[option.name]
+        if (declared.least, declared.above, declared.most) != (None, None, None):
+            text += f" Takes {declared.wanted}."
+        if command.served and option.name not in command.offered(HTTP):
+            text += " Not over HTTP."
+        lines.append(f"- `{flag}`: {text}")
+    shared = ", ".join(f"`{option.opts[0]}`" for option in options if option.opts[0] in SHARED)
+    doors = [f"`{owner.capitalize()}.{command.method}`" for owner in command.on]
+    doors += [f"`/api/{command.name.replace(' ', '/')}`"] if command.served else []
+    return "\n".join([*lines, f"- Shared: {shared}", *([f"- Also: {', '.join(doors)}"] if doors else []), ""])
 
 
 def reference():
-    parts = [
-        "# Command reference\n\n`make reference` writes this page from `--help`. "
+    head = (
+        "# Command reference\n\n`make reference` writes this page from the commands' declarations. "
         "[Commands](commands.md) explains the shared options, and gives each result's columns.\n"
-    ]
-    for context in commands():
-        command = context.command
-        usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
-        about = " ".join(command.help.partition("\b")[0].split())
-        options = [option for option in command.params if isinstance(option, click.Option)]
-        own = [option.get_help_record(context) for option in options if option.opts[0] not in SHARED]
-        shared = ", ".join(f"`{option.opts[0]}`" for option in options if option.opts[0] in SHARED)
-        parts.append(f"## {context.command_path.removeprefix('tweetlake ')}\n\n`{usage}`\n\n{about}\n")
-        parts.append("".join(f"- `{flag}`: {text}\n" for flag, text in own) + f"- Shared: {shared}\n")
-    return "\n".join(parts)
+    )
+    return "\n".join([head, *map(section, COMMANDS.values())])
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import polars
 import pytest
 
 from tests.helpers import cli, deletion, ids, load, tweet
-from tests.reference import commands, reference
+from tests.reference import reference
+from tweetlake.api.commands import COMMANDS
 from tweetlake.index.definitions import PUBLIC
 from tweetlake.model.post import FULL_SCHEMA, SCHEMA
 
@@ -64,8 +65,7 @@ def test_other_tools_read_the_lake_as_documented(lake):
 
 def test_commands_options_indexes_and_columns_are_listed():
     assert PAGES["reference.md"] == reference(), "Run: make reference"
-    names = [context.command_path.removeprefix("tweetlake ") for context in commands()]
-    assert [name for name in names if f"`{name}" not in PAGES["commands.md"]] == []
+    assert [name for name in COMMANDS if f"`{name}" not in PAGES["commands.md"]] == []
     assert [name for name in PUBLIC if f"`{name}`" not in PAGES["queries.md"]] == []
     assert [name for name in FULL_SCHEMA.names if f"`{name}`" not in PAGES["storage.md"]] == []
 

@@ -41,10 +41,10 @@ def csv_rows(data):
     [
         (["collections"], lambda lake: lake.collections()),
         (["loads"], lambda lake: lake.loads()),
-        (["search", "-is:retweet", "#t1", "--limit", "3"], lambda lake: lake.select("#t1").search(limit=3)),
+        (["search", "-#t0", "flood", "--limit", "3"], lambda lake: lake.select("#t1").search(limit=3)),
         (["count", "-flood", "--as-of", "1"], lambda lake: lake.select("-flood", as_of=1).count()),
         (["count", "--by=day", "--per", "hashtag"], lambda lake: lake.select().count(by="day", per="hashtag")),
-        (["top", "hashtag", "-other -has:links", "--span"], lambda lake: lake.select().top("hashtag", span=True)),
+        (["top", "hashtag", "-#t0 -has:links", "--span"], lambda lake: lake.select("#t1").top("hashtag", span=True)),
         (["related", "#t0"], lambda lake: lake.select().related("t0")),
         (
             ["sql", "SELECT lang, sum(line) AS n FROM posts GROUP BY 1"],

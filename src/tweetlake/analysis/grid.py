@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.analysis.keyed import keyed_rows
-from tweetlake.errors import UsageError
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
@@ -17,8 +16,6 @@ _SIDES = {"west": ("lon", "min"), "south": ("lat", "min"), "east": ("lon", "max"
 
 def grid(selected: Selected, cell: float, limit: int | None) -> pa.Table:
     """Counts posts in grid cells. A cell's sides are its outermost points, so `bbox:` selects just its posts."""
-    if not 1e-6 <= cell <= 360:
-        raise UsageError(f"A cell is from 0.000001 to 360 degrees wide, and {cell} is not.")
     points = [_points(selected.snapshot.folder, file, rows) for file, rows in selected.by_file()]
     lat, lon = np.concatenate([np.empty((2, 0)), *points], axis=1)
     table = pa.table({"lat": lat, "lon": lon, "row": np.floor(lat / cell), "column": np.floor(lon / cell)})

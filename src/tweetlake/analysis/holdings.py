@@ -43,6 +43,11 @@ def collections(copies: Selected) -> pa.Table:
     )
 
 
+def described(snapshot: Snapshot, collection: str) -> pa.Table:
+    check_choice("collection", collection, snapshot.manifest.collections)
+    return pa.table({"collection": [collection], **details(snapshot, [collection])})
+
+
 def details(snapshot: Snapshot, names: list[str]) -> dict[str, pa.Array]:
     kinds = {"keyword": pa.string(), "number": pa.int64(), "category": pa.string(), "description": pa.string()}
     about = [snapshot.manifest.collections[name] for name in names]

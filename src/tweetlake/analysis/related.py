@@ -18,8 +18,6 @@ _FIELD = "hashtag"
 
 
 def related(selected: Selected, hashtag: str, threshold: float, limit: int | None) -> pa.Table:
-    if not 0 <= threshold <= 1:
-        raise UsageError(f"The threshold is a share from 0 to 1, and {threshold} is not.")
     if not (tag := fold(hashtag).removeprefix("#")):
         raise UsageError("Name a hashtag. In a shell, put quotes around one that starts with #.")
     folder = selected.snapshot.folder

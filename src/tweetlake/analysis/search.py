@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.errors import check_choice
 from tweetlake.index.encoding import unite
 from tweetlake.index.reading import IndexFile
-from tweetlake.model.choices import SORTS
 from tweetlake.query.fetch import fetch, schema_of
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
@@ -35,7 +33,6 @@ def search(
     selected: Selected, query: Node, sort: str, limit: int | None, columns: Sequence[str], **settings: Any
 ) -> pa.RecordBatchReader:
     """Streams the selected posts in the order `sort`. Ties go to the larger id."""
-    check_choice("sort order", sort, SORTS)
     files = [file for file, _ in selected.by_file()]
     limit = selected.size if limit is None else limit
     candidates_in = (

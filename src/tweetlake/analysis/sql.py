@@ -59,12 +59,15 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scra
     folder = selected.snapshot.folder
     paths: list[str] = []
     added, has_added = added_columns(selected.snapshot.manifest.enriched), False
-    left_out = []
+    # The view lists the selected posts or the others, whichever are fewer.
+    lists_selected = 2 * selected.size < sum(file.rows for file, _ in selected.by_file())
+    positions = []
     for file, rows in selected.by_file():
-        by_segment = file.by_segment(np.sort(file.places(Rows(0, file.rows).without(rows).array())))
-        for name in file.segments:
+        listed_rows = rows if lists_selected else Rows(0, file.rows).without(rows)
+        by_segment = file.by_segment(np.sort(file.places(listed_rows.array())))
+        for name in by_segment if lists_selected else file.segments:
             if name in by_segment:
-                left_out.append(len(paths) << 32 | by_segment[name])
+                positions.append(len(paths) << 32 | by_segment[name])
             has_added = has_added or (bool(added) and is_enriched(folder, name))
             path = folder.segment(name)
             # DuckDB would have to download an extension to read from a store.
@@ -77,9 +80,10 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scra
     else:
         connection.register("no_posts", schema_of(SHOWN + SOURCE_RECORD).empty_table())
         source = "no_posts"
-    if left_out:
-        connection.register("left_out", pa.Table.from_arrays([to_arrow(join(left_out))], ["position"]))
-        source += " WHERE (file_index::BIGINT << 32) + file_row_number NOT IN (SELECT position FROM left_out)"
+    if positions:
+        connection.register("listed", pa.Table.from_arrays([to_arrow(join(positions))], ["position"]))
+        test = "IN" if lists_selected else "NOT IN"
+        source += f" WHERE (file_index::BIGINT << 32) + file_row_number {test} (SELECT position FROM listed)"
     columns = [f'"{name}"' for name in SHOWN]
     columns += [name if has_added else f"NULL AS {name}" for name in added]
     columns += [f"try(decode({name})) AS {name}" for name in SOURCE_RECORD]

@@ -1,29 +1,45 @@
-"""A lake: describing it, and asking about its posts."""
+"""A lake: bringing posts in, looking after them, and selecting them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from tweetlake.api.lake_base import PathName
-from tweetlake.api.lake_keeping import Keeping
-from tweetlake.api.lake_loading import Loading
-from tweetlake.api.selection import Selection, check_limit, masked_if
-from tweetlake.errors import TweetlakeError, UsageError, check_choice
+from tweetlake.api.commands import command
+from tweetlake.api.options import PathName
+from tweetlake.api.selection import Confirm, Names, Selection
+from tweetlake.query.open_lake import OpenLake
 from tweetlake.query.select import select
 from tweetlake.query.syntax import parse
+from tweetlake.query.zones import zone_named
+from tweetlake.runtime.frames import Frame
+from tweetlake.store.folder import Folder
 
-# Each method imports what it needs, since a whole command may take less time than importing it all.
+if TYPE_CHECKING:
+    import threading
+
+    from tweetlake.ingest.commands import Progress
+    from tweetlake.query.selected import Selected
+    from tweetlake.write.transaction import Transaction
+
+# Each method imports its feature, since a whole command may take less time than importing them all.
 
 
-class Lake(Loading, Keeping):
+class Lake:
     """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it.
 
     With `conceal_deleted`, no question shows a private or deleted post, not even `is:deleted` or as of an earlier load.
     """
+
+    def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
+        self._folder = Folder.named(os.fspath(path or os.environ.get("TWEETLAKE_LAKE") or "lake"))
+        self._lake = OpenLake(self._folder, conceal_deleted)
+        # For a lake in an object store, `path` is its folder in the cache.
+        self.path, self.location = self._folder.root, self._folder.location
 
     def __repr__(self) -> str:
         return f"Lake({self.location!r})"
@@ -34,65 +50,108 @@ class Lake(Loading, Keeping):
         if not self.exists():
             return None
         found = self.collections().select(["collection", "posts", "first", "last"])
-        size = f"{len(self.select()):,} posts in {len(found):,} collection{'s' * (len(found) != 1)}"
+        size = f"{len(self.select()):,} posts in {len(found):,} collection{'' if len(found) == 1 else 's'}"
         return html_table(f"The lake at {self.location}: {size}", found.slice(0, 20))
 
-    def describe(
-        self,
-        collection: str,
-        *,
-        keyword: str | None = None,
-        number: int | None = None,
-        category: str | None = None,
-        description: str | None = None,
-    ) -> pa.Table:
-        """Sets the details that are given, and returns `collection, keyword, number, category, description`."""
-        from tweetlake.analysis.holdings import details
-
-        given = {"keyword": keyword, "number": number, "category": category, "description": description}
-        if number is not None and not 0 <= number < 2**63:
-            raise UsageError(f"A collection's number is a whole number from 0, and {number} is not.")
-        if changed := {name: value for name, value in given.items() if value is not None}:
-            from tweetlake.maintenance.describe import describe
-            from tweetlake.write.transaction import open_transaction
-
-            with open_transaction(self._folder, self._latest()) as transaction:
-                describe(transaction, collection, changed)
-        snapshot = self._latest()
-        check_choice("collection", collection, snapshot.manifest.collections)
-        return pa.table({"collection": [collection], **details(snapshot, [collection])})
-
-    def rename(self, old: str, new: str) -> pa.Table:
-        """Gives a collection another name, and returns what `describe` does."""
-        from tweetlake.maintenance.describe import rename
-        from tweetlake.write.transaction import open_transaction
-
-        with open_transaction(self._folder, self._latest()) as transaction:
-            rename(transaction, old, new)
-        return self.describe(new)
+    def exists(self) -> bool:
+        return self._folder.is_lake()
 
     def select(self, query: str = "", *, as_of: int | None = None, tz: str | None = None) -> Selection:
         """The posts that match. `tz` is the zone of the query's dates and of periods."""
-        return Selection(self._latest, query, as_of, tz, self.withdraw)
+        return Selection(self._lake, query, as_of, tz)
 
+    @command("load")
+    def load(
+        self,
+        collection: str | None = None,
+        sources: PathName | Frame | Iterable[PathName | Frame] = (),
+        *,
+        each: PathName | None = None,
+        column: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+        encoding: str | None = None,
+        engine: Any = None,
+        master: str | None = None,
+        workers: int | None = None,
+        progress: "Progress | None" = None,
+    ) -> pa.Table:
+        """Loads files, folders, `-`, `mysql://…?table=`, or pandas, Polars or Arrow tables. Returns a row for each.
+
+        `each` names a folder instead, and makes a collection of each file or subfolder in it. For tables, `column`
+        says which column holds a value, as in `{"text": "Tweet"}`. A source that is cut short or holds no posts has a
+        `problem` in its row, and gives a `LoadWarning`. `engine` is `spark`, with `master`, or a SparkSession.
+        """
+        from tweetlake.ingest.commands import load, plan_for
+        from tweetlake.runtime.spark import spark_for
+        from tweetlake.sources.options import read_options
+
+        options = read_options(column or {}, date_order, encoding)
+        plan = plan_for(self._lake, collection, sources, each)
+        with spark_for(engine, master) as spark:
+            return load(self._lake, plan, options, workers, progress, spark)
+
+    @command("sync")
+    def sync(
+        self, url: str, *, move_to: str | None = None, workers: int | None = None, progress: "Progress | None" = None
+    ) -> pa.Table:
+        """Brings in what is new in a database's yourTwapperKeeper archives and DMI-TCAT bins, each as a collection.
+
+        With `move_to`, another database, rows are then copied there and deleted from the first. Returns a row as
+        `load` does for each table that had something new, with `moved`.
+        """
+        from tweetlake.ingest.commands import sync
+
+        return sync(self._lake, url, move_to, workers, progress)
+
+    @command("follow")
+    def follow(
+        self,
+        collection: str,
+        service: str,
+        *,
+        server: str | None = None,
+        tag: str | None = None,
+        match: str | None = None,
+        stop: "threading.Event | None" = None,
+        progress: "Progress | None" = None,
+    ) -> pa.Table:
+        """Keeps the posts that match from `bluesky`, `mastodon` or `-` (JSON lines), until `stop` is set."""
+        from tweetlake.ingest.commands import follow
+
+        return follow(self._lake, collection, service, server, tag, match, stop, progress)
+
+    @command("undo")
+    def undo(self, collection: str, *, load: int | None = None, dry_run: bool = False) -> pa.Table:
+        """Takes back the collection's latest load, but only if its number is `load`, when given. `load, posts`."""
+        from tweetlake.ingest.undo import latest_load, undo
+
+        if dry_run:
+            return latest_load(self._lake.latest(), collection)
+        with self._writing() as transaction:
+            return undo(transaction, collection, load)
+
+    @command("collections")
     def collections(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """`collection, posts, first, last`, and the details that `describe` keeps."""
         from tweetlake.analysis.holdings import collections
 
-        return _cut(collections(select(self._latest(), parse(""), UTC, as_of, every_copy=True)), limit)
+        return collections(self._everything(as_of, every_copy=True)).slice(0, limit)
 
+    @command("loads")
     def loads(self, collection: str | None = None, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """A row for each source of each load."""
         from tweetlake.analysis.holdings import loads
 
-        return _cut(loads(self._latest(), collection, as_of), limit)
+        return loads(self._lake.latest(), collection, as_of).slice(0, limit)
 
+    @command("rejects")
     def rejects(self, collection: str | None = None, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """`source, line, reason, record`: the records that could not be read."""
         from tweetlake.analysis.holdings import rejects
 
-        return _cut(rejects(self._latest(), collection, as_of), limit)
+        return rejects(self._lake.latest(), collection, as_of).slice(0, limit)
 
+    @command("notices")
     def notices(
         self,
         collection: str | None = None,
@@ -104,22 +163,21 @@ class Lake(Loading, Keeping):
         """`source, line, kind, id, record`: deletions and other messages, and the other versions of posts."""
         from tweetlake.analysis.holdings import notices
 
-        return _cut(notices(self._latest(), collection, kind, as_of), limit)
+        return notices(self._lake.latest(), collection, kind, as_of).slice(0, limit)
 
+    @command("sql")
     def sql(self, statement: str, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
         """Runs a DuckDB statement that only reads, over the view `posts`."""
         return self.sql_batches(statement, as_of=as_of, limit=limit).read_all()
 
+    @command("sql")
     def sql_batches(
         self, statement: str, *, as_of: int | None = None, limit: int | None = None
     ) -> pa.RecordBatchReader:
         """As `sql`, but as a stream."""
-        from tweetlake.analysis.sql import sql
-        from tweetlake.runtime.streams import limited
+        return self.select(as_of=as_of).sql_batches(statement, limit=limit)
 
-        check_limit(limit)
-        return limited(sql(select(self._latest(), parse(""), UTC, as_of), statement), limit)
-
+    @command("similar")
     def similar(
         self,
         user_id: str | int,
@@ -132,64 +190,148 @@ class Lake(Loading, Keeping):
         limit: int | None = None,
     ) -> pa.Table:
         """`author_id, author, score, text, description`: the user's contacts by `reply`, `retweet` or `both`."""
+        from tweetlake.ranking.masking import masked_if
         from tweetlake.ranking.similar import similar
 
-        selected = select(self._latest(), parse(""), UTC, as_of)
-        table = _cut(similar(selected, str(user_id), type, phrase, hashtag), limit)
-        return masked_if(mask, table, selected, "text", "description")
+        table = similar(selected := self._everything(as_of), str(user_id), type, phrase, hashtag).slice(0, limit)
+        return masked_if(mask, table, selected.snapshot, "text", "description")
 
-    def thread(self, post_id: str | int, *, as_of: int | None = None, **options: Any) -> pa.Table:
-        """The posts that replies tie to this one, the oldest first. It takes `columns`, `raw`, `mask` and `limit`."""
+    @command("thread")
+    def thread(
+        self,
+        post_id: str | int,
+        *,
+        columns: Names | None = None,
+        raw: bool = False,
+        mask: bool = False,
+        as_of: int | None = None,
+        limit: int | None = None,
+    ) -> pa.Table:
+        """The posts that replies tie to this one, the oldest first."""
         from tweetlake.analysis.thread import thread
-        from tweetlake.export.posts import Asked, PostOptions, batches
+        from tweetlake.export.posts import PostOptions, batches
+        from tweetlake.query.asked import Asked
 
-        check_limit(options.get("limit"))
-        posts = thread(select(self._latest(), everything := parse(""), UTC, as_of), str(post_id))
-        return batches(Asked(posts, everything, UTC), PostOptions(sort="oldest", **options)).read_all()
+        asked = Asked(thread(self._everything(as_of), str(post_id)), parse(""), UTC)
+        return batches(asked, PostOptions("oldest", columns, raw, mask, limit=limit)).read_all()
 
+    @command("fields")
     def fields(self, *, limit: int | None = None) -> pa.Table:
         """`field`: the indexes that this lake's queries and `top` can name."""
-        return _cut(pa.table({"field": self._latest().indexes.ready()}), limit)
+        return pa.table({"field": self._lake.latest().indexes.ready()}).slice(0, limit)
 
-    def rank(self, *, edges: PathName, **options: Any) -> pa.Table:
-        """`Selection.rank`, for a file of pairs.
+    @command("rank")
+    def rank(
+        self,
+        *,
+        edges: PathName,
+        vertices: PathName | None = None,
+        undirected: bool = False,
+        no_loops: bool = False,
+        by: str = "pagerank",
+        damping: float = 0.85,
+        iterations: int | None = None,
+        summary: bool = False,
+        engine: Any = None,
+        master: str | None = None,
+        limit: int | None = None,
+    ) -> pa.Table:
+        """`Selection.rank`, for a file of pairs. It needs no lake."""
+        from tweetlake.graph.commands import OfFile, Ranking, rank
 
-        It needs no lake, and takes `vertices`, `undirected` and `no_loops`.
-        """
-        return _of_edge_file("rank", edges, options)
+        origin = OfFile(edges, vertices, undirected, no_loops)
+        return rank(origin, Ranking(by, damping, iterations), summary, limit, engine, master)
 
-    def communities(self, *, edges: PathName, **options: Any) -> pa.Table:
+    @command("communities")
+    def communities(
+        self,
+        *,
+        edges: PathName,
+        vertices: PathName | None = None,
+        undirected: bool = False,
+        no_loops: bool = False,
+        method: str | None = None,
+        iterations: int | None = None,
+        seed: int = 0,
+        limit: int | None = None,
+    ) -> pa.Table:
         """`Selection.communities`, for a file of pairs."""
-        return _of_edge_file("communities", edges, options)
+        from tweetlake.graph.commands import OfFile, communities
 
-    def graph(self, output: PathName, *, edges: PathName, **options: Any) -> pa.Table:
+        return communities(OfFile(edges, vertices, undirected, no_loops), method, iterations, seed, limit)
+
+    @command("graph")
+    def graph(
+        self,
+        output: PathName,
+        *,
+        edges: PathName,
+        vertices: PathName | None = None,
+        undirected: bool = False,
+        no_loops: bool = False,
+        format: str | None = None,
+        exact: bool = False,
+        by: str = "pagerank",
+        damping: float = 0.85,
+        method: str = "leiden",
+        seed: int = 0,
+        nodes: int | None = None,
+        limit: int | None = None,
+    ) -> pa.Table:
         """`Selection.graph`, for a file of pairs."""
-        return _of_edge_file("graph", edges, options | {"output": output})
+        from tweetlake.graph.commands import OfFile, Ranking, graph
 
-    def label(self, file: PathName) -> pa.Table:
-        """Gives posts the labels and events that a table lists by id. Returns `ids, posts, not_found`."""
+        origin = OfFile(edges, vertices, undirected, no_loops)
+        return graph(origin, Ranking(by, damping), method, seed, nodes or limit, output, format, exact)
+
+    @command("label")
+    def label(self, file: PathName | Frame) -> pa.Table:
+        """Gives posts the labels and events that a file or table lists by id. Returns `ids, posts, not_found`."""
         from tweetlake.coding.labels import label
+        from tweetlake.sources.user_table import path_or_table
 
-        return label(self._latest, Path(file).expanduser())
+        return label(self._lake.latest, path_or_table(file))
 
+    @command("describe")
+    def describe(
+        self,
+        collection: str,
+        *,
+        keyword: str | None = None,
+        number: int | None = None,
+        category: str | None = None,
+        description: str | None = None,
+    ) -> pa.Table:
+        """Sets the details that are given, and returns `collection, keyword, number, category, description`."""
+        from tweetlake.analysis.holdings import described
+
+        given = {"keyword": keyword, "number": number, "category": category, "description": description}
+        if changed := {name: value for name, value in given.items() if value is not None}:
+            from tweetlake.maintenance.describe import describe
+
+            with self._writing() as transaction:
+                describe(transaction, collection, changed)
+        return described(self._lake.latest(), collection)
+
+    @command("rename")
+    def rename(self, old: str, new: str) -> pa.Table:
+        """Gives a collection another name, and returns what `describe` does."""
+        from tweetlake.maintenance.describe import rename
+
+        with self._writing() as transaction:
+            rename(transaction, old, new)
+        return self.describe(new)
+
+    @command("wordlist")
     def wordlist(
         self, kind: str, file: PathName | None = None, *, rot13: bool = False, reset: bool = False
     ) -> pa.Table:
         """The `stop`, `banned` or `popular` list, as `word`. A file replaces it, and `reset` takes that back."""
-        from tweetlake.ranking.word_lists import WORD_LISTS, word_lists
+        from tweetlake.ranking.commands import wordlist
 
-        check_choice("word list", kind, WORD_LISTS)
-        if file is not None and reset:
-            raise UsageError("Give a file or --reset, not both.")
-        if file is not None or reset:
-            from tweetlake.ranking.word_list_files import read_words, set_words
-            from tweetlake.write.transaction import open_transaction
+        return wordlist(self._lake, kind, None if file is None else Path(file).expanduser(), rot13, reset)
 
-            words = None if file is None else read_words(Path(file).expanduser(), kind, rot13)
-            with open_transaction(self._folder, self._latest()) as transaction:
-                set_words(transaction, kind, words)
-        return pa.table({"word": pa.array(word_lists(self._folder, self._latest().manifest).words(kind), pa.string())})
-
+    @command("index add")
     def index_add(
         self, definition: PathName | Mapping[str, Any], *, engine: Any = None, master: str | None = None
     ) -> pa.Table:
@@ -199,64 +341,144 @@ class Lake(Loading, Keeping):
         from tweetlake.user_indexes.manage import add_index
 
         given = definition if isinstance(definition, Mapping) else Path(definition).expanduser()
-        index = read_definition(given, self._latest())
+        index = read_definition(given, self._lake.latest())
         with spark_for(engine, master) as spark:
-            add_index(self._latest(), index, spark)
+            add_index(self._lake.latest(), index, spark)
         listed = self.index_list()
         return listed.slice(listed["name"].to_pylist().index(index.name), 1)
 
+    @command("index list")
     def index_list(self, *, limit: int | None = None) -> pa.Table:
         """`name, key, function, type, order, fields, bytes` of your own indexes."""
         from tweetlake.user_indexes.scan import user_indexes
 
-        return _cut(user_indexes(self._latest()), limit)
+        return user_indexes(self._lake.latest()).slice(0, limit)
 
+    @command("index drop")
     def index_drop(self, name: str) -> pa.Table:
         """Removes an index of your own, and returns the others."""
         from tweetlake.user_indexes.manage import drop_index
 
-        drop_index(self._latest(), name)
+        drop_index(self._lake.latest(), name)
         return self.index_list()
 
-    def index_scan(self, name: str, **options: Any) -> pa.Table:
+    @command("index scan")
+    def index_scan(
+        self,
+        name: str,
+        *,
+        key: str | None = None,
+        where: Mapping[str, str] | Sequence[str] = (),
+        limit: int | None = None,
+        as_of: int | None = None,
+        tz: str | None = None,
+    ) -> pa.Table:
         """`Selection.index_scan`, for all posts."""
-        return self.select().index_scan(name, **options)
+        return self.select(as_of=as_of, tz=tz).index_scan(name, key=key, where=where, limit=limit)
 
-    def serve(self, **options: Any) -> None:
-        """Runs `tweetlake serve` with these options until it is interrupted."""
-        import subprocess
-        import sys
+    @command("serve")
+    def serve(
+        self,
+        *,
+        port: int = 8000,
+        host: str = "127.0.0.1",
+        token: str | None = None,
+        team: str = "tweetlake",
+        show_deleted: bool = False,
+        time_limit: float = 60,
+        workers: int | None = None,
+        browser: bool | None = None,
+    ) -> None:
+        """Serves the web page and the HTTP questions until it is interrupted."""
+        from tweetlake.runtime.programs import run_module
 
-        token = {"TWEETLAKE_TOKEN": options.pop("token")} if options.get("token") else {}
-        flags = ["--no-browser"] * (options.get("browser") is False)
-        flags += [
-            f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
-            for name, value in options.items()
-            if value is not None and value is not False
-        ]
-        command = [sys.executable, "-P", "-m", "tweetlake", "serve", f"--lake={self.location}", *flags]
-        if subprocess.run(command, env=os.environ | token, check=False).returncode:
-            raise TweetlakeError("The server stopped with an error, which it gave on standard error.")
+        # The server forks and handles signals, which would be unsafe in the caller's process.
+        run_module(
+            "tweetlake.web",
+            self.location,
+            port=port,
+            host=host,
+            token=token,
+            team=team,
+            show_deleted=show_deleted,
+            time_limit=time_limit,
+            workers=workers,
+            browser=browser,
+        )
 
+    @command("compact")
     def compact(self) -> pa.Table:
         """Merges small segments and index files, and folds marks into columns. No answer changes."""
         from tweetlake.maintenance.compact import compact
         from tweetlake.write.cleanup import tidy
-        from tweetlake.write.transaction import open_transaction
 
-        with open_transaction(self._folder, self._latest()) as transaction:
+        with self._writing() as transaction:
             done = compact(transaction)
             tidy(transaction)
             return done
 
+    @command("check")
+    def check(self, *, repair: bool = False, from_: PathName | None = None) -> pa.Table:
+        """`file, problem, holds, repaired`: no rows if all is well. `from_` is a backup to fetch damaged files from."""
+        from tweetlake.maintenance.backup import Backup
+        from tweetlake.maintenance.check import check
 
-def _of_edge_file(question: str, edges: PathName, options: dict[str, Any]) -> pa.Table:
-    from tweetlake.graph import questions as graphs
+        return check(self._folder, repair, None if from_ is None else Backup.named(from_))
 
-    check_limit(options.get("limit"))
-    return graphs.ask(getattr(graphs, question), graphs.OfFile, edges, **options)
+    @command("backup")
+    def backup(self, dest: PathName, *, keep: int | None = None, verify: bool = False) -> pa.Table:
+        """Adds a point to the backup at `dest`. `keep` prunes all but that many, and `verify` checks older files."""
+        from tweetlake.maintenance.backup import Backup
 
+        return Backup.named(dest).add(self._folder, keep, verify)
 
-def _cut(table: pa.Table, limit: int | None) -> pa.Table:
-    check_limit(limit)
-    return table.slice(0, limit)
+    @command("restore")
+    def restore(self, backup: PathName, *, point: int | None = None, list: bool = False) -> pa.Table:
+        """Makes this lake from a backup's point, by default the latest. Returns the points; `list` does no more."""
+        from tweetlake.maintenance.backup import Backup
+        from tweetlake.maintenance.restore import restore
+
+        found = Backup.named(backup)
+        return found.described(found.points()) if list else restore(found, point, self._folder)
+
+    @command("withdraw")
+    def withdraw(
+        self,
+        query: str = "",
+        *,
+        account: str | int | None = None,
+        reason: str | None = None,
+        tz: str | None = None,
+        dry_run: bool = False,
+        confirm: Confirm | None = None,
+    ) -> pa.Table:
+        """Erases the posts that match, or an account's, for good. Returns `posts, carriers, sources, backups`.
+
+        `carriers` counts the posts that stay but lose a copy, and the last two name what still holds them, as
+        `possible_sources` may. It does not ask: `confirm` first gets that result and the posts, and raises to stop.
+        """
+        from tweetlake.compliance.commands import withdraw
+
+        return withdraw(self._lake, query, account, reason, zone_named(tz), dry_run, confirm)
+
+    @command("drop")
+    def drop(self, collection: str, *, reason: str | None = None, dry_run: bool = False) -> pa.Table:
+        """Erases a collection, with its hidden posts and its rows of the ledger. Returns `posts`."""
+        from tweetlake.compliance.commands import drop
+
+        return drop(self._lake, collection, reason, dry_run)
+
+    @command("withdrawals")
+    def withdrawals(self, *, limit: int | None = None) -> pa.Table:
+        """`id, kind, withdrawn_at, reason`: each post, account and collection that was erased."""
+        from tweetlake.compliance.commands import withdrawals
+
+        return withdrawals(self._lake.latest()).slice(0, limit)
+
+    def _everything(self, as_of: int | None, every_copy: bool = False) -> "Selected":
+        return select(self._lake.latest(), parse(""), UTC, as_of, every_copy)
+
+    def _writing(self) -> AbstractContextManager["Transaction"]:
+        from tweetlake.write.transaction import open_transaction
+
+        return open_transaction(self._folder, self._lake.latest())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tweetlake.cli.options import say
+from tweetlake.cli.call import Call, presents, say
 from tweetlake.cli.progress import progress_bar
 from tweetlake.errors import UsageError
 
@@ -20,22 +20,16 @@ _QUESTIONS = [
 ]
 
 
-@click.command()
-@click.option(
-    "--lake", metavar="PATH", type=click.Path(), help="Where to make it. Default: $TWEETLAKE_LAKE, else ./demo-lake."
-)
-@click.option("--posts", type=click.IntRange(min=1), default=100_000, show_default=True, help="How many to make up.")
-@click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True, help="For what is random.")
-@click.pass_context
-def demo(context: click.Context, lake: str | None, posts: int, seed: int) -> None:
-    """Make a lake of made-up posts, and show answers from it."""
+@presents("demo")
+def demo(call: Call) -> None:
+    posts, seed = call.options["posts"], call.options["seed"]
     from tempfile import TemporaryDirectory
 
     from tweetlake.api.lake import Lake
     from tweetlake.demo.tweets import write_tweets
 
-    root = context.find_root()
-    path = lake or root.params.get("lake") or os.environ.get("TWEETLAKE_LAKE") or "demo-lake"
+    root = click.get_current_context().find_root()
+    path = call.lake_name or root.params.get("lake") or os.environ.get("TWEETLAKE_LAKE") or "demo-lake"
     target = Lake(path)
     held = target.collections()["collection"].to_pylist() if target.exists() else []
     if set(held) - {_COLLECTION}:
@@ -52,7 +46,8 @@ def demo(context: click.Context, lake: str | None, posts: int, seed: int) -> Non
     for name, *arguments in _QUESTIONS:
         arguments += ["--lake", path]
         click.echo(f"\n$ tweetlake {name} {shlex.join(arguments)}")
-        question = root.command.commands[name]
+        question = root.command.get_command(root, name)
+        assert question
         with question.make_context(name, arguments, parent=root) as inner:
             question.invoke(inner)
     click.echo(f"\nTo look around in a browser:  tweetlake serve --lake {shlex.quote(path)}")

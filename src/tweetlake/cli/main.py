@@ -7,13 +7,43 @@ from typing import Any
 
 import click
 
-from tweetlake.cli import changes, demo, enriching, graphs, indexes, keeping, links, questions, serve
-from tweetlake.cli.options import lake_option, say
-from tweetlake.errors import LoadWarning, TweetlakeError, UsageError
+from tweetlake.api.commands import COMMANDS
+from tweetlake.api.options import LAKE
+
+# Importing these registers their presenters.
+from tweetlake.cli import demo, enriching, graphs, links, loading, maintenance, questions, serve  # noqa: F401
+from tweetlake.cli.building import build, parameter
+from tweetlake.cli.call import say
+from tweetlake.errors import LoadWarning, TweetlakeError, UsageError, check_choice
 from tweetlake.runtime.startup import tune_process
 
+_GROUPS = {
+    "links": "Find where links led, whether they live, and whether they were archived.",
+    "index": "Add, list, drop and scan indexes of your own.",
+}
 
-class _Tweetlake(click.Group):
+
+class _Declared(click.Group):
+    """The declared commands under one name. Each is built only when it is asked for."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        if self.name in _GROUPS:
+            return sorted(name.split()[1] for name in COMMANDS if name.startswith(f"{self.name} "))
+        return list(dict.fromkeys(name.split()[0] for name in COMMANDS))
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        whole_name = f"{self.name} {name}" if self.name in _GROUPS else name
+        if whole_name in _GROUPS:
+            return _Declared(name, help=_GROUPS[name])
+        return build(COMMANDS[whole_name]) if whole_name in COMMANDS else None
+
+    def resolve_command(self, context: click.Context, arguments: list[str]) -> Any:
+        if not context.resilient_parsing and not arguments[0].startswith("-"):
+            check_choice("command", arguments[0], self.list_commands(context))
+        return super().resolve_command(context, arguments)
+
+
+class _Tweetlake(_Declared):
     def invoke(self, context: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("always", LoadWarning)
@@ -31,12 +61,12 @@ class _Tweetlake(click.Group):
                 say(f"Error: {error}.")
                 context.exit(1)
 
-    def list_commands(self, context: click.Context) -> list[str]:
-        return list(self.commands)
 
-
-@click.group(cls=_Tweetlake, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@lake_option
+@click.group(
+    cls=_Tweetlake,
+    params=[parameter(LAKE)],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="tweetlake")
 def tweetlake(lake: str | None) -> None:
     """Keep collections of tweets safe, and answer questions about them at once.
@@ -44,20 +74,6 @@ def tweetlake(lake: str | None) -> None:
     \b
     Start with:  tweetlake demo
     """
-
-
-for _command in (
-    demo.demo,
-    *changes.COMMANDS,
-    *questions.COMMANDS,
-    *graphs.COMMANDS,
-    *enriching.COMMANDS,
-    *keeping.COMMANDS,
-    links.links,
-    indexes.index,
-    serve.serve,
-):
-    tweetlake.add_command(_command)
 
 
 def run() -> None:

@@ -29,9 +29,9 @@ _COLUMNS = {
 }
 
 
-def label(latest: Callable[[], Snapshot], path: Path) -> pa.Table:
+def label(latest: Callable[[], Snapshot], source: Path | pa.Table) -> pa.Table:
     """For the ids that it lists, each column of the file replaces what the posts had."""
-    given = _read(path)
+    given = _read(source)
     with open_transaction((snapshot := latest()).folder, snapshot) as transaction:
         old = LABELS.read(transaction.folder, LABELS.files(transaction.manifest))
         places = pc.index_in(given["id"], whole(old["id"]))
@@ -81,12 +81,12 @@ def _copy_to_posts(latest: Callable[[], Snapshot], which: Callable[[Snapshot], M
     annotate_all(select, "label", columns_for)
 
 
-def _read(path: Path) -> pa.Table:
+def _read(source: Path | pa.Table) -> pa.Table:
     """A post may have several rows, or several values in a cell with `;` between."""
-    table = read_table(path, _COLUMNS, needs=[("id",), ("labels", "events")])
+    table = read_table(source, _COLUMNS, needs=[("id",), ("labels", "events")])
     ids = table.ids("id").to_pylist()
     if None in ids:
-        raise SourceError(f"Row {table.line(ids.index(None))} of {path} has no id.")
+        raise SourceError(f"Row {table.line(ids.index(None))} of {table.name} has no id.")
     columns = {"id": pa.array(dict.fromkeys(ids).keys(), pa.string())}
     for name in (name for name in ("labels", "events") if name in table):
         values: dict[str, dict[str, None]] = {post: {} for post in ids}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tweetlake.enrich.tagger import NAME_COLUMNS, Names, add_name
 from tweetlake.errors import UsageError
-from tweetlake.runtime.startup import allow_pandas
 from tweetlake.text.languages import language_of
 
 # What models call people, organizations and locations.
@@ -17,7 +16,6 @@ _HANDLE_OR_LINK = re.compile(r"@\w+|https?://\S+")
 
 class HubTagger:
     def __init__(self, model: str, languages: Sequence[str]) -> None:
-        allow_pandas()
         from transformers import logging, pipeline
 
         logging.set_verbosity_error()

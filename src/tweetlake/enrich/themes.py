@@ -14,7 +14,6 @@ from tweetlake.ranking.word_lists import word_lists
 from tweetlake.runtime.arrays import Numbers, gathered, to_arrow
 
 _SAMPLE_POSTS = 200_000
-_MOST_THEMES = 100
 _WORDS, _EXAMPLES = 10, 3
 _COLUMNS = ["text", "lang"]
 
@@ -25,8 +24,6 @@ class Themes:
         from sklearn.decomposition import NMF
         from sklearn.exceptions import ConvergenceWarning
 
-        if not 2 <= count <= _MOST_THEMES:
-            raise UsageError(f"The count of themes is from 2 to {_MOST_THEMES}, and {count} is not.")
         self._sample = distinct_texts(sample_of(selected, _SAMPLE_POSTS, seed, _COLUMNS))
         self._counts = WordCounts(
             self._sample, word_lists(selected.snapshot.folder, selected.snapshot.manifest).stop, 2

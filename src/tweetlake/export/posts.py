@@ -3,29 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import tzinfo
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.model.post import FULL_SCHEMA, SHOWN, SOURCE_RECORD, added_columns
+from tweetlake.query.asked import Asked
 from tweetlake.query.fetch import scan, schema_of
 from tweetlake.query.select import select
-from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.query.syntax import Node, parse
+from tweetlake.query.syntax import parse
 from tweetlake.ranking.masking import check_maskable, masked
 from tweetlake.runtime.streams import limited
 
 _LEGACY_FORMATS = ("avro", "hbase", "solr")
-
-
-class Asked(NamedTuple):
-    selected: Selected
-    query: Node
-    zone: tzinfo
 
 
 @dataclass(frozen=True)

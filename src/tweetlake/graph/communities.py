@@ -4,10 +4,8 @@ import random
 
 import numpy as np
 
-from tweetlake.errors import check_choice
 from tweetlake.graph.model import Graph
 from tweetlake.graph.pagerank import for_spans
-from tweetlake.model.choices import METHODS
 from tweetlake.runtime.arrays import Ints, Numbers
 from tweetlake.runtime.kernels import kernel
 from tweetlake.runtime.workers import available_cores
@@ -18,7 +16,6 @@ _LEIDEN_ITERATIONS = 2
 
 
 def communities(graph: Graph, method: str, iterations: int | None, seed: int) -> Ints:
-    check_choice("method", method, METHODS)
     by_id = graph.by_id
     labels = np.empty(len(by_id), np.int32)
     labels[by_id] = np.arange(len(by_id))

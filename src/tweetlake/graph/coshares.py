@@ -19,8 +19,6 @@ from tweetlake.runtime.kernels import hashes_of
 
 def coshares(selected: Selected, window: float) -> Edges:
     """Joins accounts that shared the same item within the window. A retweet shares its original, others their links."""
-    if not 0 <= window < 1e12:
-        raise UsageError(f"The window is a number of seconds, and {window} is not one.")
     timed = selected.narrowed(During(-(2**62), 2**62))
     retweets = timed.narrowed(having("is:retweet"))
     linking = timed.narrowed(having("has:links")).narrowed(Without(having("is:retweet")))

@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import UsageError
 from tweetlake.graph.accounts import Accounts, Sightings, sightings, united
 from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts
 from tweetlake.index.keys import Keys
-from tweetlake.model.choices import GRAPH_KINDS
 from tweetlake.query.fetch import fetch
 from tweetlake.query.matchers import Without
 from tweetlake.query.plan import having
@@ -22,7 +21,6 @@ _NAME_CHARACTERS = 80
 
 
 def post_edges(selected: Selected, kind: str, window: float, with_retweets: bool, with_hashtags: bool) -> Edges:
-    check_choice("kind of graph", kind, GRAPH_KINDS)
     if kind == "hashtag":
         return _hashtags(selected)
     if kind == "coshare":

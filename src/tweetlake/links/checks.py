@@ -59,15 +59,6 @@ def check_links(selected: Selected, step: str, options: Options) -> pa.Table:
 
     Returns how many links are in each state afterwards, and how many of each this run checked.
     """
-    if (
-        min(
-            options.per_host,
-            1 if options.deadline is None else options.deadline,
-            1 if options.rate is None else options.rate,
-        )
-        <= 0
-    ):
-        raise UsageError("--deadline, --per-host and --rate take numbers above 0.")
     if not options.wayback.startswith(("http://", "https://")):
         raise UsageError(f"--wayback takes the root of a site, such as {wayback.ROOT}.")
     table, column, failures = _STEPS[step]

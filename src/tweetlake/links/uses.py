@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.errors import UsageError
 from tweetlake.graph.accounts import used_keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.query.fetch import fetch, in_threads
@@ -67,8 +66,6 @@ class Uses:
         """The codes of a sample. It depends only on the URLs and the seed, and a larger one holds every smaller one."""
         if size is None:
             return np.arange(len(self.urls))
-        if size < 1:
-            raise UsageError(f"A sample is a number of links, and {size} is not one.")
         import pyarrow.compute as pc
 
         from tweetlake.runtime.kernels import hashes_of

@@ -4,3 +4,6 @@ GRAPH_KINDS = ("retweet", "reply", "quote", "mention", "hashtag", "coshare", "so
 SORTS = ("newest", "oldest", "relevance", "impact", "importance")
 METHODS = ("leiden", "lpa")
 DIVISIONS = ("total", "year", "collection", "category")
+MEASURES = ("pagerank", "followers", "importance")
+PERIODS = ("hour", "day", "week", "month", "year", "auto")
+CONTACT_TYPES = ("reply", "retweet", "both")

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from tweetlake.errors import TweetlakeError, UsageError, check_choice
 from tweetlake.output.cells import harmless
+from tweetlake.runtime.frames import Frame, from_frame
 from tweetlake.store.files import completing, flush
 
 CHART_FORMATS = ("png", "svg", "pdf")
@@ -65,10 +66,10 @@ def format_for(path: Path | None, name: str | None, known: Collection[str], defa
     return name
 
 
-def save(table: pa.Table, file: str | os.PathLike[str], *, title: str = "", exact: bool = False) -> None:
-    """Writes an answer as `-o FILE` does. A chart has the first line of `title` above it, and the rest below."""
+def save(table: Frame, file: str | os.PathLike[str], *, title: str = "", exact: bool = False) -> None:
+    """Writes a table as `-o FILE` does. A chart has the first line of `title` above it, and the rest below."""
     path = Path(file).expanduser()
-    write(table, path, format_for(path, None, TABLE_FORMATS, ""), caption=title, exact=exact)
+    write(from_frame(table), path, format_for(path, None, TABLE_FORMATS, ""), caption=title, exact=exact)
 
 
 def write(rows: pa.Table | pa.RecordBatchReader, path: Path | None, name: str, **settings: Any) -> int:

@@ -71,6 +71,15 @@ def show(node: Node, outermost: bool = True) -> str:
     return text if outermost else f"({text})"
 
 
+def both(first: str, second: str) -> str:
+    """A query for the posts that match two queries. Each is parsed alone, so neither can reach into the other."""
+    grouped = (
+        f"({query})" if isinstance(node := parse(query), Group) and node.joiner == OR else query
+        for query in (first, second)
+    )
+    return " ".join(grouped).strip()
+
+
 def unquote(text: str) -> str:
     if text[:1] == '"':
         return re.sub(r'\\(["\\])', r"\1", text[1:-1])

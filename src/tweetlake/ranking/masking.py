@@ -30,3 +30,7 @@ def masked(rows: pa.RecordBatchReader, snapshot: Snapshot, names: Collection[str
         return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
 
     return pa.RecordBatchReader.from_batches(rows.schema, map(convert, rows))
+
+
+def masked_if(mask: bool, table: pa.Table, snapshot: Snapshot, *columns: str) -> pa.Table:
+    return masked(table.to_reader(), snapshot, columns).read_all() if mask else table

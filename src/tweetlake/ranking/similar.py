@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.errors import check_account_id, check_choice
+from tweetlake.errors import check_account_id
 from tweetlake.index.encoding import encode, unite
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
@@ -55,7 +55,6 @@ class Contacts:
 
 
 def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: str) -> pa.Table:
-    check_choice("type", kind, TYPES)
     check_account_id(user_id)
     folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
     lists = word_lists(folder, manifest)

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tweetlake.errors import TweetlakeError, UsageError, check_choice, require
-from tweetlake.runtime.startup import allow_pandas
 
 R = TypeVar("R")
 
@@ -52,7 +51,6 @@ def spark_for(engine: Any, master: str | None) -> Iterator[Spark | None]:
                 raise UsageError("--master belongs to --engine spark.")
             yield None
             return
-    allow_pandas()
     require("spark", "pyspark")
     # PySpark warns of pandas 3, which none of this work passes through.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")

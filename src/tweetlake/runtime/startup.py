@@ -5,19 +5,30 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from types import FrameType
+
+# A plug-in may call `to_pandas`.
+_USERS_OF_PANDAS = ("tweetlake.errors", "tweetlake.runtime.frames")
 
 
 class _WithoutPandas:
-    """Arrow imports pandas wherever it is installed, which takes longer than most commands."""
+    """Refuses pandas to Arrow's probes from tweetlake's code, which would take longer than most commands.
+
+    Any other code, such as a plug-in or a library, imports it as usual.
+    """
 
     def find_spec(self, fullname: str, path: object, target: object = None) -> None:
-        if fullname == "pandas":
+        if fullname != "pandas":
+            return
+        frame: FrameType | None = sys._getframe(1)
+        while frame and _package_of(frame) in ("importlib", "_frozen_importlib", "pyarrow"):
+            frame = frame.f_back
+        if frame and _package_of(frame) == "tweetlake" and frame.f_globals["__name__"] not in _USERS_OF_PANDAS:
             raise ModuleNotFoundError("tweetlake does not use pandas", name=fullname)
 
 
-def allow_pandas() -> None:
-    """For libraries that look for it in ways that the refusal would break."""
-    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _WithoutPandas)]
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 def tune_process() -> None:

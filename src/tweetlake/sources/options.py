@@ -1,23 +1,35 @@
 """From what a user says about sources, and about how to read them, to what a load takes."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.formats.tables.columns import CHOOSABLE
 from tweetlake.formats.tables.dates import DATE_ORDERS
+from tweetlake.runtime.frames import is_frame
 from tweetlake.runtime.object_stores import is_url
 from tweetlake.sources.files import LiveSource, Source, find_sources
 from tweetlake.sources.mysql.server import is_address
 from tweetlake.sources.mysql.table_source import TableSource
 
 
-def named_sources(names: Iterable[str | os.PathLike[str]], lake: Path) -> list[Source | LiveSource]:
+def named_sources(given: Any, lake: Path) -> list[Source | LiveSource]:
+    """`given` is a name or a table, or several of them."""
+    names = [given] if isinstance(given, str | os.PathLike) or is_frame(given) else given
     sources: list[Source | LiveSource] = []
     for name in names:
-        if is_address(name):
+        if is_frame(name):
+            from tweetlake.sources.frames import FrameSource
+
+            sources.append(FrameSource.of(name))
+        elif not isinstance(name, str | os.PathLike):
+            raise UsageError(
+                f"A source is a name or a pandas, Polars or Arrow table, and a {type(name).__name__} is not."
+            )
+        elif is_address(name):
             sources.append(TableSource.at(str(name)))
         elif is_url(str(name)):
             from tweetlake.sources.objects import find_objects

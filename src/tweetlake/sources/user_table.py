@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from tweetlake.errors import SourceError
 from tweetlake.formats.tables import cells
 from tweetlake.formats.tables.layouts import plain_name
 from tweetlake.runtime.arrays import Ints
+from tweetlake.runtime.frames import from_frame
 from tweetlake.sources.user_text import read_text
 
 # A header may have a title above it.
@@ -26,8 +28,8 @@ _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 class UserTable:
     """Its columns have the names that were asked for. One that the file lacks is all unknown."""
 
-    def __init__(self, path: Path, places: Mapping[str, int], rows: list[tuple[int, Any]]) -> None:
-        self._path, self._places, self._rows = path, places, rows
+    def __init__(self, path: Path | str, places: Mapping[str, int], rows: list[tuple[int, Any]]) -> None:
+        self.name, self._places, self._rows = path, places, rows
 
     def __contains__(self, name: str) -> bool:
         return name in self._places
@@ -42,7 +44,7 @@ class UserTable:
                 ids.append(cells.identifier(cell))
             except cells.DamagedIdError:
                 raise SourceError(
-                    f"Row {line} of {self._path} has an id that was rounded, {cell}. Save the ids as text."
+                    f"Row {line} of {self.name} has an id that was rounded, {cell}. Save the ids as text."
                 ) from None
         return pa.array(ids, pa.string())
 
@@ -67,7 +69,7 @@ class UserTable:
                 counts.append(-1 if cell.lower() in _UNKNOWN else cells.count(cell) or 0)
             except ValueError:
                 raise SourceError(
-                    f"Row {line} of {self._path} has '{cell[:80]}' for {name}, which is not a whole number."
+                    f"Row {line} of {self.name} has '{cell[:80]}' for {name}, which is not a whole number."
                 ) from None
         return np.array(counts, np.int64)
 
@@ -83,12 +85,19 @@ class UserTable:
             yield line, "" if cell is None else str(cell).strip()
 
 
-def read_table(path: Path, patterns: Mapping[str, str], needs: Sequence[Sequence[str]]) -> UserTable:
+def path_or_table(given: Any) -> Path | pa.Table:
+    return Path(given).expanduser() if isinstance(given, str | os.PathLike) else from_frame(given)
+
+
+def read_table(source: Path | pa.Table, patterns: Mapping[str, str], needs: Sequence[Sequence[str]]) -> UserTable:
     """`patterns` match headers in lower case, without spaces or punctuation.
 
     Each of `needs` names columns, one of which must be there.
     """
-    for rows in _readings(path):
+    path = source if isinstance(source, Path) else "the table"
+    for rows in (
+        _readings(source) if isinstance(source, Path) else [_with_header(source.to_pylist(), source.column_names)]
+    ):
         for number, (_, header) in enumerate(rows[:_HEAD_ROWS]):
             plain = [plain_name(str(cell)) for cell in header]
             found = {
@@ -122,8 +131,7 @@ def _readings(path: Path) -> Iterator[list[tuple[int, Any]]]:
             yield from (list(enumerate(book.get_sheet_by_name(name).to_python(False), 1)) for name in book.sheet_names)
         elif suffixes & {".parquet", ".json", ".jsonl", ".ndjson"}:
             objects = _objects(path, suffixes)
-            header = list(dict.fromkeys(name for item in objects for name in item))
-            yield list(enumerate([header, *([item.get(name) for name in header] for item in objects)]))
+            yield _with_header(objects, list(dict.fromkeys(name for item in objects for name in item)))
         else:
             text = read_text(path)
             for separator in ",\t;|":
@@ -133,6 +141,10 @@ def _readings(path: Path) -> Iterator[list[tuple[int, Any]]]:
         raise
     except Exception as error:
         raise SourceError(f"{path} cannot be read as a table: {error}.") from error
+
+
+def _with_header(objects: list[dict[str, Any]], header: list[str]) -> list[tuple[int, Any]]:
+    return list(enumerate([header, *([item.get(name) for name in header] for item in objects)]))
 
 
 def _objects(path: Path, suffixes: set[str]) -> list[dict[str, Any]]:

@@ -15,7 +15,8 @@ from tweetlake.errors import UsageError
 from tweetlake.output.formats import POST_FORMATS, write_to
 from tweetlake.ranking.masking import check_maskable
 from tweetlake.runtime.streams import limited, skipped
-from tweetlake.web.questions import DEFAULT_PAGE, MAX_PAGE, QUESTIONS
+from tweetlake.web.overview import overview
+from tweetlake.web.questions import DEFAULT_PAGE, MAX_PAGE, OVERVIEW, PARAMETERS, ask
 
 _MAX_PAGE_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 18
@@ -35,11 +36,7 @@ class Answerer:
     def page(self, name: str, given: dict[str, Any]) -> Page:
         offset, size = given.pop("offset", 0), min(given.pop("limit", DEFAULT_PAGE), MAX_PAGE)
         # Later pages come from the same posts, whatever is loaded meanwhile.
-        pinned = (
-            {"as_of": given.get("as_of", self._lake.select().last_load)}
-            if "as_of" in QUESTIONS[name].parameters
-            else {}
-        )
+        pinned = {"as_of": given.get("as_of", self._lake.select().last_load)} if "as_of" in PARAMETERS[name] else {}
         rows = pa.Table.from_batches(
             _bounded(reader := self._rows(name, given | pinned, offset, size + 1)), reader.schema
         )
@@ -50,7 +47,8 @@ class Answerer:
         if given.keys() & {"offset", "limit"}:
             raise UsageError(f"The format {form} is one whole file, so it takes no `offset` or `limit`.")
         with TemporaryDirectory(prefix="tweetlake-") as folder:
-            QUESTIONS[name].ask(self._lake, **given, output=(path := Path(folder, f"answer.{form}")))
+            path = Path(folder, f"answer.{form}")
+            ask(self._lake, name, given | {"output": path})
             return path.read_bytes()
 
     def start_download(self, name: str, given: dict[str, Any], form: str, exact: bool) -> bytes:
@@ -79,7 +77,9 @@ class Answerer:
         return chunk
 
     def _rows(self, name: str, given: dict[str, Any], offset: int, limit: int | None) -> pa.RecordBatchReader:
-        rows = QUESTIONS[name].ask(self._lake, **given, limit=None if limit is None else min(offset + limit, 2**62))
+        if name == OVERVIEW:
+            return overview(self._lake, **given).to_reader()
+        rows = ask(self._lake, name, given | {"limit": None if limit is None else min(offset + limit, 2**62)})
         return limited(skipped(rows.to_reader() if isinstance(rows, pa.Table) else rows, offset), limit)
 
 

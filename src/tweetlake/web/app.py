@@ -15,10 +15,10 @@ from tweetlake.web.answering import Answerer
 from tweetlake.web.explaining import explained
 from tweetlake.web.openapi import description
 from tweetlake.web.page import page_routes
-from tweetlake.web.parameters import check_cost, read_parameters
+from tweetlake.web.parameters import ParameterReader, check_cost
 from tweetlake.web.plain import Plain
 from tweetlake.web.pool import BusyError, Pool
-from tweetlake.web.questions import MEDIA_TYPES, PLAIN, QUESTIONS
+from tweetlake.web.questions import MEDIA_TYPES, OVERVIEW, PARAMETERS, PLAIN, SERVED
 from tweetlake.web.settings import Settings
 
 Headers = list[tuple[str, str]]
@@ -41,12 +41,15 @@ class App:
         self._routes: dict[str, Callable[[Scope, Any], None]] = {
             **page_routes(),
             "/health": lambda scope, reply: reply.write_bytes(200, _TEXT, b"ok\n"),
-            "/q2": partial(self._plain, plain.q2, b"INVALID"),
-            "/q3": partial(self._plain, plain.q3, b""),
+            "/q2": partial(self._plain, plain.q2, ParameterReader(PLAIN["/q2"]), b"INVALID"),
+            "/q3": partial(self._plain, plain.q3, ParameterReader(PLAIN["/q3"]), b""),
             **dict.fromkeys(
                 ("/openapi.json", "/api/openapi.json"), lambda scope, reply: reply.write_bytes(200, _JSON, described)
             ),
-            **{f"/api/{name}": partial(self._question, name) for name in QUESTIONS},
+            **{
+                f"/api/{name}": partial(self._question, name, ParameterReader(known))
+                for name, known in PARAMETERS.items()
+            },
         }
 
     def __call__(self, scope: Scope, reply: Any) -> None:
@@ -76,25 +79,27 @@ class App:
                 reply, 500, str(error) if isinstance(error, TweetlakeError) else "The server failed. Its log says why."
             )
 
-    def _plain(self, answer: Callable[..., bytes], invalid: bytes, scope: Scope, reply: Any) -> None:
+    def _plain(
+        self, answer: Callable[..., bytes], read: ParameterReader, invalid: bytes, scope: Scope, reply: Any
+    ) -> None:
         try:
-            body = answer(**read_parameters(scope.query_string, PLAIN[scope.path]))
+            body = answer(**read(scope.query_string))
         except UsageError as error:
             # The body has a fixed form, so the cause goes into a header.
             reply.write_bytes(400, [*_TEXT, ("x-error", ascii(str(error))[1:-1])], self._team + invalid)
         else:
             reply.write_bytes(200, _TEXT, self._team + body)
 
-    def _question(self, name: str, scope: Scope, reply: Any) -> None:
-        given = read_parameters(scope.query_string, QUESTIONS[name].parameters)
+    def _question(self, name: str, read: ParameterReader, scope: Scope, reply: Any) -> None:
+        given = read(scope.query_string)
         if given.pop("explain", False):
             reply.write_bytes(200, _JSON, json.dumps([explained(name, given)]).encode())
             return None
-        check_cost(given, tolerates_faults=name == "selection")
+        check_cost(given, tolerates_faults=name == OVERVIEW)
         form, exact = given.pop("format", "jsonl" if name == "export" else "json"), given.pop("exact", False)
         is_download = given.pop("download", False) or form != "json" or name == "export"
         with self._pool.answerer(is_download) as call:
-            if form in QUESTIONS[name].documents:
+            if name in SERVED and form in SERVED[name].documents:
                 reply.write_bytes(200, _attachment(name, form), call("document", name, given, form))
                 return None
             if is_download:

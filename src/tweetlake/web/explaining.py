@@ -4,31 +4,33 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tweetlake.web.questions import QUESTIONS
+from tweetlake.api.options import HTTP, Option
+from tweetlake.web.questions import SERVED
 
 _OF_SELECTION = ("as_of", "tz")
 
 
 def explained(name: str, given: Mapping[str, Any]) -> dict[str, str]:
     """Both leave the lake to `$TWEETLAKE_LAKE` or `./lake`, since its path is not the client's to know."""
-    question = QUESTIONS[name]
-    arguments = [given[own] for own, parameter in question.parameters.items() if parameter.required]
-    options = {
-        own: value
-        for own, value in given.items()
-        if own not in ("q", "offset", "download", "format", "exact") and not question.parameters[own].required
-    }
-    if name in ("describe", "wordlist"):
-        options.pop("limit", None)
+    command = SERVED[name]
+    declared = command.offered(HTTP)
+    present = {option: value for option, value in given.items() if option in declared}
+    arguments = [present[option.name] for option in declared.values() if option.required]
+    options = {option: value for option, value in present.items() if not declared[option].required}
     if "limit" in options:
         options["limit"] += given.get("offset", 0)
-    is_file = name in ("export", "graph") or given.get("format") in question.documents
+    is_file = name in ("export", "graph") or given.get("format") in command.documents
     output = f"{name.replace('/', '-')}.{given.get('format', 'json')}" if is_file else None
     # A terminal shows only the start of a long table.
     saved = output or f"{name.replace('/', '-')}.csv"
 
-    words = [*arguments, *filter(None, [given.get("q")])]
-    flags = [flag for own, value in options.items() for flag in _flags(own, value)] + ["-o", saved]
+    words, flags = [*arguments, *filter(None, [given.get("q")])], []
+    for option, value in options.items():
+        if declared[option].positional:
+            words.append(value)
+        else:
+            flags += _flags(declared[option], value)
+    flags += ["-o", saved]
     if given.get("exact"):
         flags.append("--exact")
         options |= {"exact": True} if name == "export" else {}
@@ -39,13 +41,12 @@ def explained(name: str, given: Mapping[str, Any]) -> dict[str, str]:
     words = [*flags, "--", *words] if any(word.startswith("-") for word in words) else [*words, *flags]
 
     asker = "Lake()"
-    if "q" in question.parameters:
-        pinned = {own: options.pop(own) for own in _OF_SELECTION if own in options}
+    if command.on[0] == "selection":
+        pinned = {option: options.pop(option) for option in _OF_SELECTION if option in options}
         asker += _call("select", list(filter(None, [given.get("q")])), pinned)
-    method = name.replace("links/", "links.").replace("/", "_")
     return {
         "command": " ".join(["tweetlake", *name.split("/"), *map(for_a_shell, words)]),
-        "python": asker + _call(method, [*arguments, *filter(None, [output])], options),
+        "python": asker + _call(command.method, [*arguments, *filter(None, [output])], options),
     }
 
 
@@ -65,11 +66,10 @@ def _quoted_part(part: str) -> str:
     return f"'{part}'"
 
 
-def _flags(name: str, value: Any) -> list[str]:
-    flag = f"--{name.replace('_', '-')}"
-    if isinstance(value, bool):
-        return [flag] * value
-    return [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]
+def _flags(option: Option, value: Any) -> list[str]:
+    if option.type is bool:
+        return [option.flag] if value else []
+    return [word for item in (value if option.type is list else [value]) for word in (option.flag, str(item))]
 
 
 def _call(method: str, arguments: list[Any], options: Mapping[str, Any]) -> str:

@@ -4,8 +4,13 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from tweetlake.web.questions import MEDIA_TYPES, PLAIN, QUESTIONS, Parameter
+import msgspec
 
+from tweetlake.api.options import Command, Option
+from tweetlake.web.parameters import served_type
+from tweetlake.web.questions import MEDIA_TYPES, OVERVIEW, PARAMETERS, PLAIN, SERVED
+
+_OVERVIEW_ABOUT = "For the page: a query's size, terms and fault, and the operators that it may use."
 _ERROR = {
     "type": "object",
     "required": ["error"],
@@ -24,12 +29,13 @@ _PLAIN_ABOUT = {"/health": "Whether the server runs.", "/q2": "Similar users.", 
 
 def description(needs_token: bool) -> dict[str, Any]:
     paths = {path: _operation(_PLAIN_ABOUT[path], parameters, _TEXT) for path, parameters in PLAIN.items()}
-    for name, question in QUESTIONS.items():
-        forms = question.parameters["format"].schema["enum"] if "format" in question.parameters else ()
+    for name, parameters in PARAMETERS.items():
+        command = Command(name, _OVERVIEW_ABOUT, formats=()) if name == OVERVIEW else SERVED[name]
+        forms = command.formats + command.documents
         content: dict[str, Any] = {MEDIA_TYPES[form].partition(";")[0]: {} for form in forms}
         rows = {"schema": {"type": "array", "items": {"type": "object"}}}
-        content["application/json"] = {} if "json" in question.documents else rows
-        paths[f"/api/{name}"] = operation = _operation(question.about, question.parameters, content)
+        content["application/json"] = {} if "json" in command.documents else rows
+        paths[f"/api/{name}"] = operation = _operation(command.summary, parameters, content)
         link = {"description": 'The next page, as rel="next".', "schema": {"type": "string"}}
         operation["get"]["responses"]["200"]["headers"] = {"Link": link}
     return {
@@ -41,19 +47,31 @@ def description(needs_token: bool) -> dict[str, Any]:
     }
 
 
-def _operation(about: str, parameters: Mapping[str, Parameter], content: dict[str, Any]) -> dict[str, Any]:
+def _operation(about: str, parameters: Mapping[str, Option], content: dict[str, Any]) -> dict[str, Any]:
     failure = {"application/json": {"schema": _ERROR}} | (_TEXT if content is _TEXT else {})
     return {
         "get": {
             "summary": about,
-            "parameters": [
-                {"name": name, "in": "query", "description": about, "schema": schema, "required": required}
-                for name, (about, schema, required) in parameters.items()
-            ],
+            "parameters": list(map(_parameter, parameters.values())),
             "responses": {"200": {"description": about, "content": content}}
             | {
                 status: {"description": cause, "content": {} if status == "414" else failure}
                 for status, cause in _FAILURES.items()
             },
         }
+    }
+
+
+def _parameter(option: Option) -> dict[str, Any]:
+    schema = msgspec.json.schema(served_type(option))
+    if option.choices:
+        schema["type"] = "string"
+    if option.default not in (None, ()):
+        schema["default"] = option.default
+    return {
+        "name": option.name,
+        "in": "query",
+        "description": option.help,
+        "schema": schema,
+        "required": option.required,
     }

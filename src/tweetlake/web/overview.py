@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tweetlake.api.lake import Lake
 
 
-def overview(lake: "Lake", q: str = "", limit: int | None = None, **pinned: Any) -> pa.Table:
+def overview(lake: "Lake", q: str = "", **pinned: Any) -> pa.Table:
     """A fault in the query is part of the answer, since the page asks while the user is still typing."""
     fields = lake.fields()["field"].to_pylist()
     operators = [f"{name}:" for name in sorted({*OPERATORS, *fields} - {"http", "https", "is", "has"})]

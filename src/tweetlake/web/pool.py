@@ -34,15 +34,15 @@ class Pool:
             nullcontext() if is_download else place_in(self._questions, self._time_limit),
         ):
             try:
-                lane = self._idle.pop()
+                worker = self._idle.pop()
             except IndexError:
-                lane = self._start()
+                worker = self._start()
             is_sound = False
 
             def call(method: str, *arguments: Any) -> Any:
                 nonlocal is_sound
                 try:
-                    return lane.call(method, *arguments).result(self._time_limit)
+                    return worker.call(method, *arguments).result(self._time_limit)
                 except TimeoutError:
                     raise BusyError(
                         f"The request took longer than the limit of {self._time_limit:g} s. Narrow its query."
@@ -56,9 +56,9 @@ class Pool:
                 is_sound = True
             finally:
                 if is_sound:
-                    self._idle.append(lane)
+                    self._idle.append(worker)
                 else:
-                    lane.close()
+                    worker.close()
 
     def _start(self) -> ProcessWorker:
         return ProcessWorker(self._factory, settings={})

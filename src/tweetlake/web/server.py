@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -39,9 +40,13 @@ def run_server(
     token: str | None,
     workers: int | None,
     say: Callable[[str], None],
-    opens_page: bool,
+    browser: bool | None,
     **settings: Any,
 ) -> None:
+    """`browser` says whether to open the page. With None, it is opened from a terminal on a desktop."""
+    token = token or os.environ.get("TWEETLAKE_TOKEN")
+    has_desktop = sys.platform == "darwin" or bool(os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"})
+    opens_page = sys.stderr.isatty() and has_desktop if browser is None else browser
     if not token and not is_loopback(host):
         raise UsageError(f"Others could reach {host}, so it needs a token. Set TWEETLAKE_TOKEN to a long secret.")
     posts, folder = len(lake.select()), Folder.named(lake.location)

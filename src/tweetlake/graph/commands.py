@@ -3,20 +3,21 @@
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import UsageError
 from tweetlake.graph.model import Edges, Graph, Nodes
 from tweetlake.query.fetch import in_threads
 from tweetlake.query.selected import Selected
 from tweetlake.runtime.arrays import Ints, Numbers, to_arrow
 
 if TYPE_CHECKING:
+    from tweetlake.graph.picture import Picture
     from tweetlake.graph.spark_rank import SparkGraph
     from tweetlake.runtime.spark import Spark
 
@@ -52,7 +53,7 @@ class OfPosts:
 
     def described(self) -> tuple[str, str]:
         load = self.selected.snapshot.manifest.last_load if self.selected.as_of is None else self.selected.as_of
-        settings = [f", within {self.window:g} s"] * (self.kind == "coshare") + _switches(self)
+        settings = [f", within {self.window:g} s" if self.kind == "coshare" else "", *_switches(self)]
         return (
             f"{self.kind.capitalize()} graph: {self.query or 'all posts'}",
             f"From {self.selected.size:,} posts as of load {load}{''.join(settings)}.",
@@ -87,10 +88,32 @@ class OfFile:
 Origin = OfPosts | OfFile
 
 
-def ask(question: Callable[..., pa.Table], origin: type[Origin], *arguments: Any, **options: Any) -> pa.Table:
-    """Divides the options between the graph's origin and the question."""
-    own = {field.name: options.pop(field.name) for field in fields(origin) if field.name in options}
-    return question(origin(*arguments, **own), **options)
+class Ranking(NamedTuple):
+    by: str
+    damping: float
+    iterations: int | None = None
+    weights: Mapping[str, float] | str | None = None
+    accounts: PathName | None = None
+
+    def of(self, origin: Origin, graph: Graph) -> Numbers:
+        if self.by != "importance" and (self.weights or self.accounts):
+            raise UsageError("--weights and --accounts belong to --by importance.")
+        if self.by == "followers":
+            return graph.in_degrees.astype(np.float64)
+        if self.by == "pagerank":
+            from tweetlake.graph.pagerank import pagerank
+
+            return pagerank(graph, self.damping, self.iterations)
+        from tweetlake.graph.importance import Importance
+
+        if isinstance(origin, OfFile) or origin.kind == "hashtag":
+            raise UsageError("Importance is for users, posts and links, as in: tweetlake rank social --by importance")
+        return Importance(origin.selected, self.weights, self.accounts).of_nodes(graph.nodes)
+
+    def described(self) -> str:
+        if self.by == "pagerank":
+            return f"PageRank with damping {self.damping:g}"
+        return f"{self.by} with weights {self.weights}" if self.weights else self.by
 
 
 def edges(origin: OfPosts, limit: int | None = None) -> pa.Table:
@@ -106,78 +129,54 @@ def edges(origin: OfPosts, limit: int | None = None) -> pa.Table:
 
 
 def rank(
-    origin: Origin,
-    by: str = "pagerank",
-    iterations: int | None = None,
-    damping: float = 0.85,
-    summary: bool = False,
-    weights: Mapping[str, float] | str | None = None,
-    accounts: PathName | None = None,
-    limit: int | None = None,
-    engine: Any = None,
-    master: str | None = None,
+    origin: Origin, ranking: Ranking, summary: bool, limit: int | None, engine: Any, master: str | None
 ) -> pa.Table:
     from tweetlake.graph.pagerank import in_rank_order
     from tweetlake.runtime.spark import spark_for
 
     with spark_for(engine, master) as spark:
         if spark:
-            return origin.on_spark(spark).rank(by, _checked(iterations), damping, summary, limit)
+            return origin.on_spark(spark).rank(ranking.by, ranking.iterations, ranking.damping, summary, limit)
     graph = origin.graph()
     if summary:
         count = len(graph.sources) if graph.directed else len(graph.edges().sources)
         return pa.table({"vertices": [graph.nodes.size], "edges": [count]}).slice(0, limit)
-    ranks = _ranks(origin, graph, by, iterations, damping, weights, accounts)
+    ranks = ranking.of(origin, graph)
     best = in_rank_order(ranks, graph.nodes.id_ranks, limit)
     degrees = {"in_degree": graph.in_degrees[best], "out_degree": graph.out_degrees[best]}
     return _node_table(graph.nodes, best, rank=ranks[best], **degrees)
 
 
-def communities(
-    origin: Origin, method: str | None = None, iterations: int | None = None, seed: int = 0, limit: int | None = None
-) -> pa.Table:
+def communities(origin: Origin, method: str | None, iterations: int | None, seed: int, limit: int | None) -> pa.Table:
     from tweetlake.graph.communities import communities
 
     graph = origin.graph()
-    found = communities(graph, method or ("leiden" if iterations is None else "lpa"), _checked(iterations), seed)
+    found = communities(graph, method or ("leiden" if iterations is None else "lpa"), iterations, seed)
     by_id = graph.by_id[:limit]
     return _node_table(graph.nodes, by_id, community=graph.nodes.ids(found[by_id]).cast(pa.string()))
 
 
-def picture_of(
-    origin: Origin,
-    nodes: int | None,
-    by: str = "pagerank",
-    method: str = "leiden",
-    damping: float = 0.85,
-    weights: Mapping[str, float] | str | None = None,
-    accounts: PathName | None = None,
-    seed: int = 0,
-) -> Any:
+def picture_of(origin: Origin, ranking: Ranking, method: str, seed: int, nodes: int | None) -> "Picture":
     from tweetlake.graph.communities import communities
     from tweetlake.graph.picture import picture
 
-    if nodes is not None and nodes < 1:
-        raise UsageError("A picture needs at least one node.")
     graph = origin.graph()
-    ranks = _ranks(origin, graph, by, None, damping, weights, accounts)
+    ranks = ranking.of(origin, graph)
     title, about = origin.described()
-    measure = (
-        f"PageRank with damping {damping:g}" if by == "pagerank" else f"{by} with weights {weights}" if weights else by
-    )
-    about += (
-        f" Rank by {measure}, communities by {'Leiden' if method == 'leiden' else 'label propagation'}, seed {seed}."
-    )
+    method_name = "Leiden" if method == "leiden" else "label propagation"
+    about += f" Rank by {ranking.described()}, communities by {method_name}, seed {seed}."
     return picture(graph, ranks, communities(graph, method, None, seed), nodes, seed, origin.kind, title, about)
 
 
 def graph(
     origin: Origin,
+    ranking: Ranking,
+    method: str,
+    seed: int,
+    nodes: int | None,
     output: PathName,
-    format: str | None = None,
-    nodes: int | None = None,
-    exact: bool = False,
-    **options: Any,
+    format: str | None,
+    exact: bool,
 ) -> pa.Table:
     from tweetlake.graph import drawing, gephi_files, html_page
     from tweetlake.output.formats import format_for, open_file, write
@@ -186,7 +185,7 @@ def graph(
     name = "csv" if format is None and (path.is_dir() or not path.suffix) else format_for(path, format, _FORMATS, "")
     if name == "csv" and path.suffix == ".csv":
         raise UsageError("A graph is two CSV files. Name a folder for them, or use `edges` for one table.")
-    picture = picture_of(origin, _DRAWN_NODES.get(name) if nodes is None else nodes, **options)
+    picture = picture_of(origin, ranking, method, seed, nodes or _DRAWN_NODES.get(name))
     if name == "csv":
         path.mkdir(exist_ok=True)
         for file_name, table in gephi_files.as_tables(picture).items():
@@ -205,31 +204,6 @@ def graph(
     return pa.table(
         {"file": [str(path)], "nodes": [len(picture.nodes)], "edges": [len(picture.edges)], "about": [picture.about]}
     )
-
-
-def _ranks(
-    origin: Origin,
-    graph: Graph,
-    by: str,
-    iterations: int | None,
-    damping: float,
-    weights: Mapping[str, float] | str | None,
-    accounts: PathName | None,
-) -> Numbers:
-    check_choice("measure", by, ("pagerank", "followers", "importance"))
-    if by != "importance" and (weights or accounts):
-        raise UsageError("--weights and --accounts belong to --by importance.")
-    if by == "followers":
-        return graph.in_degrees.astype(np.float64)
-    if by == "pagerank":
-        from tweetlake.graph.pagerank import pagerank
-
-        return pagerank(graph, damping, _checked(iterations))
-    from tweetlake.graph.importance import Importance
-
-    if isinstance(origin, OfFile) or origin.kind == "hashtag":
-        raise UsageError("Importance is for users, posts and links, as in: tweetlake rank social --by importance")
-    return Importance(origin.selected, weights, accounts).of_nodes(graph.nodes)
 
 
 def _node_table(nodes: Nodes, listed: Ints, **columns: Any) -> pa.Table:
@@ -253,12 +227,6 @@ def _for_each_end(nodes: Nodes, ends: tuple[Ints, Ints]) -> list[list[pa.Array]]
 
 def _switches(origin: Origin) -> list[str]:
     return [f", {name.replace('_', ' ')}" for name, value in vars(origin).items() if value is True]
-
-
-def _checked(iterations: int | None) -> int | None:
-    if iterations is not None and iterations < 0:
-        raise UsageError(f"The iterations are a whole number from 0, and {iterations} is not.")
-    return iterations
 
 
 def _path(name: PathName | None) -> Path | None:
