@@ -63,6 +63,7 @@ def test_every_door_has_the_same_bounds(lake):
             ParameterReader(PARAMETERS["related"])(f"hashtag=a&threshold={value}")
     with pytest.raises(UsageError, match="a whole number from 0"):
         lake.select().top("hashtag", limit="3")
+    assert "not valid Unicode" in cli("describe", "c", "--keyword", "caf\udce9", status=2).stderr
 
 
 @pytest.mark.parametrize("command", ["withdrawals", "fields", "index list", "rank --edges pairs.txt"])

@@ -154,6 +154,7 @@ def test_an_older_point_obeys_later_deletions(lake):
     (restored := Lake("restored")).restore("backup", point=1)
     assert (ids(restored), ids(restored, as_of=1), values_of(restored, "lat")) == (["2"], ["1", "2"], [None])
     assert len(restored.check()) == 0 and restored.collections()["collection"].to_pylist() == ["c"]
-    restored.backup("backup")
+    with pytest.raises(UsageError, match="restored from an older point"):
+        restored.backup("backup")
     (second := Lake("second")).restore("backup", point=2)
     assert ids(second) == ["2", "4", "5"]

@@ -420,23 +420,24 @@ class Lake:
     @command("check")
     def check(self, *, repair: bool = False, from_: PathName | None = None) -> pa.Table:
         """`file, problem, holds, repaired`: no rows if all is well. `from_` is a backup to fetch damaged files from."""
-        from tweetlake.maintenance.backup import Backup
         from tweetlake.maintenance.check import check
+        from tweetlake.store.backups import Backup
 
         return check(self._folder, repair, None if from_ is None else Backup.named(from_))
 
     @command("backup")
     def backup(self, dest: PathName, *, keep: int | None = None, verify: bool = False) -> pa.Table:
         """Adds a point to the backup at `dest`. `keep` prunes all but that many, and `verify` checks older files."""
-        from tweetlake.maintenance.backup import Backup
+        from tweetlake.maintenance.backup import add_point
+        from tweetlake.store.backups import Backup
 
-        return Backup.named(dest).add(self._folder, keep, verify)
+        return add_point(Backup.named(dest), self._folder, keep, verify)
 
     @command("restore")
     def restore(self, backup: PathName, *, point: int | None = None, list: bool = False) -> pa.Table:
         """Makes this lake from a backup's point, by default the latest. Returns the points; `list` does no more."""
-        from tweetlake.maintenance.backup import Backup
         from tweetlake.maintenance.restore import restore
+        from tweetlake.store.backups import Backup
 
         found = Backup.named(backup)
         return found.described(found.points()) if list else restore(found, point, self._folder)

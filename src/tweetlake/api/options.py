@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
@@ -9,6 +10,8 @@ from tweetlake.errors import UsageError, check_choice
 
 F = TypeVar("F", bound=Callable[..., Any])
 PathName = str | os.PathLike[str]
+# What Python makes of bytes in an argument that are not UTF-8.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # The doors that offer an option. `LOCAL` is for what writes, or reaches this machine's files or network.
 PYTHON, CLI, HTTP = ("python",), ("cli",), ("http",)
@@ -54,6 +57,8 @@ class Option(NamedTuple):
             check_choice((self.metavar or self.name).lower(), str(value)[:80], self.choices)
         elif self.type in (int, float) and not self._is_in_bounds(value):
             raise UsageError(f"'{self.name}' takes {self.wanted}, and {value!r} is not.")
+        elif self.type is str and self.name != "query" and isinstance(value, str) and _SURROGATE.search(value):
+            raise UsageError(f"'{self.name}' is not valid Unicode. Check the terminal's encoding.")
 
     def _is_in_bounds(self, value: Any) -> bool:
         return (

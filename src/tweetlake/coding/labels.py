@@ -72,11 +72,11 @@ def _copy_to_posts(latest: Callable[[], Snapshot], which: Callable[[Snapshot], M
 
     def columns_for(read: Callable[[Sequence[str]], pa.Table]) -> dict[str, pa.Array]:
         posts = read(["id", "predicted_label", "predicted_probability"])
-        own = table.take(pc.index_in(posts["id"], whole(table["id"])))
+        given = table.take(pc.index_in(posts["id"], whole(table["id"])))
         # A given label ends a prediction.
-        is_labelled = pc.greater(pc.list_value_length(own["labels"]).fill_null(0), 0)
+        is_labelled = pc.greater(pc.list_value_length(given["labels"]).fill_null(0), 0)
         predictions = {name: whole(pc.if_else(is_labelled, None, posts[name])) for name in posts.column_names[1:]}
-        return {name: whole(own[name]) for name in ("labels", "events")} | predictions
+        return {name: whole(given[name]) for name in ("labels", "events")} | predictions
 
     annotate_all(select, "label", columns_for)
 

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from tweetlake.compliance import withdraw as erasing
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.maintenance.backup import backups_holding
 from tweetlake.query.open_lake import OpenLake
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
+from tweetlake.store.backups import backups_holding
 from tweetlake.store.tables import WITHDRAWALS
 from tweetlake.write.erasure import ACCOUNT, COLLECTION, POST, Erasure
 from tweetlake.write.transaction import open_transaction

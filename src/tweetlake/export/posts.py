@@ -96,7 +96,7 @@ def _posts(asked: Asked, options: PostOptions) -> pa.RecordBatchReader:
     if options.importance:
         from tweetlake.graph.importance import Importance
 
-        return limited(Importance(selected, options.weights, options.accounts).beside(names), options.limit)
+        return limited(Importance(selected, options.weights, options.accounts).posts_with_scores(names), options.limit)
     scanned = (batch for table in scan(selected, names) for batch in table.to_batches())
     return limited(pa.RecordBatchReader.from_batches(schema_of(names), scanned), options.limit)
 

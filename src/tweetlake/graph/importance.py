@@ -51,7 +51,7 @@ class Importance:
         self.authors: Numbers = np.append(self._users, 0)[authors]
         self.posts: Numbers = self._weights["author"] * self.authors + self._weights["url"] * best_urls
 
-    def beside(self, columns: Sequence[str]) -> pa.RecordBatchReader:
+    def posts_with_scores(self, columns: Sequence[str]) -> pa.RecordBatchReader:
         """The posts in the order of loading, with `importance` and `author_importance`."""
         post_ids, _, codes = keys_by_post(self._selected, "id")
         scores = {"importance": self.posts[order := np.argsort(codes)], "author_importance": self.authors[order]}

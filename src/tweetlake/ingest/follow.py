@@ -2,10 +2,10 @@
 
 import threading
 
-from tweetlake.errors import UsageError, check_choice
+from tweetlake.errors import UsageError
 from tweetlake.formats.json_values import id_text
 from tweetlake.formats.mastodon import Envelope, local_name
-from tweetlake.sources.files import STANDARD_INPUT, LiveSource
+from tweetlake.sources.files import LiveSource
 from tweetlake.sources.live.jetstream import DEFAULT_SERVER, Jetstream
 from tweetlake.sources.live.mastodon_server import MastodonServer
 from tweetlake.sources.live.standard_input import StandardInput
@@ -15,7 +15,6 @@ REMEMBERED_STATUSES = 100_000
 
 
 def live_source(service: str, server: str | None, tag: str | None, stop: threading.Event) -> LiveSource:
-    check_choice("service", service, ("bluesky", "mastodon", STANDARD_INPUT))
     if service == "mastodon":
         if not server:
             raise UsageError("Name the Mastodon server, as in --server https://mastodon.example.")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.errors import LakeError, UsageError
+from tweetlake.errors import LakeError
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.ingest.deduplication import DUPLICATE
 from tweetlake.ingest.ledger import Bookmarks, SourceTally, agreed, latest_bookmarks
@@ -119,8 +119,6 @@ class Load:
 
     def run(self, workers: int | None, bookmarks: Bookmarks | None = None) -> pa.Table:
         """Loads the sources, and returns a row for each. `bookmarks`, if given, replace those in the lake's ledger."""
-        if workers is not None and workers < 1:
-            raise UsageError("A load needs at least one worker.")
         if bookmarks is None:
             bookmarks = latest_bookmarks(self._snapshot, list(self._tallies)) if self._snapshot else {}
         reader = Reader(self._all, bookmarks, workers or available_cores(), self._finish)

@@ -14,7 +14,7 @@ from tweetlake.ingest.report import RESULT
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.mysql.catalog import DatabaseTable, read_catalog
 from tweetlake.sources.mysql.changes import compare, is_unchanged, saved_state
-from tweetlake.sources.mysql.moving import Spool, move, take_turn
+from tweetlake.sources.mysql.moving import Spool, lock_databases, move
 from tweetlake.sources.mysql.server import Address, connect
 from tweetlake.sources.mysql.table_source import TableSource
 
@@ -34,7 +34,7 @@ def sync(
         connection = connections.enter_context(connect(address))
         archive = connections.enter_context(connect(archive_address)) if archive_address else None
         if archive:
-            take_turn(connection, archive)
+            lock_databases(connection, archive)
         archived = read_catalog(archive) if archive else {}
         for table in _tables_of_posts(read_catalog(connection), address):
             source = TableSource(address, table)
@@ -44,7 +44,7 @@ def sync(
             with tempfile.TemporaryFile() as file:
                 spool = Spool(file)
                 if archive and table.is_archive:
-                    source.keep = spool.add
+                    source.on_rows = spool.add
                 elif is_unchanged(table, state) or (bookmark and compare(connection, table, state)[0] == []):
                     continue
                 (row,) = load(collection, source).to_pylist()

@@ -14,9 +14,10 @@ from tweetlake.index.catalog import index_path, open_existing, open_group
 from tweetlake.index.container import Container, OutdatedError
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
-from tweetlake.maintenance.backup import Backup, copy_checked
+from tweetlake.maintenance.backup import copy_checked
 from tweetlake.query.fetch import in_threads
 from tweetlake.runtime.arrays import NO_TIME, to_ints, whole
+from tweetlake.store.backups import Backup
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, Head, delta_table, is_current, read_head
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, TableFile, listed_files

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from tweetlake.compliance.withdraw import find, withdraw
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.catalog import index_path
-from tweetlake.maintenance.backup import Backup, Point, copy_files
+from tweetlake.maintenance.backup import copy_files
+from tweetlake.store.backups import Backup, Point
 from tweetlake.store.commits import commit, locked_for_writing, make_folder
 from tweetlake.store.files import flush
 from tweetlake.store.folder import Folder

@@ -48,7 +48,7 @@ class Ranker:
             return None
         scores, impacts, packed = found
         texts = (joined := packed.tobytes()).split(_SEPARATOR)
-        if self._mask.may_hold_one(joined):
+        if self._mask.may_hold_banned(joined):
             # An id comes before a post's text, and stays as it is.
             cut = (text.decode().partition("\t") for text in texts)
             texts = [

@@ -21,9 +21,9 @@ class Masker:
 
     def __call__(self, text: str) -> str:
         """Masks each banned word in a text with stars, except for its first and last character."""
-        return WORD.sub(self._masked, text) if self.may_hold_one(text.encode()) else text
+        return WORD.sub(self._masked, text) if self.may_hold_banned(text.encode()) else text
 
-    def may_hold_one(self, text: bytes) -> bool:
+    def may_hold_banned(self, text: bytes) -> bool:
         """Whether a text may hold a banned word. Most do not, and this is ten times quicker than masking."""
         if self._is_all_ascii:
             return not self._ascii.isdisjoint(text.translate(_ASCII_ONLY).split())

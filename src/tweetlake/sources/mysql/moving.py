@@ -41,7 +41,7 @@ class Spool:
             yield from pickle.load(self._file)
 
 
-def take_turn(source: Connection, archive: Connection) -> None:
+def lock_databases(source: Connection, archive: Connection) -> None:
     """Locks both databases for a move.
 
     This waits for any other move, and so also for a statement that a killed one has left running on a server.

@@ -29,7 +29,7 @@ class TableSource:
     address: Address
     table: DatabaseTable
     # Called with each batch of rows as it is read. If it is set, the whole table is read, new or not.
-    keep: Callable[[list[bytes]], None] | None = None
+    on_rows: Callable[[list[bytes]], None] | None = None
 
     @classmethod
     def at(cls, url: str) -> "TableSource":
@@ -59,21 +59,21 @@ class TableSource:
 
     def _read(self, options: ReadOptions, cursor: str | None) -> Iterator[Read | End]:
         table, state = self.table, saved_state(cursor)
-        if not self.keep and is_unchanged(table, state):
+        if not self.on_rows and is_unchanged(table, state):
             return
         header = (*table.names, *(["urls_expanded"] if table.links_table else []))
         if "text" not in match_columns(header, options.columns).places:
             raise SourceError("none of its columns is known as the text; name it with --column text=NAME")
         with connect(self.address) as connection:
-            days, state = (None, saved_state(None)) if self.keep else compare(connection, table, state)
+            days, state = (None, saved_state(None)) if self.on_rows else compare(connection, table, state)
             if days == []:
                 return
             condition = "" if days is None else f" WHERE {table.day} IN ({', '.join(map(str, days))})"
             statement = f"SELECT {table.row(with_links=True)} FROM {quoted(table.name)}{condition}"
             line = 0
             for rows in connection.stream(statement, _PIECE_ROWS):
-                if self.keep:
-                    self.keep(rows)
+                if self.on_rows:
+                    self.on_rows(rows)
                 yield Read(Piece(_decode, pickle.dumps(rows), None, (table, header, options, line)), NO_FINGERPRINT)
                 line += len(rows)
         if line:
