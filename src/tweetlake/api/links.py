@@ -16,8 +16,8 @@ from tweetlake.query.asked import Asked
 class Links:
     """`selection.links("resolve")` and `selection.links.resolve()` are the same."""
 
-    def __init__(self, asked: Callable[[int | None, str | None], Asked]) -> None:
-        self._asked = asked
+    def __init__(self, asked: Callable[[int | None, str | None], Asked], query: str) -> None:
+        self._asked, self.query = asked, query
 
     def __call__(self, name: str, /, *arguments: Any, **options: Any) -> pa.Table:
         check_choice("links command", name, ("resolve", "archive", "pages", "list", "report"))

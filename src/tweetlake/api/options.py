@@ -7,11 +7,16 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from tweetlake.errors import UsageError, check_choice
+from tweetlake.model.steps import Step, taking
 
 F = TypeVar("F", bound=Callable[..., Any])
 PathName = str | os.PathLike[str]
 # What Python makes of bytes in an argument that are not UTF-8.
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# An address's user and password, and its parameters. A password may itself hold `@` or `/`.
+_SECRET_IN_ADDRESS = re.compile(r"(?s)^(\w+://)(?:.*@)?([^?#]*).*")
+# The ledger lists every source, so the history need not.
+_MOST_ITEMS, _MOST_CHARACTERS = 20, 10_000
 
 # The doors that offer an option. `LOCAL` is for what writes, or reaches this machine's files or network.
 PYTHON, CLI, HTTP = ("python",), ("cli",), ("http",)
@@ -40,6 +45,8 @@ class Option(NamedTuple):
     doors: tuple[str, ...] = EVERYWHERE
     # For a command that is a method of both: the only one that takes this option.
     only: Literal["lake", "selection"] | None = None
+    # Whether the history keeps it. Not so for what names posts that are being hidden or erased.
+    recorded: bool = True
 
     @property
     def flag(self) -> str:
@@ -133,16 +140,34 @@ class Command(NamedTuple):
             if (value := values.get(option.name)) is not None:
                 option.check(value)
 
+    def recorded(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The options for the history: plain values that differ from their defaults, without passwords."""
+        given = ((option, values.get(option.name)) for option in self.options if option.recorded)
+        plain = ((option, _plain(value)) for option, value in given if value is not None)
+        return {option.name: value for option, value in plain if value not in (None, option.default, [], {})}
+
     def implemented_by(self, method: F) -> F:
-        """Makes a method check its arguments against the declared bounds and choices."""
-        positional = method.__code__.co_varnames[: method.__code__.co_argcount]
+        """Makes a method check its arguments against the declared bounds and choices, and run as a step."""
+        positional = method.__code__.co_varnames[1 : method.__code__.co_argcount]
 
         @functools.wraps(method)
-        def checking(*arguments: Any, **options: Any) -> Any:
-            self.check(dict(zip(positional, arguments, strict=False)) | options)
-            return method(*arguments, **options)
+        def checking(owner: Any, *arguments: Any, **options: Any) -> Any:
+            self.check(values := dict(zip(positional, arguments, strict=False)) | options)
+            with taking(Step(self.name, lambda: self.recorded({"query": getattr(owner, "query", None)} | values))):
+                return method(owner, *arguments, **options)
 
         return cast(F, checking)
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON can hold it, or None for a table, a function or the like."""
+    if isinstance(value, str | os.PathLike):
+        return _SECRET_IN_ADDRESS.sub(r"\1\2", os.fsencode(value).decode(errors="replace"))[:_MOST_CHARACTERS]
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value[:_MOST_ITEMS]))
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    return value if isinstance(value, int | float) else None
 
 
 def question(name: str, about: str, *options: Option, **more: Any) -> Command:

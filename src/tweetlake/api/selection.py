@@ -66,14 +66,14 @@ class Selection:
     @property
     def last_load(self) -> int:
         """The number to give as `as_of` to select the same posts later."""
-        return self._lake.latest().manifest.last_load if self.as_of is None else self.as_of
+        return self._lake.latest().manifest.last_step if self.as_of is None else self.as_of
 
     @property
     def links(self) -> "Links":
         """Has `resolve`, `archive`, `pages`, `list` and `report`."""
         from tweetlake.api.links import Links
 
-        return Links(self._asked)
+        return Links(self._asked, self.query)
 
     def where(self, query: str) -> "Selection":
         """The posts that match this selection's query and another."""

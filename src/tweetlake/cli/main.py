@@ -15,6 +15,7 @@ from tweetlake.cli import demo, enriching, graphs, links, loading, maintenance, 
 from tweetlake.cli.building import build, parameter
 from tweetlake.cli.call import say
 from tweetlake.errors import LoadWarning, TweetlakeError, UsageError, check_choice
+from tweetlake.model.version import VERSION
 from tweetlake.runtime.startup import tune_process
 
 _GROUPS = {
@@ -67,7 +68,7 @@ class _Tweetlake(_Declared):
     params=[parameter(LAKE)],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(package_name="tweetlake")
+@click.version_option(VERSION)
 def tweetlake(lake: str | None) -> None:
     """Keep collections of tweets safe, and answer questions about them at once.
 

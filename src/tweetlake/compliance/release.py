@@ -16,9 +16,9 @@ from tweetlake.analysis.gaps import gaps
 from tweetlake.analysis.holdings import loads
 from tweetlake.analysis.top import top
 from tweetlake.errors import UsageError
-from tweetlake.formats.batch import MADE_UP
 from tweetlake.index.encoding import unite
 from tweetlake.index.keys import Keys
+from tweetlake.model.post import MADE_UP
 from tweetlake.output.cells import plain_values
 from tweetlake.output.formats import write
 from tweetlake.query.matchers import HasKey, Listed, Matcher, Without
@@ -112,7 +112,7 @@ def _ids(kept: Selected) -> pa.RecordBatchReader:
 
 def _datasheet(kept: Selected, query: Node, zone: tzinfo, left_out: dict[str, int]) -> dict[str, Any]:
     snapshot = kept.snapshot
-    pinned, span = snapshot.manifest.last_load if kept.as_of is None else kept.as_of, time_span(kept)
+    pinned, span = snapshot.manifest.last_step if kept.as_of is None else kept.as_of, time_span(kept)
     first, last = (
         (from_microseconds(moment, UTC).isoformat().replace("+00:00", "Z") for moment in span) if span else (None, None)
     )

@@ -12,12 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.read_options import ReadOptions
-from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
+from tweetlake.model.post import DECODED, FROM_API, MADE_UP, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
 from tweetlake.runtime.arrays import to_ints, to_mask
 from tweetlake.text.times import parse_time, parse_times, snowflake_time
-
-# Starts an id that was made from a record's content because the record had none.
-MADE_UP = "made-"
 
 _BLANK_IS_NULL = ("lang", "author_name", "author_description", "author_location", "place")
 _AS_DECODED = pa.struct(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
@@ -35,6 +32,7 @@ class Notice(NamedTuple):
     id: str | None
     record: bytes
     at: datetime | None
+    up_to: int | None = None
 
 
 @dataclass
@@ -45,6 +43,8 @@ class Findings:
     lines: int = 0
     rejects: list[Reject] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    # What a record says besides its posts, such as a page's errors. They are kept as notices, but are not records.
+    remarks: list[Notice] = field(default_factory=list)
     # How many of the rejects are valid records of something other than posts.
     foreign: int = 0
     formats: Counter[str] = field(default_factory=Counter)
@@ -138,6 +138,8 @@ class Batch:
         )
         is_edit = np.zeros(len(table), bool)
         is_edit[self._edits] = True
+        for name in ("edited_at", "author_created_at", "event_at"):
+            table = table.set_column(DECODED.get_field_index(name), name, parse_times(table[name].combine_chunks()))
         # Sources differ on whether a blank is "" or null, and CSV cannot tell them apart.
         for name in _BLANK_IS_NULL:
             if pc.min(pc.binary_length(table[name])).as_py() == 0:

@@ -52,7 +52,7 @@ class OfPosts:
         return SparkGraph.of_edges(spark, self.edges())
 
     def described(self) -> tuple[str, str]:
-        load = self.selected.snapshot.manifest.last_load if self.selected.as_of is None else self.selected.as_of
+        load = self.selected.snapshot.manifest.last_step if self.selected.as_of is None else self.selected.as_of
         settings = [f", within {self.window:g} s" if self.kind == "coshare" else "", *_switches(self)]
         return (
             f"{self.kind.capitalize()} graph: {self.query or 'all posts'}",

@@ -12,7 +12,7 @@ from tweetlake.store.head import Head
 from tweetlake.store.manifest import IndexGroup, TableFile
 
 # Raised whenever the layout or the built-in definitions change, so that older files are rebuilt and not misread.
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 # A merge needs memory in step with this. Two billion posts make about 800 files.
 GROUP_POSTS = 2_800_000
 
@@ -106,10 +106,13 @@ def _index_group(folder: Folder, group: IndexGroup, path: Path) -> None:
 def _index_run(folder: Folder, segments: dict[str, int], path: Path) -> Path:
     import pyarrow as pa
 
+    from tweetlake.index.row_values import ROW_VALUE_COLUMNS, ROW_VALUES, with_row_values
     from tweetlake.index.writing import build
     from tweetlake.store.segments import row_groups
 
-    posts = (group.read(INDEXED_COLUMNS) for name in segments for group in row_groups(folder, name))
+    columns = list({*INDEXED_COLUMNS, *ROW_VALUE_COLUMNS})
+    groups = (group.read(columns) for name in segments for group in row_groups(folder, name))
+    posts = (with_row_values(group).select([*INDEXED_COLUMNS, *ROW_VALUES]) for group in groups)
     build(path, segments, pa.concat_tables(posts).combine_chunks(), BUILT_IN.values())
     return path
 

@@ -40,17 +40,33 @@ def _of_columns(name: str, *definitions: Definition) -> IndexSet:
     return IndexSet(name, definitions, tuple(sorted({column for index in definitions for column in index.columns})))
 
 
+# A trait that queries do not name.
+LOCAL_ID = "local id"
 # The bits of the `traits` index.
 TRAITS = {
     name: 1 << bit
     for bit, name in enumerate(
-        ["is:retweet", "is:reply", "is:quote", "has:links", "has:hashtags", "has:mentions", "has:media", "has:geo"]
+        [
+            *(
+                "is:retweet",
+                "is:reply",
+                "is:quote",
+                "has:links",
+                "has:hashtags",
+                "has:mentions",
+                "has:media",
+                "has:geo",
+            ),
+            *("has:cashtags", "is:promoted", "is:edited", "is:private", "is:withheld", LOCAL_ID),
+        ]
     )
 }
 _REFERENCES = (
     *("retweet_of_id", "retweet_of_author", "retweet_of_author_id"),
     *("reply_to_id", "reply_to_author", "reply_to_author_id", "quote_of_id"),
 )
+
+_FLAGGED = ("cashtags", "promoted", "edited_at", "first_id", "visibility", "withheld", "local_id")
 
 BUILT_IN = {
     definition.name: definition
@@ -81,16 +97,23 @@ BUILT_IN = {
         Definition("lat", "number", ("lat",), by_post=False),
         Definition("lon", "number", ("lon",), by_post=False),
         Definition(
-            "traits", "number", (*_REFERENCES, "urls", "hashtags", "mentions", "media", "lat", "place"), "traits"
+            "traits",
+            "number",
+            (*_REFERENCES, "urls", "hashtags", "mentions", "media", "lat", "place", *_FLAGGED),
+            "traits",
         ),
+        Definition("post_key", "id", ("post_key",)),
+        Definition("alias", "id", ("alias",)),
+        Definition("edited_at", "time", ("edited_at",)),
+        Definition("event_at", "time", ("event_at",)),
         Definition("fullness", "number", ("fullness",)),
         Definition("repeated", "number", ("repeated",), "where_true", by_post=False),
-        Definition("replaced_in", "number", ("replaced_in",), by_post=False),
+        Definition("replaced_in", "number", ("replaced_in",)),
         Definition("deleted_in", "number", ("deleted_in",), by_post=False),
     )
 }
 # These serve the lake's bookkeeping, and are not offered to queries by name.
-INTERNAL = {"traits", "fullness", "repeated", "replaced_in", "deleted_in"}
+INTERNAL = {"traits", "post_key", "alias", "edited_at", "event_at", "fullness", "repeated", "replaced_in", "deleted_in"}
 PUBLIC = [name for name in BUILT_IN if name not in INTERNAL]
 
 
@@ -143,6 +166,7 @@ WORDING_INDEXES: dict[str, KeyKind] = {"wording of anyone": "number", "wording o
 STATUS_INDEXES: dict[str, KeyKind] = {"status number": "id", "private status": "number"}
 WITHHELD = _of_columns("withheld", Definition("withheld by its record", "number", ("raw",), "withheld"))
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
+ON_DEMAND |= {"visibility": _of_columns("visibility", Definition("visibility", "folded", ("visibility",)))}
 ON_DEMAND |= ENRICHED_INDEXES | {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}
 # The columns whose values are compared whatever their case.
 FOLDED_COLUMNS = {

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.index.definitions import STATUS_INDEXES, TRAITS, WORDING_INDEXES, Definition
+from tweetlake.index.definitions import LOCAL_ID, STATUS_INDEXES, TRAITS, WORDING_INDEXES, Definition
+from tweetlake.model.post import PRIVATE_VISIBILITIES
 from tweetlake.runtime.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
 from tweetlake.text.words import words
 
@@ -101,8 +102,13 @@ def _traits(posts: pa.Table) -> pa.Array:
         "is:reply": _any_known(posts, "reply_to"),
         "is:quote": _any_known(posts, "quote_of"),
         "has:geo": _any_known(posts, ("lat", "place")),
+        "is:promoted": to_mask(posts["promoted"]),
+        "is:edited": _any_known(posts, ("edited_at", "first_id")),
+        "is:private": to_mask(pc.is_in(posts["visibility"], pa.array(PRIVATE_VISIBILITIES))),
+        "is:withheld": to_mask(posts["withheld"]),
+        LOCAL_ID: to_mask(posts["local_id"]),
     }
-    for trait, column in (("links", "urls"), ("hashtags", "hashtags"), ("mentions", "mentions"), ("media", "media")):
+    for trait, column in (("links", "urls"), *((name, name) for name in ("hashtags", "cashtags", "mentions", "media"))):
         traits[f"has:{trait}"] = to_ints(pc.list_value_length(posts[column])) > 0
     return to_arrow(np.sum([traits[name] * bit for name, bit in TRAITS.items()], axis=0))
 

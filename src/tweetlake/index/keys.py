@@ -102,7 +102,8 @@ class Keys:
             return self.texts.take(to_arrow(codes))
         if len(self) == len(self.numbers):
             return to_arrow(self.numbers[codes]).cast(pa.string())
-        return self.as_text().take(to_arrow(codes))
+        used, places = np.unique(codes, return_inverse=True)
+        return self.subset(used).as_text().take(to_arrow(places))
 
     def as_text(self) -> pa.Array:
         if not len(self.numbers):

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from tweetlake.index.container import Container, OutdatedError
 from tweetlake.index.definitions import IndexSet
@@ -190,16 +191,6 @@ class IndexFile(Numbered):
         """The first row that has a time. Rows without one sort first."""
         return int(self.times.searchsorted(NO_TIME, "right"))
 
-    def rows_with_ids(self, ids: Keys) -> tuple[Ints, Ints]:
-        """A pair for each row that has one of the ids: the id's place in `ids`, and the row."""
-        index = self["id"]
-        codes = index.keys.find(ids)
-        found = np.flatnonzero(codes >= 0)
-        if not len(found):
-            return NO_INTS, NO_INTS
-        places, rows = index.pairs(codes[found])
-        return found[places], rows
-
     def numbers(self, name: str, rows: Ints) -> Ints:
         """Each row's key in an index of whole numbers, or 0."""
         index = self[name]
@@ -207,3 +198,26 @@ class IndexFile(Numbered):
         if not len(index.keys.numbers):
             return np.zeros(len(rows), np.int64)
         return np.where(codes >= 0, index.keys.numbers[codes], 0)
+
+    def values(self, name: str, rows: Ints) -> Ints:
+        """One of the `ROW_VALUES` of each row."""
+        return self.container.packed(f"value {name}").take(self.places(rows))
+
+    def texts(self, name: str, rows: Ints) -> pa.Array:
+        """Each row's key as text, or null, in an index where a row has at most one."""
+        index = self[name]
+        codes = index.code_of(rows)
+        if (is_known := codes >= 0).all():
+            return index.keys.texts_at(codes).cast(pa.string())
+        known = index.keys.texts_at(codes[is_known]).cast(pa.string())
+        return known.take(pa.array(np.cumsum(is_known) - 1, mask=~is_known))
+
+    def rows_with(self, name: str, keys: Keys) -> tuple[Ints, Ints]:
+        """A pair for each row that has one of the keys in an index: the key's place in `keys`, and the row."""
+        index = self[name]
+        codes = index.keys.find(keys)
+        found = np.flatnonzero(codes >= 0)
+        if not len(found):
+            return NO_INTS, NO_INTS
+        places, rows = index.pairs(codes[found])
+        return found[places], rows

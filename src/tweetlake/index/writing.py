@@ -17,6 +17,7 @@ from tweetlake.index.encoding import encode, unite
 from tweetlake.index.key_functions import keys_of
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import DENSE, IndexFile, Numbered
+from tweetlake.index.row_values import ROW_VALUES
 from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Numbers, join, offsets_of, ranges, run_starts, to_ints
 from tweetlake.store.files import completing, flush, new_name
 
@@ -39,6 +40,8 @@ def build(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions:
     times = to_ints(posts["created_at"], NO_TIME)
     ids = encode(posts["id"].combine_chunks(), "id")
     with _index_file(path, segments, times, ids[1], np.arange(len(posts))) as (writer, rows):
+        for name in (name for name in ROW_VALUES if name in posts.column_names):
+            writer.packed(f"value {name}", to_ints(posts[name]))
         for definition in definitions:
             content = _extract(definition, posts, rows, ids if definition.name == "id" else None)
             _write_index(writer, definition, content, len(rows))
@@ -57,6 +60,8 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
             kept = row_map >= 0
             row_map[kept] = new_rows[start : (start := start + int(kept.sum()))]
         del new_rows
+        for name in ROW_VALUES:
+            writer.packed(f"value {name}", join([values for file in files for values in _values_of(file, name, sizes)]))
 
         def merge_one(definition: Definition) -> None:
             _write_index(writer, definition, _gather(definition, files, row_maps, size), size)
@@ -108,6 +113,14 @@ def build_from_pairs(path: Path, main: IndexFile, definition: Definition, keys: 
     """Writes one index with the rows of `main`, in which row `rows[n]` has the key with code `codes[n]`."""
     with _numbered_file(path, main.segments, NO_INTS, main.numbering) as writer:
         _write_index(writer, definition, _Content(keys, True, 0, [(codes, rows)]), main.rows)
+
+
+def _values_of(file: IndexFile, name: str, segments: Mapping[str, int]) -> Iterator[Ints]:
+    """A row value of each of the file's segments that is among `segments`."""
+    values = file.container.packed(f"value {name}")
+    for segment, (start, stop) in zip(file.segments, pairwise(file.segment_starts.tolist()), strict=True):
+        if segment in segments:
+            yield values.slice(start, stop)
 
 
 def _moved_places(file: Numbered, new_starts: Mapping[str, int]) -> Numbers:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.formats.batch import MADE_UP
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
+from tweetlake.model.post import MADE_UP
 from tweetlake.runtime.arrays import Ints, Mask
 from tweetlake.store.tables import MARKS, OUTCOMES, REPLACED
 
@@ -79,7 +79,7 @@ class Deduplicator:
         keys, codes = encode(ids, "id")
         held, elsewhere = np.full(len(keys), _NO_COPY), np.zeros(len(keys), bool)
         for file in self._files:
-            found, rows = file.rows_with_ids(keys)
+            found, rows = file.rows_with("id", keys)
             if len(found):
                 index = file["collection"]
                 is_here = index.have(rows, index.keys.exactly(self._collection))

@@ -238,7 +238,9 @@ class Load:
             for place, (line, record) in zip(places.tolist(), worker.call("records", places).result(), strict=True):
                 (name, first_line, _), kind = pieces[owner_of[place]], EDIT if decoded.is_edit[place] else OTHER_COPY
                 subject = COPY_OF + post_ids[place].as_py()
-                self._notices.append((owners[owner_of[place]], name, first_line + line, kind, subject, record, None))
+                self._notices.append(
+                    (owners[owner_of[place]], name, first_line + line, kind, subject, record, None, None)
+                )
                 self._pending_bytes += len(record)
         kept, sequence = decisions.outcomes != DUPLICATE, current.transaction.manifest.next_sequence
         placement = Placement(self._collection, number, sequence, kept, decisions.repeated, pieces, ids)
@@ -262,12 +264,10 @@ class Load:
             elif self._number is not None and transaction.snapshot is not self._snapshot:
                 self._check_not_undone(transaction, self._number)
             self._round = LoadRound(transaction)
-        manifest = self._round.transaction.manifest
-        # `--as-of N` must never change, so a load cannot go on under its number once a later one has committed.
-        if self._number != manifest.last_load:
-            self._number = manifest.last_load = manifest.last_load + 1
-        self._round.deduplicator.start_collection(self._collection, manifest.last_load)
-        return self._round, manifest.last_load
+        transaction = self._round.transaction
+        self._number = transaction.next_step() if self._number is None else transaction.number()
+        self._round.deduplicator.start_collection(self._collection, self._number)
+        return self._round, self._number
 
     def _learn_withdrawals(self, transaction: Transaction) -> None:
         """Tells the workers what is withdrawn. It runs for each commit, since that may change during a load."""

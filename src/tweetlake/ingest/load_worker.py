@@ -101,6 +101,7 @@ class LoadWorker:
             "collection": pa.repeat(placement.collection, len(posts)),
             "load": to_arrow(np.full(len(posts), placement.load)),
             "sequence": to_arrow(np.cumsum(placement.kept) + placement.first_sequence - 1),
+            "post_key": pa.nulls(len(posts), pa.string()),
             "repeated": pa.array(placement.repeated),
             "replaced_in": pa.nulls(len(posts), pa.int64()),
             "deleted_in": pa.nulls(len(posts), pa.int64()),

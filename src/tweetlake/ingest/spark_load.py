@@ -88,7 +88,7 @@ def load_on_spark(
     for first in range(0, len(files), step):
         with open_transaction(folder) as transaction:
             manifest, transaction.run_merge = transaction.manifest, spark.run if not folder.store.is_remote else None
-            number = number if number == manifest.last_load else manifest.last_load + 1
+            number = number if number == manifest.last_step else manifest.last_step + 1
             bookmarks = latest_bookmarks(transaction.snapshot, [collection])
             tasks: list[tuple[_Task]] = []
             for source_number, source in enumerate(files[first : first + step], first):
@@ -96,8 +96,8 @@ def load_on_spark(
                 start.tables[WITHDRAWALS.name] = WITHDRAWALS.files(manifest)
                 tasks.append((_Task(folder, collection, source_number, source, options, bookmarks, start),))
             staged = spark.map(_stage, tasks)
-            if is_kept := any(result.has_news for result in staged) or number == manifest.last_load:
-                manifest.last_load, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
+            if is_kept := any(result.has_news for result in staged) or number == manifest.last_step:
+                manifest.last_step, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
                 _take_in(spark, transaction, collection, number, staged)
                 transaction.commit()
                 if merge_small_segments(transaction, [collection], False, spark):

@@ -45,7 +45,7 @@ def report(asked: Asked, path: Path | None, sample: int | None, seed: int, by: s
     figures = report(selected.snapshot, query, zone, selected.as_of, sample, seed, by)
     if not path:
         return figures
-    load = selected.snapshot.manifest.last_load if selected.as_of is None else selected.as_of
+    load = selected.snapshot.manifest.last_step if selected.as_of is None else selected.as_of
     if kind == "json":
         about = {
             "query": show(query),

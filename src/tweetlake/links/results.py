@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from contextvars import copy_context
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,7 +27,7 @@ class Results:
         self._waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run)
+        self._thread = threading.Thread(target=copy_context().run, args=(self._run,))
         self._thread.start()
 
     def add(self, table: SideTable, row: dict[str, Any]) -> None:
@@ -67,5 +68,5 @@ class Results:
                 table.append(
                     transaction.folder, transaction.manifest, pa.Table.from_pylist(waiting[table.name], table.schema)
                 )
-            transaction.commit()
+            transaction.commit(more=True)
             self._snapshot = transaction.snapshot

@@ -82,7 +82,7 @@ def _descends_from(backup: Backup, point: Point, lake: Folder, head: Head) -> bo
     The lake's identity cannot tell, since a stale copy of its folder has the same one.
     """
     then, now = point.manifest, head.manifest
-    if head.number < point.commit or now.last_load < then.last_load or now.next_sequence < then.next_sequence:
+    if head.number < point.commit or now.last_step < then.last_step or now.next_sequence < then.next_sequence:
         return False
 
     def rows(table: SideTable, columns: list[str]) -> list[set[tuple[Any, ...]]]:

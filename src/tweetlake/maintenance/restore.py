@@ -75,8 +75,8 @@ def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> N
         known = {key for key, _ in _lake_wide(folder, held_files if files else [])}
         if not (notices := {key: notice for key, notice in _lake_wide(backup, files) if key not in known}):
             return
-        manifest.last_load += 1
-        origin = {"collection": None, "source": None, "load": manifest.last_load, "part": 0}
+        manifest.last_step += 1
+        origin = {"collection": None, "source": None, "load": manifest.last_step, "part": 0}
         in_order = sorted(notices.values(), key=itemgetter("load", "part", "line"))
         rows = pa.Table.from_pylist(
             [notice | origin | {"line": line} for line, notice in enumerate(in_order)], NOTICES.schema

@@ -9,12 +9,17 @@ import pyarrow as pa
 
 TIME = pa.timestamp("us", "UTC")
 
-# A copy's fullness is the sum of those of these weights that apply. A copy replaces only a less full one.
-# v2 gives the end of a long post only on request, and nothing else in a copy tells that it was cut.
+# A capture's fullness is the sum of those of these weights that apply.
+# v2 gives the end of a long post only on request, and nothing else in a capture tells that it was cut.
 WITH_NOTE = 8
 FROM_API = 4
 WHOLE_TEXT = 2
 NAMED_AUTHOR = 1
+
+PRIVATE_VISIBILITIES = ("followers", "direct", "protected")
+VISIBILITIES = ("public", "unlisted", *PRIVATE_VISIBILITIES)
+# Starts an id that was made from a record's content because the record had none.
+MADE_UP = "made-"
 
 
 class Post(msgspec.Struct, gc=False):
@@ -62,6 +67,24 @@ class Post(msgspec.Struct, gc=False):
     lat: float | None = None
     lon: float | None = None
     place: str | None = None
+    # One of `VISIBILITIES`.
+    visibility: str | None = None
+    edited_at: str | datetime | None = None
+    promoted: bool | None = None
+    author_created_at: str | datetime | None = None
+    verified: bool | None = None
+    retweet_of_retweets: int | None = None
+    retweet_of_likes: int | None = None
+    # For a later version of an edited tweet: the id of the first version.
+    first_id: str | None = None
+    # Whether `id` is only a table's own number, which another table may give to another post.
+    local_id: bool = False
+    # Whether the record says that the post or its author is withheld in some country.
+    withheld: bool = False
+    # Another name by which notices and replies may call the post, such as a status's number on its Mastodon server.
+    alias: str | None = None
+    # When a stream's event carried this record, if the platform can use an id again after a deletion.
+    event_at: str | datetime | None = None
     raw: bytes = b""
     context: bytes | None = None
 
@@ -71,6 +94,7 @@ _ARROW_TYPES: dict[Any, pa.DataType] = {
     str | None: pa.string(),
     str | datetime | None: TIME,
     bool: pa.bool_(),
+    bool | None: pa.bool_(),
     int | None: pa.int64(),
     float | None: pa.float64(),
     list[str] | tuple[()]: pa.list_(pa.field("element", pa.string())),
@@ -82,12 +106,14 @@ DECODED = pa.schema((name, _ARROW_TYPES[kind]) for name, kind in Post.__annotati
 
 _ORIGIN = {"collection": pa.string(), "load": pa.int64(), "source": pa.string(), "line": pa.int64()}
 _BOOKKEEPING = {
-    # The order in which posts came into the lake.
+    # Numbers the captures in the order in which they came into the lake.
     "sequence": pa.int64(),
+    # What the captures of one post share. Null where that is `id`, as it is for nearly all.
+    "post_key": pa.string(),
     "fullness": pa.int8(),
-    # Another collection held this id when the post was loaded.
+    # Another collection held the post when this capture was loaded.
     "repeated": pa.bool_(),
-    # Marks that compaction has folded in: the number of the load that hid the post.
+    # Marks that compaction has folded in: the number of the step that hid the capture.
     "replaced_in": pa.int64(),
     "deleted_in": pa.int64(),
 }
@@ -118,7 +144,7 @@ ENRICHED = pa.schema([*(column for columns in ADDED_BY.values() for column in co
 FULL_SCHEMA = pa.schema([*SCHEMA, *ENRICHED])
 SOURCE_RECORD = ["raw", "context"]
 # What a result shows unless other columns are asked for.
-SHOWN = [name for name in SCHEMA.names if name not in _BOOKKEEPING and name not in SOURCE_RECORD]
+SHOWN = [name for name in SCHEMA.names if name not in {*_BOOKKEEPING, *SOURCE_RECORD, "withheld", "alias", "event_at"}]
 
 
 def added_columns(steps: Collection[str]) -> list[str]:

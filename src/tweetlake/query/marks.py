@@ -27,7 +27,7 @@ def resolve_marks(
         by_id, counts = np.argsort(codes), np.bincount(codes)
         starts = np.cumsum(counts) - counts
         for file in files:
-            found, rows = file.rows_with_ids(ids)
+            found, rows = file.rows_with("id", ids)
             mark, rows = by_id[ranges(starts[found], counts[found])], np.repeat(rows, counts[found])
             if kind == REPLACED and len(rows):
                 index = file["collection"]

@@ -18,7 +18,7 @@ from tweetlake.runtime.arrays import INT64_MAX, NO_TIME
 from tweetlake.text.fold import fold
 
 IS_DELETED = "is:deleted"
-FLAGS = [*TRAITS, IS_DELETED, "is:spam", "is:withheld", "is:private"]
+FLAGS = [*(trait for trait in TRAITS if ":" in trait), IS_DELETED, "is:spam"]
 _ALIASES = {"from": "author"}
 _SIGILS = {"hashtag": "#", "cashtag": "$", "mention": "@", "author": "@", "to": "@", "retweets_of": "@"}
 _MINIMUMS = {"min_faves": "likes", "min_retweets": "retweets", "min_followers": "followers"}

@@ -21,7 +21,7 @@ def lesser_copies(posts: Selected, competing: Callable[[IndexFile, Rows], Rows])
     ids = _ids_of(posts)
     all_ids, all_rows, ranks = [], [], []
     for file in files:
-        found, rows = file.rows_with_ids(ids)
+        found, rows = file.rows_with("id", ids)
         competes = competing(file, Rows(0, file.rows).only(np.sort(rows))).contains(rows)
         found, rows = found[competes], rows[competes]
         all_ids.append(found)
@@ -38,7 +38,7 @@ def copies_of_members(posts: Selected, is_member: Matcher) -> dict[IndexFile, In
     """For each file, every copy of the posts that have at least one copy which `is_member` matches."""
     files = posts.snapshot.files
     ids = _ids_of(posts)
-    copies = [file.rows_with_ids(ids) for file in files]
+    copies = [file.rows_with("id", ids) for file in files]
     belongs = np.zeros(len(ids), bool)
     for file, (found, rows) in zip(files, copies, strict=True):
         belongs[found[is_member.step(file).narrow(Rows(0, file.rows).only(np.sort(rows))).contains(rows)]] = True
@@ -49,7 +49,7 @@ def all_copies(posts: Selected) -> Selected:
     """Every stored copy of the posts, in any collection, also those that fuller ones have replaced."""
     ids = _ids_of(posts)
     return posts._replace(
-        rows=[Rows(0, file.rows).only(np.sort(file.rows_with_ids(ids)[1])) for file in posts.snapshot.files]
+        rows=[Rows(0, file.rows).only(np.sort(file.rows_with("id", ids)[1])) for file in posts.snapshot.files]
     )
 
 

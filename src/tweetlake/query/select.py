@@ -103,7 +103,7 @@ def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
 
 
 def check_load_number(snapshot: Snapshot, as_of: int | None) -> None:
-    last = snapshot.manifest.last_load
+    last = snapshot.manifest.last_step
     if as_of is not None and not 0 <= as_of <= last:
         raise UsageError(f"There is no load {as_of}: the latest is {last}. `tweetlake loads` lists them.")
 

@@ -14,6 +14,8 @@ class Selected(NamedTuple):
     as_of: int | None
     # One for each of the snapshot's files.
     rows: list[Rows]
+    # The kinds of `CONCEALING` mark that the query asked for. Posts with the others are stubs inside source records.
+    revealed: frozenset[str] = frozenset()
 
     @classmethod
     def every_row(cls, snapshot: Snapshot, as_of: int | None = None) -> "Selected":

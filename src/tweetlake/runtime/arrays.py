@@ -116,6 +116,13 @@ def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) 
     return table.set_column(table.schema.get_field_index(name), table.schema.field(name), column)
 
 
+def with_fields(table: pa.Table, fields: Sequence[pa.Field], rows: int) -> pa.Table:
+    """The table's columns of these fields. One that it lacks is all null."""
+    present = set(table.column_names)
+    arrays = [table[field.name] if field.name in present else pa.nulls(rows, field.type) for field in fields]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
 def whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 

@@ -59,7 +59,7 @@ class Backup:
             (
                 number,
                 at,
-                manifest.last_load,
+                manifest.last_step,
                 sum(segment.posts for segment in manifest.segments.values()),
                 sum(file.size for file in listed_files(self.files, manifest).values()),
             )
@@ -81,7 +81,7 @@ def backups_holding(lake: Folder, first_load: int) -> Iterator[str]:
     for note in _json_files(lake.store, lake.root / "backups"):
         backup = Backup.named(json.loads(lake.store.read_bytes(note)))
         try:
-            if numbers := [str(point.number) for point in backup.points() if point.manifest.last_load >= first_load]:
+            if numbers := [str(point.number) for point in backup.points() if point.manifest.last_step >= first_load]:
                 noun = "points" if len(numbers) > 1 else "point"
                 yield f"{backup.location} ({noun} {', '.join(numbers)})"
         except (LakeError, NetworkError, OSError):

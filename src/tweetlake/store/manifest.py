@@ -1,5 +1,6 @@
 """The manifest: everything that one commit makes visible."""
 
+import copy
 import json
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from tweetlake.errors import LakeError, UsageError
 from tweetlake.store.folder import Folder
 
 T = TypeVar("T")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Segment(msgspec.Struct, frozen=True):
@@ -40,7 +41,7 @@ class TableFile(msgspec.Struct, frozen=True, order=True):
 
 class Manifest(msgspec.Struct):
     # Numbers are never used twice, not even after `undo`.
-    last_load: int = 0
+    last_step: int = msgspec.field(default=0, name="last_load")
     next_sequence: int = 0
     collections: dict[str, dict[str, Any]] = {}
     segments: dict[str, Segment] = {}
@@ -56,10 +57,19 @@ class Manifest(msgspec.Struct):
     warcs: list[TableFile] = []
     # Tells the backups of different lakes apart.
     identity: str = ""
+    # Whether the last step may commit again, so that its number cannot be cited yet.
+    running: bool = False
+    # Each step that changed what earlier steps select, with the first of those.
+    revisions: list[tuple[int, int]] = []
+    # The format that the files have. An older one is upgraded before it is used.
+    format: int = FORMAT_VERSION
+
+    @property
+    def finished_step(self) -> int:
+        return self.last_step - 1 if self.running else self.last_step
 
     def to_json(self) -> bytes:
-        content = msgspec.structs.asdict(self) | {"segments": list(self.segments.values())}
-        return msgspec.json.encode({"format": FORMAT_VERSION, **content})
+        return msgspec.json.encode(msgspec.structs.replace(self, segments=list(self.segments.values())))
 
     @classmethod
     def from_json(cls, data: bytes | msgspec.Raw) -> "Manifest":
@@ -76,18 +86,14 @@ class Manifest(msgspec.Struct):
         return cls(**content)
 
     def copy(self) -> "Manifest":
-        return Manifest(
-            self.last_load,
-            self.next_sequence,
-            {name: dict(details) for name, details in self.collections.items()},
-            dict(self.segments),
-            list(self.groups),
-            {name: list(files) for name, files in self.tables.items()},
-            dict(self.retired),
-            dict(self.indexes),
-            list(self.enriched),
-            list(self.warcs),
-            self.identity,
+        """A copy whose lists and dictionaries can be changed. The items that they share are immutable."""
+        return msgspec.structs.replace(
+            self,
+            **{name: copy.copy(value) for name, value in msgspec.structs.asdict(self).items()}
+            | {
+                "collections": {name: dict(details) for name, details in self.collections.items()},
+                "tables": {name: list(files) for name, files in self.tables.items()},
+            },
         )
 
     def posts_in(self, group: IndexGroup) -> int:

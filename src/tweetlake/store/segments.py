@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
 from tweetlake.model.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
-from tweetlake.runtime.arrays import Ints, offsets_of, to_arrow
+from tweetlake.runtime.arrays import Ints, offsets_of, to_arrow, with_fields
 from tweetlake.store.files import new_name, sha256_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
@@ -25,7 +25,7 @@ SEGMENT_BYTES = 1 << 30
 # A row group is the least that can be read, so a page of results costs up to twenty of them.
 ROW_GROUP_POSTS = 4096
 
-_FEW_VALUES = ["platform", "collection", "load", "source", "lang", "client", "fullness"]
+_FEW_VALUES = ["platform", "collection", "load", "source", "lang", "client", "fullness", "visibility"]
 _LARGEST = [*SOURCE_RECORD, "text", "author_description"]
 _LEAVES = [f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name for column in FULL_SCHEMA]
 _ENCODINGS = dict.fromkeys(["line", "sequence"], "DELTA_BINARY_PACKED") | dict.fromkeys(
@@ -99,13 +99,8 @@ class RowGroup(NamedTuple):
         if self.rows is not None and len(self.rows) < len(table) and table.num_columns:
             table = table.take(to_arrow(self.rows))
         if table.num_columns < len(columns):
-            fields = [FULL_SCHEMA.field(name) for name in columns]
             count = len(table if self.rows is None else self.rows)
-            arrays = [
-                table[field.name] if field.name in table.column_names else pa.nulls(count, field.type)
-                for field in fields
-            ]
-            return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+            return with_fields(table, [FULL_SCHEMA.field(name) for name in columns], count)
         return table
 
 
@@ -134,12 +129,18 @@ def row_groups(folder: Folder, segment: str, rows: Ints | None = None) -> Iterat
     path = folder.segment(segment)
     metadata, starts = _footer(folder.store, path)
     cuts = starts if rows is None else np.searchsorted(rows, starts)
-    # Every column before `sequence` has one leaf, lists included.
-    sequence = SCHEMA.get_field_index("sequence")
+    sequence = _place_of_sequence(metadata)
     for number in np.flatnonzero(np.diff(cuts)).tolist():
         within = None if rows is None else rows[cuts[number] : cuts[number + 1]] - starts[number]
         first_sequence = metadata.row_group(number).column(sequence).statistics.min
         yield RowGroup(first_sequence, folder.store, path, number, within, metadata)
+
+
+def _place_of_sequence(metadata: pq.FileMetaData) -> int:
+    """Columns are found by name, since a segment from before a column was added lacks it."""
+    usual = SCHEMA.get_field_index("sequence")
+    places = (usual, *range(metadata.num_columns)) if usual < metadata.num_columns else range(metadata.num_columns)
+    return next(place for place in places if metadata.schema.column(place).path == "sequence")
 
 
 @lru_cache(maxsize=96)

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
 from tweetlake.model.post import TIME
+from tweetlake.runtime.arrays import with_fields
 from tweetlake.store.files import new_name, sha256_of
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, TableFile
@@ -28,12 +29,15 @@ class SideTable(NamedTuple):
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(self.schema)))
 
     def read(self, folder: Folder, files: Sequence[TableFile], columns: Sequence[str] | None = None) -> pa.Table:
-        tables = [self.schema.empty_table().select(columns or self.schema.names)]
+        """A column that an older file lacks is null."""
+        fields = [self.schema.field(name) for name in columns or self.schema.names]
+        tables = [pa.schema(fields).empty_table()]
         for file in files:
             path = folder.table(file.name)
             try:
                 with pq.ParquetFile(folder.store.parquet_input(path), page_checksum_verification=True) as reader:
-                    tables.append(reader.read(columns, use_threads=False))
+                    rows = reader.read([field.name for field in fields], use_threads=False)
+                tables.append(with_fields(rows, fields, file.rows))
             except (OSError, pa.ArrowInvalid) as error:
                 message = f"{folder.store.location(path)} is missing or damaged ({error}). Restore it from a copy."
                 raise LakeError(message) from error
@@ -88,7 +92,17 @@ AS_READ = [(name, "ascending") for name in ("load", "part", "line")]
 REJECTS = SideTable("rejects", pa.schema([*_ORIGIN, ("line", _NUMBER), ("reason", _TEXT), ("record", pa.binary())]))
 NOTICES = SideTable(
     "notices",
-    pa.schema([*_ORIGIN, ("line", _NUMBER), ("kind", _TEXT), ("id", _TEXT), ("record", pa.binary()), ("at", TIME)]),
+    pa.schema(
+        [
+            *_ORIGIN,
+            ("line", _NUMBER),
+            ("kind", _TEXT),
+            ("id", _TEXT),
+            ("record", pa.binary()),
+            ("at", TIME),
+            ("up_to", _NUMBER),
+        ]
+    ),
 )
 # `replaced` hides the copy of `id` that has this `collection` and `fullness`. `deleted` hides every copy.
 MARKS = SideTable(
@@ -109,4 +123,10 @@ EDIT, OTHER_COPY = "edit", "other-copy"
 # The prefix of the post's id in those notices, since a notice with the bare id would delete the post.
 COPY_OF = "copy:"
 REPLACED, DELETED = "replaced", "deleted"
+# One row for each step in each commit. `posts` counts those that the commit brought or changed.
+HISTORY = SideTable(
+    "history",
+    pa.schema({"number": _NUMBER, "command": _TEXT, "options": _TEXT, "version": _TEXT, "at": TIME, "posts": _NUMBER}),
+)
+# Those that have the columns `collection` and `load`.
 SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS, ERASED]

@@ -1,12 +1,12 @@
 """The OpenAPI description of the service."""
 
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
 
 from tweetlake.api.options import Command, Option
+from tweetlake.model.version import VERSION
 from tweetlake.web.parameters import served_type
 from tweetlake.web.questions import MEDIA_TYPES, OVERVIEW, PARAMETERS, PLAIN, SERVED
 
@@ -40,7 +40,7 @@ def description(needs_token: bool) -> dict[str, Any]:
         operation["get"]["responses"]["200"]["headers"] = {"Link": link}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "tweetlake", "version": version("tweetlake")},
+        "info": {"title": "tweetlake", "version": VERSION},
         "paths": paths,
         "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
         "security": [{"token": []}] if needs_token else [],

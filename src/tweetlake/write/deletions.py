@@ -73,7 +73,7 @@ def _first_notices(transaction: Transaction, subject_sets: Iterable[Keys]) -> di
     for subjects in filter(len, subject_sets):
         loads = np.full(len(subjects), INT64_MAX)
         for file in notices:
-            found, rows = file.rows_with_ids(subjects)
+            found, rows = file.rows_with("id", subjects)
             np.minimum.at(loads, found, file.numbers("load", rows))
         noticed = np.flatnonzero(loads < INT64_MAX)
         first.update(zip(subjects.subset(noticed).as_text().to_pylist(), loads[noticed].tolist(), strict=True))

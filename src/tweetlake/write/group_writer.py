@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
+from tweetlake.index.row_values import ROW_VALUES, with_row_values
 from tweetlake.index.writing import build
 from tweetlake.store.files import flush
 from tweetlake.store.folder import Folder
@@ -26,9 +27,11 @@ class GroupWriter:
         """Adds posts, which are all of one collection."""
         if self._writer and self._writer.collection != posts["collection"][0].as_py():
             self.end_segment()
-        self._writer = self._writer or SegmentWriter(self._folder, posts.schema)
-        self._writer.write(posts)
-        self._indexed.append(posts.select(INDEXED_COLUMNS))
+        posts = with_row_values(posts)
+        self._indexed.append(posts.select([*INDEXED_COLUMNS, *ROW_VALUES]))
+        stored = posts.drop_columns([name for name in ROW_VALUES if name != "sequence"])
+        self._writer = self._writer or SegmentWriter(self._folder, stored.schema)
+        self._writer.write(stored)
 
     def finish(self) -> list[Segment]:
         self.end_segment()

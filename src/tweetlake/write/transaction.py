@@ -1,13 +1,17 @@
 """The one write path: take the write lock, replace some segments with others, and commit."""
 
+import json
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
@@ -17,6 +21,8 @@ from tweetlake.index.sets import every_set, user_sets
 from tweetlake.index.sidecars import holds_any, open_sidecar
 from tweetlake.index.writing import copy_renamed, merge
 from tweetlake.model.post import ENRICHED
+from tweetlake.model.steps import current_step
+from tweetlake.model.version import VERSION
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.runtime.arrays import Mask
 from tweetlake.runtime.workers import run_in_worker
@@ -26,7 +32,7 @@ from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
-from tweetlake.store.tables import NOTICES, SIDE_TABLES
+from tweetlake.store.tables import HISTORY, NOTICES, SIDE_TABLES
 from tweetlake.store.tiers import due_merges
 from tweetlake.write.background_merge import BackgroundMerge
 
@@ -43,7 +49,31 @@ class Transaction:
         self.background: BackgroundMerge | None = None
         # Where large merges run, if not in a process on this machine.
         self.run_merge: Callable[..., None] | None = None
+        self._step = current_step()
         self._start(snapshot)
+
+    def number(self) -> int:
+        """The number of this step. It takes the next one, unless the lake's last step is this one.
+
+        So what `--as-of N` selects cannot change once N is finished, or a later step has committed.
+        """
+        if self._step.number != self.manifest.last_step:
+            self.next_step()
+        return self.manifest.last_step
+
+    def next_step(self) -> int:
+        """Takes a new number, for a command that makes several steps."""
+        self._step.number = self.manifest.last_step = self.manifest.last_step + 1
+        self._posts[self._step.number] = 0
+        return self._step.number
+
+    def count(self, posts: int) -> None:
+        """Adds to the posts that the history gives for this step."""
+        self._posts[self.number()] += posts
+
+    def revise(self, first_step: int) -> None:
+        """Records that this step changes what `first_step` and the later ones select."""
+        self.manifest.revisions.append((self.number(), first_step))
 
     def add(self, *segments: Segment, group: str | None = None) -> IndexFile:
         """Adds finished segments and the index file that covers them. By default that has the first one's name."""
@@ -88,12 +118,17 @@ class Transaction:
         for name in names:
             del self.manifest.segments[name]
 
-    def commit(self, eager: bool = False) -> None:
-        """Merges the index files and side tables that are due, or with `eager` all that fit together, and commits."""
+    def commit(self, eager: bool = False, more: bool = False) -> None:
+        """Merges the index files and side tables that are due, or with `eager` all that fit together, and commits.
+
+        `more` says that the command may go on to change answers. Its step then finishes when the command does.
+        """
         self._merge_indexes(eager)
         self._update_user_indexes()
         for table in (*SIDE_TABLES, *LINK_TABLES):
             table.merge(self.folder, self.manifest, eager)
+        if self.manifest != self.snapshot.manifest:
+            self._record_step(more)
         retired = self.manifest.retired
         self.manifest.retired = {name: at for name, at in retired.items() if time.time() - at < GRACE_SECONDS}
         if self.manifest == self.snapshot.manifest:
@@ -116,6 +151,20 @@ class Transaction:
         self.snapshot, self.manifest = snapshot, snapshot.manifest.copy()
         self._files = dict(snapshot.opened)
         self._started = time.time()
+        # The steps of the next commit, and how many posts each has brought or changed.
+        self._posts: Counter[int] = Counter()
+
+    def _record_step(self, more: bool) -> None:
+        # Removing files that are out of use is no step.
+        if structs.replace(self.manifest, retired={}) == structs.replace(self.snapshot.manifest, retired={}):
+            return
+        self.count(0)
+        about = self._step.command, json.dumps(self._step.options(), ensure_ascii=False), VERSION, datetime.now(UTC)
+        rows = [(number, *about, posts) for number, posts in self._posts.items()]
+        HISTORY.append(self.folder, self.manifest, HISTORY.table_of(rows))
+        HISTORY.merge(self.folder, self.manifest, eager=False)
+        self.manifest.running = more
+        self._step.finish = partial(_finish_step, self.folder, self.manifest.last_step) if more else None
 
     def _update_user_indexes(self) -> None:
         known = {index_set.name for index_set in user_sets(self.snapshot.manifest)}
@@ -196,6 +245,13 @@ def open_transaction(
             f"The lake at {folder.location} cannot be written: {error.strerror or error}. "
             "What was committed is safe. Mend the cause, then run the command again."
         ) from error
+
+
+def _finish_step(folder: Folder, number: int) -> None:
+    with open_transaction(folder) as transaction:
+        if transaction.manifest.last_step == number:
+            transaction.manifest.running = False
+            transaction.commit()
 
 
 def sweep(folder: Folder, manifest: Manifest, since: float) -> None:

@@ -17,7 +17,7 @@ from tweetlake.api.options import (
     switch,
 )
 
-_REASON = Option("reason", str, "For the log of withdrawals. It is kept, so put no content in it.")
+_REASON = Option("reason", str, "For the log of withdrawals. It is kept, so put no content in it.", recorded=False)
 _DRY_RUN = python_only("dry_run", False)
 
 COMMANDS = [
@@ -98,12 +98,19 @@ COMMANDS = [
         "withdraw",
         "Erase the posts that match QUERY for good, with their retweets and their copies inside other posts.",
         (
-            Option("account", str, "In place of QUERY: all of this account, now and later.", "ID", only="lake"),
+            Option(
+                "account",
+                str,
+                "In place of QUERY: all of this account, now and later.",
+                "ID",
+                only="lake",
+                recorded=False,
+            ),
             _REASON,
             YES,
             _DRY_RUN,
             python_only("confirm"),
-            QUERY,
+            QUERY._replace(recorded=False),
             TZ,
         ),
         "withdraw --account 12345 --reason 'request 17'",
