@@ -3,7 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tweetlake.errors import LakeError, LoadWarning, NetworkError, QueryError, SourceError, TweetlakeError, UsageError
+from tweetlake.errors import (
+    LakeError,
+    LoadWarning,
+    NetworkError,
+    QueryError,
+    RevisedWarning,
+    SourceError,
+    TweetlakeError,
+    UsageError,
+)
 
 if TYPE_CHECKING:
     from tweetlake.api.lake import Lake
@@ -22,6 +31,7 @@ __all__ = [
     "Piece",
     "Post",
     "QueryError",
+    "RevisedWarning",
     "Selection",
     "SourceError",
     "TweetlakeError",

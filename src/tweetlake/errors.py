@@ -39,6 +39,10 @@ class LoadWarning(UserWarning):
     """A load kept what it could read, but some of a source was rejected or missing."""
 
 
+class RevisedWarning(UserWarning):
+    """An answer as of an earlier step may have changed, since posts of that step were erased or read again."""
+
+
 def require(extra: str, *modules: str) -> None:
     """Fails early, and without importing them, if an extra's modules are missing."""
     from importlib.util import find_spec

@@ -27,7 +27,7 @@ def test_a_method_names_its_declared_options(command, owner):
     holder = Links if command.name.startswith("links") else {"lake": Lake, "selection": Selection}[owner]
     _, *parameters = inspect.signature(getattr(holder, command.method.rpartition(".")[2])).parameters.values()
     declared = {name: option for name, option in command.offered(PYTHON).items() if option.only in (None, owner)}
-    if (owner, command.name) != ("lake", "withdraw"):
+    if owner == "selection" or command.name not in ("withdraw", "hide", "unhide"):
         declared.pop("query", None)
     assert {parameter.name: parameter.default for parameter in parameters} == {
         name: inspect.Parameter.empty if option.required else option.default for name, option in declared.items()

@@ -79,9 +79,9 @@ def test_an_answer_can_be_cited_and_a_load_taken_back(lake):
     assert rows(lake.undo("c")) == [(2, 3)]
     assert rows(lake.select().search(columns=["id", "text"])) == [("2", "hello"), ("1", "cut…")]
     assert (len(lake.rejects()), len(lake.loads())) == (0, 1)
-    assert load(lake, [tweet(5)])["load"] == 3
-    with pytest.raises(UsageError, match="no load 4"):
-        lake.select(as_of=4)
+    assert load(lake, [tweet(5)])["load"] == 5
+    with pytest.raises(UsageError, match="no step 6"):
+        lake.select(as_of=6)
 
 
 def test_undo_keeps_a_deletion_that_another_load_also_saw(lake):

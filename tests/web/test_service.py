@@ -105,7 +105,7 @@ def test_pages_lead_through_everything_and_downloads_are_whole(served):
         ("/api/count?q=" + "word:/a/+" * 9, 400, "regular expressions"),
         ("/api/count?q=%ff", 400, "UTF-8"),
         ("/api/count?tz=../../etc/passwd", 400, "no time zone"),
-        ("/api/count?as_of=99", 400, "no load 99"),
+        ("/api/count?as_of=99", 400, "no step 99"),
         ("/api/search?limit=-1", 400, "whole number"),
         ("/api/search?q=is:deleted", 400, "--show-deleted"),
         ("/api/top", 400, "'field' is missing"),

@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 from tweetlake.analysis.keyed import keyed_rows
 from tweetlake.errors import check_choice
 from tweetlake.model.post import TIME
-from tweetlake.query.select import check_load_number
+from tweetlake.query.select import check_citable, check_step_number
 from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.runtime.arrays import INT64_MAX, NO_TIME, with_column
-from tweetlake.store.tables import AS_READ, COPY_OF, LEDGER, NOTICES, OUTCOMES, REJECTS, SideTable
+from tweetlake.runtime.arrays import INT64_MAX, NO_TIME
+from tweetlake.store.tables import AS_READ, HISTORY, LEDGER, NOTICES, OUTCOMES, REJECTS, SideTable
 
 LOAD_COLUMNS = ["source", "format", "load", "records", *OUTCOMES]
 
@@ -59,11 +59,23 @@ def loads(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.T
     entries = _rows(LEDGER, snapshot, collection, as_of).sort_by("entry")
     latest = ["source", "format", "sha256", "collection", "loaded_at", "problem"]
     keep_nulls = pc.ScalarAggregateOptions(skip_nulls=False)
-    aggregates = [*((name, "sum") for name in OUTCOMES), *((name, "last", keep_nulls) for name in latest)]
+    aggregates = [*((name, "sum") for name in (*OUTCOMES, "kept")), *((name, "last", keep_nulls) for name in latest)]
     table = entries.group_by(["load", "part"], use_threads=False).aggregate(aggregates)
     table = table.rename_columns([name.removesuffix("_sum").removesuffix("_last") for name in table.column_names])
     table = table.append_column("records", pa.array(np.sum([table[name].to_numpy() for name in OUTCOMES], axis=0)))
-    return table.sort_by([("load", "ascending"), ("part", "ascending")]).select([*LOAD_COLUMNS, *latest[2:]])
+    return table.sort_by([("load", "ascending"), ("part", "ascending")]).select([*LOAD_COLUMNS, *latest[2:], "kept"])
+
+
+def history(snapshot: Snapshot, as_of: int | None) -> pa.Table:
+    """A row for each step, with the time of its last commit."""
+    check_step_number(snapshot, as_of)
+    commits = HISTORY.read(snapshot.folder, HISTORY.files(snapshot.manifest)).sort_by("at")
+    if as_of is not None:
+        commits = commits.filter(pc.field("number") <= as_of)
+    aggregates = [*((name, "last") for name in ("command", "options", "version", "at")), ("posts", "sum")]
+    steps = commits.group_by("number", use_threads=False).aggregate(aggregates)
+    steps = steps.rename_columns(HISTORY.schema.names).sort_by("number")
+    return steps.append_column("finished", pc.less_equal(steps["number"], snapshot.manifest.finished_step))
 
 
 def rejects(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
@@ -75,12 +87,11 @@ def notices(snapshot: Snapshot, collection: str | None, kind: str | None, as_of:
     table = _rows(NOTICES, snapshot, collection, as_of)
     if kind is not None:
         table = table.filter(pc.equal(table["kind"], kind))
-    table = with_column(table, "id", pc.replace_substring_regex(table["id"], f"^{COPY_OF}", ""))
     return table.sort_by(AS_READ).select(["source", "line", "kind", "id", "record", "collection", "load"])
 
 
 def _rows(table: SideTable, snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
-    check_load_number(snapshot, as_of)
+    check_citable(snapshot, as_of)
     rows = table.read(snapshot.folder, table.files(snapshot.manifest))
     if collection is not None:
         check_choice("collection", collection, snapshot.manifest.collections)

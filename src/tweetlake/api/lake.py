@@ -13,7 +13,7 @@ from tweetlake.api.commands import command
 from tweetlake.api.options import PathName
 from tweetlake.api.selection import Confirm, Names, Selection
 from tweetlake.query.open_lake import OpenLake
-from tweetlake.query.select import select
+from tweetlake.query.select import check_citable, select
 from tweetlake.query.syntax import parse
 from tweetlake.query.zones import zone_named
 from tweetlake.runtime.frames import Frame
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from tweetlake.ingest.commands import Progress
     from tweetlake.query.selected import Selected
+    from tweetlake.query.snapshot import Snapshot
     from tweetlake.write.transaction import Transaction
 
 # Each method imports its feature, since a whole command may take less time than importing them all.
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 class Lake:
     """The lake at `path`, else at `$TWEETLAKE_LAKE`, else at `./lake`. The first load creates it.
 
-    With `conceal_deleted`, no question shows a private or deleted post, not even `is:deleted` or as of an earlier load.
+    With `conceal_deleted`, no question shows a deleted, private or hidden post, even as of an earlier step.
     """
 
     def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
@@ -160,10 +161,37 @@ class Lake:
         as_of: int | None = None,
         limit: int | None = None,
     ) -> pa.Table:
-        """`source, line, kind, id, record`: deletions and other messages, and the other versions of posts."""
+        """`source, line, kind, id, record`: deletions and other messages."""
         from tweetlake.analysis.holdings import notices
 
         return notices(self._lake.latest(), collection, kind, as_of).slice(0, limit)
+
+    @command("history")
+    def history(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
+        """`number, command, options, version, at, posts, finished`: a row for each step."""
+        from tweetlake.analysis.holdings import history
+
+        return history(self._lake.latest(), as_of).slice(0, limit)
+
+    @command("versions")
+    def versions(
+        self,
+        post_id: str | int,
+        *,
+        raw: bool = False,
+        mask: bool = False,
+        show_deleted: bool = False,
+        as_of: int | None = None,
+        limit: int | None = None,
+    ) -> pa.Table:
+        """`id, load, source, line, edited_at, text, likes, retweets, shown, collection`: every capture of a post."""
+        from tweetlake.analysis.versions import COLUMNS, captures_of_post, with_shown
+        from tweetlake.export.posts import PostOptions, batches
+        from tweetlake.query.asked import Asked
+
+        captures, standing = captures_of_post(self._citable(as_of), str(post_id), as_of, show_deleted)
+        table = batches(Asked(captures, parse(""), UTC), PostOptions(None, COLUMNS, raw, mask)).read_all()
+        return with_shown(table, standing).slice(0, limit)
 
     @command("sql")
     def sql(self, statement: str, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
@@ -442,6 +470,16 @@ class Lake:
         found = Backup.named(backup)
         return found.described(found.points()) if list else restore(found, point, self._folder)
 
+    @command("hide")
+    def hide(self, query: str = "", *, reason: str | None = None, tz: str | None = None) -> pa.Table:
+        """`Selection.hide`, for a query."""
+        return self.select(query, tz=tz).hide(reason=reason)
+
+    @command("unhide")
+    def unhide(self, query: str = "", *, reason: str | None = None, tz: str | None = None) -> pa.Table:
+        """`Selection.unhide`, for a query."""
+        return self.select(query, tz=tz).unhide(reason=reason)
+
     @command("withdraw")
     def withdraw(
         self,
@@ -477,7 +515,11 @@ class Lake:
         return withdrawals(self._lake.latest()).slice(0, limit)
 
     def _everything(self, as_of: int | None, every_copy: bool = False) -> "Selected":
-        return select(self._lake.latest(), parse(""), UTC, as_of, every_copy)
+        return select(self._citable(as_of), parse(""), UTC, as_of, every_copy)
+
+    def _citable(self, as_of: int | None) -> "Snapshot":
+        check_citable(snapshot := self._lake.latest(), as_of)
+        return snapshot
 
     def _writing(self) -> AbstractContextManager["Transaction"]:
         from tweetlake.write.transaction import open_transaction

@@ -100,7 +100,7 @@ def python_only(name: str, default: Any = None) -> Option:
 LAKE = path("lake", "The lake's folder, or s3://bucket/prefix. Default: $TWEETLAKE_LAKE, else ./lake.", "PATH", CLI)
 QUERY = argument("query", "The query. An empty one selects all posts.", required=False, default="")
 TZ = Option("tz", str, "The time zone of dates and periods, such as Europe/Amsterdam.", "ZONE")
-AS_OF = Option("as_of", int, "Answer from the lake as it was after load N.", "N", least=0)
+AS_OF = Option("as_of", int, "Answer from the lake as it was after step N.", "N", least=0)
 LIMIT = Option("limit", int, "Give at most N rows.", "N", least=0)
 EXACT = switch("exact", "In CSV, put no ' before text that a spreadsheet would run.")
 TABLE_FORMATS = ("json", "jsonl", "csv", "parquet", "xlsx")

@@ -12,7 +12,7 @@ from tweetlake.api.options import PathName
 from tweetlake.errors import UsageError
 from tweetlake.query.asked import Asked
 from tweetlake.query.open_lake import OpenLake
-from tweetlake.query.select import select
+from tweetlake.query.select import check_citable, select
 from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import both, parse, show
@@ -65,8 +65,8 @@ class Selection:
 
     @property
     def last_load(self) -> int:
-        """The number to give as `as_of` to select the same posts later."""
-        return self._lake.latest().manifest.last_step if self.as_of is None else self.as_of
+        """The latest finished step: the number to give as `as_of` to get the same answers later."""
+        return self._lake.latest().manifest.finished_step if self.as_of is None else self.as_of
 
     @property
     def links(self) -> "Links":
@@ -518,6 +518,20 @@ class Selection:
             annotate_all(self._every_copy(as_of, tz), "classify", classifier.columns_for)
         return table.slice(0, limit)
 
+    @command("hide")
+    def hide(self, *, reason: str | None = None, tz: str | None = None) -> pa.Table:
+        """Leaves the posts and their retweets out of answers that do not ask for `is:hidden`. Returns `posts`."""
+        from tweetlake.compliance.hiding import set_hidden
+
+        return set_hidden(self._lake, self._query_of_now(), zone_named(tz or self.tz), True, reason)
+
+    @command("unhide")
+    def unhide(self, *, reason: str | None = None, tz: str | None = None) -> pa.Table:
+        """Shows the hidden posts that match the query again. Returns `posts`."""
+        from tweetlake.compliance.hiding import set_hidden
+
+        return set_hidden(self._lake, self._query_of_now(), zone_named(tz or self.tz), False, reason)
+
     @command("withdraw")
     def withdraw(
         self, *, reason: str | None = None, tz: str | None = None, dry_run: bool = False, confirm: Confirm | None = None
@@ -525,9 +539,7 @@ class Selection:
         """`Lake.withdraw`, for this query."""
         from tweetlake.compliance.commands import withdraw
 
-        if self.as_of is not None:
-            raise UsageError("A withdrawal takes the lake as it is now. For the posts of earlier loads, add load:..N.")
-        return withdraw(self._lake, self.query, None, reason, zone_named(tz or self.tz), dry_run, confirm)
+        return withdraw(self._lake, self._query_of_now(), None, reason, zone_named(tz or self.tz), dry_run, confirm)
 
     @command("release")
     def release(self, output: PathName, *, as_of: int | None = None, tz: str | None = None) -> pa.Table:
@@ -536,12 +548,18 @@ class Selection:
 
         return release(*self._asked(as_of, tz), Path(output).expanduser())
 
+    def _query_of_now(self) -> str:
+        if self.as_of is not None:
+            raise UsageError("This takes the lake as it is now. For the posts of earlier loads, add load:..N.")
+        return self.query
+
     def _asked(self, as_of: int | None, tz: str | None) -> Asked:
         return Asked(self._select(as_of, tz), self._tree, zone_named(tz or self.tz))
 
     def _every_copy(self, as_of: int | None, tz: str | None) -> Callable[[], Selected]:
         """Selects afresh at each call, but never a post that was loaded after now."""
-        pinned = self.last_load if as_of is None else as_of
+        pinned = self._select(as_of, tz).as_of
+        pinned = self._lake.latest().manifest.last_step if pinned is None else pinned
         return lambda: select(self._lake.latest(), self._tree, zone_named(tz or self.tz), pinned, every_copy=True)
 
     def _graph_of(
@@ -560,6 +578,8 @@ class Selection:
 
     def _select(self, as_of: int | None, tz: str | None, field: str | None = None) -> Selected:
         key = self._lake.latest(), self.as_of if as_of is None else as_of, zone_named(tz or self.tz)
+        if self._last is None or self._last[0] != key:
+            check_citable(key[0], key[1])
         if field == "collection":
             # A post counts under each collection that holds it.
             return select(key[0], self._tree, key[2], key[1], every_copy=True)

@@ -81,7 +81,7 @@ def _bring_in(call: Call, **changed: Any) -> bool:
         say(f"Columns of {source}: {columns}")
     if len(first_with.keys() - {None}) > _SHOWN_MAPPINGS:
         say("--format csv gives the columns of the other tables.")
-    totals = {name: sum(result[name].to_pylist()) for name in result.column_names[3:10]}
+    totals = {name: sum(result[name].to_pylist()) for name in [*result.column_names[3:10], "kept"]}
     if skipped := totals.pop("skipped"):
         say(f"Skipped {skipped:,} records that an earlier load has read.")
     if len(result) != 1:

@@ -14,7 +14,7 @@ from tweetlake.api.options import LAKE
 from tweetlake.cli import demo, enriching, graphs, links, loading, maintenance, questions, serve  # noqa: F401
 from tweetlake.cli.building import build, parameter
 from tweetlake.cli.call import say
-from tweetlake.errors import LoadWarning, TweetlakeError, UsageError, check_choice
+from tweetlake.errors import LoadWarning, RevisedWarning, TweetlakeError, UsageError, check_choice
 from tweetlake.model.version import VERSION
 from tweetlake.runtime.startup import tune_process
 
@@ -48,6 +48,7 @@ class _Tweetlake(_Declared):
     def invoke(self, context: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("always", LoadWarning)
+            warnings.simplefilter("once", RevisedWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             try:
                 return super().invoke(context)

@@ -69,7 +69,7 @@ def release(selected: Selected, query: Node, zone: tzinfo, target: Path) -> pa.T
     )
     reasons: dict[str, Matcher] = {
         # Also those that were deleted after the load that the query is pinned to.
-        "deleted": Listed(lambda file: snapshot.hidden(file, "deleted", None)),
+        "deleted": Listed(lambda file: snapshot.marked(file, "deleted", None)),
         "made_up_or_damaged_id": HasKey("id", _texts(lambda ids: pc.starts_with(ids, MADE_UP))),
         "id_names_an_account_or_is_no_platform_id": HasKey(
             "id", _texts(lambda ids: pc.invert(pc.match_substring_regex(ids, _BLUESKY_ID)))

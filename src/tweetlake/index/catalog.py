@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
+from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS, Definition, KeyKind
 from tweetlake.index.reading import IndexFile
 from tweetlake.store.files import partial_name
 from tweetlake.store.folder import Folder
@@ -56,7 +56,7 @@ def open_group(folder: Folder, group: IndexGroup) -> IndexFile:
 
 
 def open_notices(folder: Folder, file: TableFile) -> IndexFile:
-    """An index of the ids that a file of notices names, with the load that brought each."""
+    """An index of the posts and accounts that a file of notices names. It leaves out the kinds without an effect."""
     existing = open_existing(folder, file.name, (file.name,))
     return existing or _rebuild(folder, file.name, lambda path: _index_notices(folder, file, path))
 
@@ -132,11 +132,24 @@ def _index_pages(folder: Folder, file: TableFile, path: Path) -> None:
 
 def _index_notices(folder: Folder, file: TableFile, path: Path) -> None:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     from tweetlake.index.writing import build
-    from tweetlake.model.post import TIME
+    from tweetlake.model.notices import ACCOUNT, EFFECTS
+    from tweetlake.runtime.arrays import to_ints
     from tweetlake.store.tables import NOTICES
 
-    notices = NOTICES.read(folder, [file], ["id", "load"])
-    notices = notices.append_column("created_at", pa.nulls(len(notices), TIME))
-    build(path, {file.name: len(notices)}, notices, [BUILT_IN["id"], BUILT_IN["load"]])
+    notices = NOTICES.read(folder, [file], ["kind", "id", "load", "part", "line", "at", "up_to"])
+    notices = notices.filter(pc.field("kind").isin(list(EFFECTS)) & pc.field("id").is_valid())
+    is_account = pc.starts_with(notices["id"], ACCOUNT)
+    columns = {
+        "id": pc.if_else(is_account, None, notices["id"]),
+        "account": pc.if_else(is_account, pc.utf8_slice_codeunits(notices["id"], len(ACCOUNT)), None),
+        "created_at": notices["at"],
+        # The order within a load.
+        "sequence": to_ints(notices["part"], 0) << 36 | to_ints(notices["line"], 0),
+        **{name: notices[name] for name in ("kind", "load", "up_to")},
+    }
+    kinds: dict[str, KeyKind] = {"id": "id", "account": "id", "kind": "text", "load": "number", "up_to": "number"}
+    definitions = [Definition(name, kind, (name,)) for name, kind in kinds.items()]
+    build(path, {file.name: len(notices)}, pa.table(columns), definitions)

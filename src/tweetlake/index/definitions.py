@@ -102,6 +102,7 @@ BUILT_IN = {
             (*_REFERENCES, "urls", "hashtags", "mentions", "media", "lat", "place", *_FLAGGED),
             "traits",
         ),
+        Definition("retweeted_account", "id", ("retweet_of_author_id",), by_post=False),
         Definition("post_key", "id", ("post_key",)),
         Definition("alias", "id", ("alias",)),
         Definition("edited_at", "time", ("edited_at",)),
@@ -113,7 +114,18 @@ BUILT_IN = {
     )
 }
 # These serve the lake's bookkeeping, and are not offered to queries by name.
-INTERNAL = {"traits", "post_key", "alias", "edited_at", "event_at", "fullness", "repeated", "replaced_in", "deleted_in"}
+INTERNAL = {
+    "traits",
+    "retweeted_account",
+    "post_key",
+    "alias",
+    "edited_at",
+    "event_at",
+    "fullness",
+    "repeated",
+    "replaced_in",
+    "deleted_in",
+}
 PUBLIC = [name for name in BUILT_IN if name not in INTERNAL]
 
 
@@ -163,8 +175,6 @@ ALIASES = {column: name for name, column in _OF_ENRICHED.items() if column != na
 
 # Hashes that tell that a text has been posted before: by anyone, and by the same author.
 WORDING_INDEXES: dict[str, KeyKind] = {"wording of anyone": "number", "wording of author": "number"}
-STATUS_INDEXES: dict[str, KeyKind] = {"status number": "id", "private status": "number"}
-WITHHELD = _of_columns("withheld", Definition("withheld by its record", "number", ("raw",), "withheld"))
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
 ON_DEMAND |= {"visibility": _of_columns("visibility", Definition("visibility", "folded", ("visibility",)))}
 ON_DEMAND |= ENRICHED_INDEXES | {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}

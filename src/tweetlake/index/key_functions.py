@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.index.definitions import LOCAL_ID, STATUS_INDEXES, TRAITS, WORDING_INDEXES, Definition
+from tweetlake.index.definitions import LOCAL_ID, TRAITS, WORDING_INDEXES, Definition
 from tweetlake.model.post import PRIVATE_VISIBILITIES
 from tweetlake.runtime.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
 from tweetlake.text.words import words
@@ -60,32 +60,6 @@ def wordings(posts: pa.Table) -> pa.Table:
     return pa.table([pa.array(sums >> 1 & INT64_MAX, mask=lengths < 5), of_author], list(WORDING_INDEXES))
 
 
-def statuses(posts: pa.Table) -> pa.Table:
-    from tweetlake.formats import mastodon
-
-    is_status = whole(pc.equal(posts["platform"], mastodon.NAME))
-    envelopes = list(map(mastodon.Envelope.of, posts["raw"].filter(is_status).to_pylist()))
-    facts = (
-        pa.array([envelope.unique_name for envelope in envelopes], pa.string()),
-        pa.array([1 if envelope.is_private else None for envelope in envelopes], pa.int64()),
-    )
-    return pa.table(
-        [pc.replace_with_mask(pa.nulls(len(posts), fact.type), is_status, fact) for fact in facts], list(STATUS_INDEXES)
-    )
-
-
-def _withheld(posts: pa.Table) -> pa.Array:
-    from tweetlake.formats.record_paths import values_at
-
-    records = whole(posts["raw"])
-    found = to_mask(pc.match_substring_regex(records, '"withheld')).copy()
-    suspects = records.filter(found).to_pylist()
-    paths = ("raw.withheld_in_countries", "raw.user.withheld_in_countries", "raw.withheld.country_codes")
-    countries = [values_at(path, suspects, [None] * len(suspects)) for path in paths]
-    found[found.copy()] = [any(codes) for codes in zip(*countries, strict=True)]
-    return pa.array(np.ones(len(found), np.int64), mask=~found)
-
-
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:
     known: Mask = np.any([to_mask(posts[name].is_valid()) for name in posts.column_names if name.startswith(prefix)], 0)
     return known
@@ -115,7 +89,6 @@ def _traits(posts: pa.Table) -> pa.Array:
 
 _FUNCTIONS: dict[str, Callable[[pa.Table], pa.Array]] = {
     "words": lambda posts: words(whole(posts.column(0))),
-    "withheld": _withheld,
     "as_text": lambda posts: whole(posts.column(0)).cast(pa.string()),
     "domains": _domains,
     "pairs": _pairs,

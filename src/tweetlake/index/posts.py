@@ -46,3 +46,8 @@ def captures_of(file: IndexFile, posts: Keys) -> tuple[Ints, Ints]:
     by_id = np.flatnonzero(file["post_key"].code_of(rows) < 0)
     other_places, other_rows = file.rows_with("post_key", posts)
     return join([places[by_id], other_places]), join([rows[by_id], other_rows])
+
+
+def rank_values(name: str, file: IndexFile, rows: Ints) -> Ints:
+    """One of the values of `RANK`, for each row."""
+    return file.values(name, rows) if name == "engagement" else file.numbers(name, rows)

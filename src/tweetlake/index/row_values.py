@@ -9,7 +9,8 @@ from xxhash import xxh3_64_intdigest
 
 from tweetlake.runtime.arrays import Ints, text_buffers, to_arrow, to_ints
 
-ROW_VALUES = ("sequence", "digest", "text_hash", "engagement")
+COMPUTED_VALUES = ["digest", "text_hash", "engagement"]
+ROW_VALUES = ("sequence", *COMPUTED_VALUES)
 _COUNTS = ("likes", "retweets", "replies", "quotes")
 # The columns of a segment that they are made from.
 ROW_VALUE_COLUMNS = ("sequence", "raw", "context", "text", *_COUNTS)

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 from tweetlake.index.definitions import (
     ON_DEMAND,
     ROLES,
-    STATUS_INDEXES,
-    WITHHELD,
     WORDING_INDEXES,
     Definition,
     IndexSet,
@@ -46,7 +44,6 @@ WORDINGS = _of_function(
     ("text", "author_id", "author", "retweet_of_id", "retweet_of_author", "retweet_of_author_id"),
     WORDING_INDEXES,
 )
-STATUSES = _of_function("statuses", ("platform", "raw"), STATUS_INDEXES)
 
 
 def user_set(index: UserIndex) -> IndexSet:
@@ -68,5 +65,5 @@ def user_sets(manifest: Manifest) -> list[IndexSet]:
 
 
 def every_set(manifest: Manifest) -> list[IndexSet]:
-    sets = (*user_sets(manifest), *ON_DEMAND.values(), *ROLES.values(), STATUSES, WITHHELD, WORDINGS)
+    sets = (*user_sets(manifest), *ON_DEMAND.values(), *ROLES.values(), WORDINGS)
     return list({index_set.name: index_set for index_set in sets}.values())

@@ -93,12 +93,6 @@ def _apply_what_is_known(lake: OpenLake) -> None:
     """Notices and labels hold for the posts that come after them, too."""
     if not lake.folder.is_lake():
         return
-    if lake.latest().manifest.tables.get("notices"):
-        from tweetlake.write.locations import hide_scrubbed_locations
-        from tweetlake.write.status_deletions import hide_deleted_statuses
-
-        hide_deleted_statuses(lake.latest())
-        hide_scrubbed_locations(lake.latest())
     if "label" in lake.latest().manifest.enriched:
         from tweetlake.coding.labels import label_new_copies
 

@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 
 from tweetlake.formats.batch import Findings
 from tweetlake.formats.read_options import ReadOptions
-from tweetlake.ingest.deduplication import Twins
+from tweetlake.ingest.deduplication import Tail
+from tweetlake.ingest.twins import Twins
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.files import NO_FINGERPRINT, End, Fingerprint, LiveSource, Read, Source
 from tweetlake.store.tables import LEDGER, OUTCOMES
 
 _MAX_ALIASES = 1_000_000
+_COUNTED = [*OUTCOMES, "kept"]
 _UNFINISHED = "was not read to its end by this load"
 
 
@@ -52,6 +54,8 @@ class Bookmark(msgspec.Struct, frozen=True):
     load: int
     options: ReadOptions = ReadOptions()
     cursor: str | None = None
+    # The last of the `total` posts.
+    tail: Tail | None = None
 
 
 # For each collection and source, its latest bookmark as JSON.
@@ -86,6 +90,11 @@ def agreed(details: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
+def counted(added: int, greater: int, lesser: int, equal: int) -> dict[str, int]:
+    """The outcomes of deduplication under the ledger's names."""
+    return {"added": added, "replaced": greater, "duplicates": lesser + equal, "kept": lesser}
+
+
 class SourceTally:
     def __init__(self, collection: str, number: int, source: Source | LiveSource, options: ReadOptions) -> None:
         # `number` is the source's number within its load.
@@ -105,7 +114,10 @@ class SourceTally:
         self.fingerprint = NO_FINGERPRINT
         self._cursor: str | None = None
         self.twins = Twins()
-        self.counts = dict.fromkeys(OUTCOMES, 0)
+        self.tail: Tail | None = None
+        # For a file that has grown: the number of the last post that an earlier load read, and that post.
+        self._earlier_tail: tuple[int, Tail] | None = None
+        self.counts = dict.fromkeys(_COUNTED, 0)
         self._committed = dict(self.counts)
         self._formats: Counter[str] = Counter()
         self._foreign = 0
@@ -131,6 +143,9 @@ class SourceTally:
             self.load, self.problem, self.finished = bookmark.load, bookmark.problem, True
             return None
         self.progress = self._resume = self._skipped = bookmark.resume
+        self.tail = bookmark.tail
+        if bookmark.total and bookmark.tail:
+            self._earlier_tail = bookmark.total.posts - 1, bookmark.tail
         return bookmark.resume.position
 
     def locate(self, read: Read) -> tuple[str, int]:
@@ -138,6 +153,16 @@ class SourceTally:
         if (member := read.piece.member) != self._member:
             self._member, self.progress = member, msgspec.structs.replace(self.progress, lines=0)
         return f"{self.source.name}/{member}" if member else self.source.name, self.progress.lines + 1
+
+    def tail_among(self, posts: int) -> tuple[int, Tail] | None:
+        """If the next posts include the last one that an earlier load read: its place, and how it was then."""
+        if self._earlier_tail and 0 <= (place := self._earlier_tail[0] - self.progress.posts) < posts:
+            return place, self._earlier_tail[1]
+        return None
+
+    def count(self, added: int, greater: int, lesser: int, equal: int) -> None:
+        for name, count in counted(added, greater, lesser, equal).items():
+            self.counts[name] += count
 
     def add(self, read: Read, findings: Findings) -> None:
         self.fingerprint, self._cursor = read.fingerprint, read.cursor or self._cursor
@@ -181,11 +206,19 @@ class SourceTally:
 
     def ledger_row(self, load: int, entry: int) -> tuple[Any, ...]:
         """The row for the next commit, with what has been counted since the last."""
-        fresh = [self.counts[name] - self._committed[name] for name in OUTCOMES]
+        fresh = [self.counts[name] - self._committed[name] for name in _COUNTED]
         self._committed, self.load = dict(self.counts), load
         total = self.progress if self.finished else None
         bookmark = Bookmark(
-            self.fingerprint, self._resume, total, self.format, self.problem, load, self.options, self._cursor
+            self.fingerprint,
+            self._resume,
+            total,
+            self.format,
+            self.problem,
+            load,
+            self.options,
+            self._cursor,
+            self.tail,
         )
         problem, sha256 = (
             (self.problem, self.fingerprint.sha256 or None)
@@ -207,6 +240,11 @@ class SourceTally:
         }
         for name, count in skipped.items():
             counts[name] += count
-        head = {"source": self.source.name, "format": self.format, "load": self.load, "records": sum(counts.values())}
+        head = {
+            "source": self.source.name,
+            "format": self.format,
+            "load": self.load,
+            "records": sum(counts[name] for name in OUTCOMES),
+        }
         rest = {"problem": self.problem, "columns": self.columns, "collection": self.collection}
         return head | counts | {"skipped": sum(skipped.values())} | rest

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from tweetlake.errors import LakeError
 from tweetlake.formats.read_options import ReadOptions
-from tweetlake.ingest.deduplication import DUPLICATE
+from tweetlake.ingest.deduplication import Tail
 from tweetlake.ingest.ledger import Bookmarks, SourceTally, agreed, latest_bookmarks
 from tweetlake.ingest.load_round import LoadRound, Pending
 from tweetlake.ingest.load_worker import Decoded, LoadWorker, Placement
@@ -22,12 +22,13 @@ from tweetlake.ingest.matching import Match
 from tweetlake.ingest.reading import Block, Reader
 from tweetlake.ingest.report import RESULT, warn_about
 from tweetlake.query.snapshot import Snapshot
+from tweetlake.runtime.arrays import whole, with_column
 from tweetlake.runtime.workers import Worker, available_cores, start_workers
 from tweetlake.sources.files import End, LiveSource, Read, Source
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import TableFile, check_collection_name
-from tweetlake.store.tables import COPY_OF, EDIT, LEDGER, OTHER_COPY, OUTCOMES, WITHDRAWALS, WITHDRAWN
+from tweetlake.store.tables import LEDGER, WITHDRAWALS, WITHDRAWN
 from tweetlake.write.background_merge import BackgroundMerge
 from tweetlake.write.merging import merge_small_segments
 from tweetlake.write.transaction import Transaction, open_transaction
@@ -178,6 +179,7 @@ class Load:
         self._pending_since = self._pending_since or time.monotonic()
         findings = iter(decoded.findings)
         pieces, owners, id_chunks = [], [], []
+        tails: dict[int, Tail] = {}
         start = 0
         for tally, event in block.items:
             self._touched[tally] = None
@@ -188,8 +190,10 @@ class Load:
                 continue
             found = next(findings)
             name, first_line = tally.locate(event)
-            ids = decoded.ids.slice(start, found.posts)
+            ids = whole(decoded.captures["id"].slice(start, found.posts))
             id_chunks.append(tally.twins.number(ids, found.made_up) if found.made_up else ids)
+            if tail := tally.tail_among(found.posts):
+                tails[start + tail[0]] = tail[1]
             start += found.posts
             pieces.append((name, first_line, found.posts))
             owners.append(tally)
@@ -197,14 +201,14 @@ class Load:
             self._rejects += [(tally, name, first_line + line, *rest) for line, *rest in found.rejects]
             self._notices += [
                 (tally, name, first_line + line, kind, tally.aliases.get(subject or "", subject), *rest)
-                for line, kind, subject, *rest in found.notices
+                for line, kind, subject, *rest in (*found.notices, *found.remarks)
             ]
             self._pending_bytes += found.kept_bytes
             records = self._status.records + found.posts + len(found.rejects) + len(found.notices)
             self._status = self._status._replace(records=records)
         if start:
             completed = pa.concat_arrays(id_chunks) if any(found.made_up for found in decoded.findings) else None
-            self._place(worker, decoded, completed, pieces, owners)
+            self._place(worker, decoded, completed, pieces, owners, tails)
         self._report(self._status)
         if self._is_commit_due(worker):
             self._commit()
@@ -216,35 +220,31 @@ class Load:
         ids: pa.Array | None,
         pieces: list[tuple[str, int, int]],
         owners: list[SourceTally],
+        tails: dict[int, Tail],
     ) -> None:
         current, number = self._open_round()
         owner_of = np.repeat(np.arange(len(pieces)), [posts for _, _, posts in pieces])
         gone = np.zeros(len(owner_of), bool)
+        captures = decoded.captures if ids is None else with_column(decoded.captures, "id", ids)
         if self._erasure:
-            gone, lines = worker.call("withdrawn", ids).result()
+            gone, lines, captures = worker.call("erase", ids).result()
             for piece, line in zip(owner_of[gone].tolist(), lines.tolist(), strict=True):
                 owners[piece].counts["rejected"] += 1
                 self._rejects.append((owners[piece], pieces[piece][0], pieces[piece][1] + line, WITHDRAWN, b""))
-        # No copy is less full than one that is withdrawn, so none of those is kept.
-        post_ids = decoded.ids if ids is None else ids
-        decisions = current.deduplicator.decide(post_ids, np.where(gone, -1, decoded.fullness))
-        counts = (
-            np.bincount((owner_of * 3 + decisions.outcomes)[~gone], minlength=3 * len(pieces)).reshape(-1, 3).tolist()
-        )
-        for tally, by_outcome in zip(owners, counts, strict=True):
-            for outcome, count in zip(OUTCOMES, by_outcome, strict=False):
-                tally.counts[outcome] += count
-        if len(places := np.flatnonzero((decoded.is_edit | decisions.says_more) & ~gone)):
-            for place, (line, record) in zip(places.tolist(), worker.call("records", places).result(), strict=True):
-                (name, first_line, _), kind = pieces[owner_of[place]], EDIT if decoded.is_edit[place] else OTHER_COPY
-                subject = COPY_OF + post_ids[place].as_py()
-                self._notices.append(
-                    (owners[owner_of[place]], name, first_line + line, kind, subject, record, None, None)
+        sequence = current.transaction.manifest.next_sequence
+        decisions = current.deduplicator.decide(captures, np.arange(len(captures)) + sequence, gone, tails)
+        counts = np.bincount((owner_of * 4 + decisions.outcomes)[~gone], minlength=4 * len(pieces)).reshape(-1, 4)
+        end = 0
+        for tally, (_, _, posts), by_outcome in zip(owners, pieces, counts.tolist(), strict=True):
+            tally.count(*by_outcome)
+            if posts:
+                end += posts
+                tally.tail = (
+                    None
+                    if gone[end - 1]
+                    else Tail(captures["id"][end - 1].as_py(), captures["digest"][end - 1].as_py())
                 )
-                self._pending_bytes += len(record)
-        kept, sequence = decisions.outcomes != DUPLICATE, current.transaction.manifest.next_sequence
-        placement = Placement(self._collection, number, sequence, kept, decisions.repeated, pieces, ids)
-        current.write(worker, placement, decoded.size)
+        current.write(worker, Placement(self._collection, number, sequence, decisions, pieces, ids), decoded.size)
 
     def _is_commit_due(self, worker: Worker) -> bool:
         patience = _FOLLOW_SECONDS if self._finish and self._round else COMMIT_SECONDS
@@ -297,7 +297,7 @@ class Load:
     def _commit(self, last: bool = False) -> None:
         self._hand_over_collection()
         if current := self._round:
-            current.commit(self._workers, self._erasure)
+            current.commit(self._workers, self._erasure, more=not (last or self._finish))
             if (last or self._finish) and merge_small_segments(current.transaction, self._tallies, bool(self._finish)):
                 current.transaction.commit()
             self._snapshot = current.transaction.snapshot

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 from tweetlake.index.sets import user_sets
-from tweetlake.ingest.deduplication import Deduplicator
+from tweetlake.ingest.deduplication import ADDED, EQUAL, Deduplicator
 from tweetlake.ingest.ledger import SourceTally
 from tweetlake.ingest.load_worker import Placement
 from tweetlake.runtime.workers import Worker
 from tweetlake.store.segments import SEGMENT_BYTES, SEGMENT_POSTS
 from tweetlake.store.tables import LEDGER, MARKS, NOTICES, REJECTS
-from tweetlake.write.deletions import notice_marks
+from tweetlake.write.folding import fold
 from tweetlake.write.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -36,9 +34,11 @@ class LoadRound:
         self._notices: list[tuple[Any, ...]] = []
 
     def write(self, worker: Worker, placement: Placement, block_bytes: int) -> None:
-        self.transaction.manifest.next_sequence += (count := int(placement.kept.sum()))
-        self._posts[worker] += count
-        self._sizes[worker] += block_bytes * count // len(placement.kept)
+        outcomes = placement.decisions.outcomes
+        self.transaction.manifest.next_sequence += len(outcomes)
+        self.transaction.count(int((outcomes == ADDED).sum()))
+        self._posts[worker] += (stored := int((outcomes != EQUAL).sum()))
+        self._sizes[worker] += block_bytes * stored // len(outcomes)
         self._writes.append(worker.call("write", placement))
         while self._writes and self._writes[0].done():
             self._writes.popleft().result()
@@ -53,7 +53,7 @@ class LoadRound:
         for located, pending in ((self._rejects, rejects), (self._notices, notices)):
             located += [(tally.collection, load, tally.number, *rest) for tally, *rest in pending]
 
-    def commit(self, workers: Sequence[Worker], erasure: "Erasure | None") -> None:
+    def commit(self, workers: Sequence[Worker], erasure: "Erasure | None", more: bool) -> None:
         transaction, folder, manifest = self.transaction, self.transaction.folder, self.transaction.manifest
         finishing = [worker.call("finish", user_sets(manifest)) for worker in workers]
         for write in self._writes:
@@ -63,6 +63,6 @@ class LoadRound:
         rejects, notices = REJECTS.table_of(self._rejects), NOTICES.table_of(self._notices)
         for table, found in ((REJECTS, rejects), (NOTICES, notices)):
             table.append(folder, manifest, erasure.blanked(found) if erasure else found)
-        marks = [self.deduplicator.marks(), notice_marks(transaction, new_files, notices)]
-        MARKS.append(folder, manifest, pa.concat_tables(marks))
-        transaction.commit()
+        MARKS.append(folder, manifest, self.deduplicator.marks())
+        fold(transaction, new_files, notices)
+        transaction.commit(more=more)

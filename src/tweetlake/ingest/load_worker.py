@@ -13,10 +13,13 @@ from tweetlake.formats.batch import Batch, Findings
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import IndexSet
+from tweetlake.index.row_values import COMPUTED_VALUES, with_row_values
 from tweetlake.index.sidecars import index_segments
+from tweetlake.ingest.captures import of_decoded
+from tweetlake.ingest.deduplication import EQUAL, Decisions
 from tweetlake.ingest.matching import Match
 from tweetlake.model.post import SCHEMA
-from tweetlake.runtime.arrays import Ints, Mask, to_arrow, to_ints, to_mask, whole
+from tweetlake.runtime.arrays import Ints, Mask, to_arrow, to_ints, with_column, with_fields
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.write.group_writer import GroupWriter
@@ -27,9 +30,7 @@ if TYPE_CHECKING:
 
 class Decoded(NamedTuple):
     findings: list[Findings]
-    ids: pa.Array
-    fullness: Ints
-    is_edit: Mask
+    captures: pa.Table
     size: int
 
 
@@ -39,8 +40,7 @@ class Placement(NamedTuple):
     collection: str
     load: int
     first_sequence: int
-    kept: Mask
-    repeated: Mask
+    decisions: Decisions
     # For each piece: its source, the number of its first line, and how many posts it has.
     pieces: list[tuple[str, int, int]]
     # All the ids, if the driver had to complete any.
@@ -72,27 +72,26 @@ class LoadWorker:
             ):
                 places = np.cumsum(kept) - 1
                 found.posts, found.made_up = int(kept.sum()), [int(places[n]) for n in found.made_up if kept[n]]
+        posts = with_row_values(posts)
         if len(posts):
             self._waiting.append(posts)
-        fullness, is_edit = to_ints(posts["fullness"]), to_mask(posts["is_edit"])
-        return Decoded(findings, whole(posts["id"]), fullness, is_edit, posts.get_total_buffer_size())
+        return Decoded(findings, of_decoded(posts), posts.get_total_buffer_size())
 
-    def records(self, places: Ints) -> list[tuple[int, bytes]]:
-        """The lines and source records of some posts of the oldest block."""
-        return list(zip(*self._waiting[0].select(["line", "raw"]).take(places).to_pydict().values(), strict=True))
-
-    def withdrawn(self, ids: pa.Array | None) -> tuple[Mask, Ints]:
-        """Which posts of the oldest block must not come in, and their lines."""
+    def erase(self, ids: pa.Array | None) -> tuple[Mask, Ints, pa.Table]:
+        """Applies withdrawals to the oldest block. Gives the posts that stay out, their lines, and all captures."""
         assert self._erasure
-        posts = self._waiting[0]
-        gone = self._erasure.erases(posts if ids is None else posts.set_column(0, "id", ids))
-        return gone, to_ints(posts["line"])[gone]
+        posts = self._waiting[0] if ids is None else with_column(self._waiting[0], "id", ids)
+        gone = self._erasure.erases(posts)
+        posts, changed = self._erasure.cleaned(posts)
+        if changed.any():
+            posts = with_row_values(posts.drop_columns(COMPUTED_VALUES))
+        self._waiting[0] = posts
+        return gone, to_ints(posts["line"])[gone], of_decoded(posts)
 
     def write(self, placement: Placement) -> None:
         """Writes the oldest block that has posts and is not written yet."""
         posts = self._waiting.popleft()
-        count = int(placement.kept.sum())
-        if not count:
+        if (placement.decisions.outcomes == EQUAL).all():
             return
         sources, first_lines, sizes = zip(*placement.pieces, strict=True)
         columns = dict(zip(posts.column_names, posts.columns, strict=True)) | {
@@ -100,17 +99,14 @@ class LoadWorker:
             "line": to_arrow(to_ints(posts["line"]) + np.repeat(first_lines, sizes)),
             "collection": pa.repeat(placement.collection, len(posts)),
             "load": to_arrow(np.full(len(posts), placement.load)),
-            "sequence": to_arrow(np.cumsum(placement.kept) + placement.first_sequence - 1),
-            "post_key": pa.nulls(len(posts), pa.string()),
-            "repeated": pa.array(placement.repeated),
-            "replaced_in": pa.nulls(len(posts), pa.int64()),
-            "deleted_in": pa.nulls(len(posts), pa.int64()),
+            "sequence": to_arrow(np.arange(len(posts)) + placement.first_sequence),
         }
         if placement.ids is not None:
             columns["id"] = placement.ids
-        posts = pa.Table.from_arrays([columns[name] for name in SCHEMA.names], schema=SCHEMA)
-        posts = posts if count == len(posts) else posts.filter(placement.kept)
-        self._group.write(self._erasure.cleaned(posts)[0] if self._erasure else posts)
+        fields = [*SCHEMA, *map(posts.schema.field, COMPUTED_VALUES)]
+        self._group.write(
+            placement.decisions.applied_to(with_fields(pa.table(columns), fields, len(posts)), placement.load)
+        )
 
     def finish(self, user_indexes: Iterable[IndexSet]) -> list[Segment]:
         segments = self._group.finish()

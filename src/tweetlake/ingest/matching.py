@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.errors import QueryError
-from tweetlake.index.definitions import BUILT_IN, INTERNAL
+from tweetlake.index.definitions import BUILT_IN, INTERNAL, TRAITS
 from tweetlake.index.reading import IndexFile
 from tweetlake.index.writing import build
 from tweetlake.query.indexes import Indexes
-from tweetlake.query.matchers import Listed
-from tweetlake.query.plan import Planner
+from tweetlake.query.matchers import AnyOf, Matcher
+from tweetlake.query.plan import Planner, having
 from tweetlake.query.rows import Rows
 from tweetlake.query.select import ORIGIN
 from tweetlake.query.syntax import parse, terms_of
-from tweetlake.runtime.arrays import NO_INTS, Mask
+from tweetlake.runtime.arrays import Mask
 
 _DEFINITIONS = [index for name, index in BUILT_IN.items() if name == "traits" or name not in INTERNAL | ORIGIN]
 
@@ -29,9 +29,7 @@ class Match:
         tree = parse(query)
         if term := next((term for term in terms_of(tree) if term.operator in ORIGIN), None):
             raise QueryError(f"--match cannot use '{term.text}': a post that arrives is in no lake yet.", term.position)
-        self._matcher = Planner({}, UTC, Listed(lambda file: NO_INTS), lambda term, matcher: matcher, Indexes()).plan(
-            tree
-        )
+        self._matcher = Planner({}, UTC, _by_its_record, lambda term, matcher: matcher, Indexes()).plan(tree)
 
     def __call__(self, posts: pa.Table) -> Mask:
         matches = np.zeros(len(posts), bool)
@@ -40,3 +38,8 @@ class Match:
             file = IndexFile(path)
         matches[file.places(self._matcher.step(file).narrow(Rows(0, file.rows)).array())] = True
         return matches
+
+
+def _by_its_record(kind: str) -> Matcher:
+    """A post that arrives has no mark yet."""
+    return having(f"is:{kind}") if f"is:{kind}" in TRAITS else AnyOf([])

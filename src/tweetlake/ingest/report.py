@@ -13,7 +13,7 @@ _MAX_WARNINGS = 10
 _TEXT_COLUMNS = ("source", "format", "problem", "columns", "collection")
 RESULT = pa.schema(
     (name, pa.string() if name in _TEXT_COLUMNS else pa.int64())
-    for name in [*LOAD_COLUMNS, "skipped", "problem", "columns", "collection"]
+    for name in [*LOAD_COLUMNS, "skipped", "problem", "columns", "collection", "kept"]
 )
 
 

@@ -20,22 +20,24 @@ import pyarrow as pa
 from tweetlake.errors import LoadWarning, UsageError
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.index.catalog import index_files
+from tweetlake.index.lookup import Lookup
 from tweetlake.index.reading import IndexFile
-from tweetlake.ingest.deduplication import DUPLICATE, Deduplicator
-from tweetlake.ingest.ledger import Bookmarks, agreed, latest_bookmarks
+from tweetlake.ingest.captures import of_rows
+from tweetlake.ingest.deduplication import EQUAL, LESSER, Decisions, Deduplicator
+from tweetlake.ingest.ledger import Bookmarks, agreed, counted, latest_bookmarks
 from tweetlake.ingest.load import Load, LoadStatus
 from tweetlake.ingest.report import RESULT
-from tweetlake.runtime.arrays import Mask, with_column
+from tweetlake.model.steps import Step, taking
+from tweetlake.runtime.arrays import to_ints, to_mask, whole
 from tweetlake.runtime.spark import Spark
 from tweetlake.sources.files import LiveSource, Source
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest, Segment, check_collection_name, listed_files
-from tweetlake.store.segments import row_groups
-from tweetlake.store.tables import COPY_OF, LEDGER, MARKS, NOTICES, OTHER_COPY, OUTCOMES, REJECTS, WITHDRAWALS
-from tweetlake.write.deletions import notice_marks
+from tweetlake.store.tables import LEDGER, MARKS, NOTICES, OUTCOMES, REJECTS, WITHDRAWALS
+from tweetlake.write.folding import fold
 from tweetlake.write.merging import merge_small_segments
-from tweetlake.write.rewriting import rewrite_on_spark
+from tweetlake.write.rewriting import Edit, Merger, rewrite_on_spark
 from tweetlake.write.transaction import Transaction, open_transaction
 
 # Each source gets this many numbers for `sequence`, so that no task needs to know another's size.
@@ -84,24 +86,30 @@ def load_on_spark(
         if isinstance(source, Source)
     ]
     rows: list[dict[str, Any]] = []
-    number, step = None, max(spark.cores, 2) * _TASKS_FOR_EACH_CORE
+    number: int | None = None
+    step = max(spark.cores, 2) * _TASKS_FOR_EACH_CORE
     for first in range(0, len(files), step):
         with open_transaction(folder) as transaction:
             manifest, transaction.run_merge = transaction.manifest, spark.run if not folder.store.is_remote else None
-            number = number if number == manifest.last_step else manifest.last_step + 1
+            has_number = number == manifest.last_step
+            number = manifest.last_step if has_number else manifest.last_step + 1
             bookmarks = latest_bookmarks(transaction.snapshot, [collection])
             tasks: list[tuple[_Task]] = []
             for source_number, source in enumerate(files[first : first + step], first):
-                start = Manifest(number - 1, manifest.next_sequence + len(tasks) * _SEQUENCES, indexes=manifest.indexes)
+                # Setting the scratch lake up is a step too, and its load then takes `number`.
+                start = Manifest(number - 2, manifest.next_sequence + len(tasks) * _SEQUENCES, indexes=manifest.indexes)
                 start.tables[WITHDRAWALS.name] = WITHDRAWALS.files(manifest)
                 tasks.append((_Task(folder, collection, source_number, source, options, bookmarks, start),))
             staged = spark.map(_stage, tasks)
-            if is_kept := any(result.has_news for result in staged) or number == manifest.last_step:
-                manifest.last_step, manifest.next_sequence = number, manifest.next_sequence + len(tasks) * _SEQUENCES
+            if is_kept := has_number or any(result.has_news for result in staged):
+                number = transaction.number() if has_number else transaction.next_step()
+                manifest.next_sequence += len(tasks) * _SEQUENCES
                 _take_in(spark, transaction, collection, number, staged)
-                transaction.commit()
+                transaction.commit(more=True)
                 if merge_small_segments(transaction, [collection], False, spark):
-                    transaction.commit()
+                    transaction.commit(more=True)
+            else:
+                number = None
         rows += [result.row | ({"load": None} if result.ledger and not is_kept else {}) for result in staged]
         for message in (message for result in staged for message in result.warnings):
             warnings.warn(message, LoadWarning, stacklevel=4)
@@ -111,7 +119,11 @@ def load_on_spark(
 
 
 def _stage(task: _Task) -> _Staged:
-    with TemporaryDirectory(prefix="tweetlake-") as name, warnings.catch_warnings(record=True) as warned:
+    with (
+        TemporaryDirectory(prefix="tweetlake-") as name,
+        warnings.catch_warnings(record=True) as warned,
+        taking(Step("load")),
+    ):
         warnings.simplefilter("always", LoadWarning)
         with open_transaction(scratch := Folder(Path(name))) as transaction:
             for path in listed_files(task.folder, task.start):
@@ -137,60 +149,51 @@ def _stage(task: _Task) -> _Staged:
 
 def _take_in(spark: Spark, transaction: Transaction, collection: str, number: int, staged: list[_Staged]) -> None:
     folder, manifest = transaction.folder, transaction.manifest
-    files: list[IndexFile] = []
-    marks, rewrites = [], []
-    others: list[tuple[Any, ...]] = []
     about = manifest.collections.setdefault(collection, {})
     about |= agreed([result.manifest.collections[collection] for result in staged if result.has_news]) | about
+    held = transaction.live_files()
+    (deduplicator := Deduplicator(held)).start_collection(collection, number)
+    rewrites: list[tuple[Merger, Edit]] = []
     for result in (result for result in staged if result.ledger):
-        counts = np.zeros(3, np.int64)
-        for group in result.manifest.groups:
-            (deduplicator := Deduplicator([*transaction.snapshot.files, *files])).start_collection(collection, number)
-            files.append(
-                file := transaction.add(*(result.manifest.segments[name] for name in group.segments), group=group.name)
+        outcomes = np.zeros(4, np.int64)
+        for segment, captures in _added_segments(transaction, result.manifest):
+            sequences = to_ints(captures["sequence"])
+            decisions = deduplicator.decide(captures.drop_columns(["sequence", "collection", "is_replaced"]), sequences)
+            outcomes += np.bincount(decisions.outcomes, minlength=4)
+            is_as_staged = (
+                np.array_equal(decisions.outcomes >= LESSER, to_mask(captures["is_replaced"]))
+                and decisions.post_keys.equals(whole(captures["other_key"]))
+                and not (decisions.repeated | (decisions.outcomes == EQUAL)).any()
             )
-            for name, rows in file.rows_by_segment().items():
-                decisions = deduplicator.decide(
-                    file["id"].keys.texts_at(file["id"].code_of(rows)), file.numbers("fullness", rows)
-                )
-                counts += np.bincount(decisions.outcomes, minlength=3)
-                others += _other_copies(folder, name, decisions.says_more, result.ledger[-1]["part"])
-                if (decisions.outcomes == DUPLICATE).any() or decisions.repeated.any():
-                    rewrites.append(
-                        (
-                            [manifest.segments[name]],
-                            partial(_deduplicated, decisions.outcomes != DUPLICATE, decisions.repeated),
-                        )
-                    )
-            marks.append(deduplicator.marks())
-        # The scratch lake knew only of copies within this source.
-        entry = result.ledger[-1] | {name: sum(row[name] for row in result.ledger) for name in OUTCOMES}
+            if not is_as_staged:
+                rewrites.append(([segment], partial(_deduplicated, decisions, number)))
+        # The scratch lake knew only of the captures in this source, and has left out the equal ones among those.
+        entry = result.ledger[-1] | {name: sum(row[name] for row in result.ledger) for name in (*OUTCOMES, "kept")}
         for row in (entry, result.row):
-            row |= {
-                "added": int(counts[0]),
-                "replaced": int(counts[1]),
-                "duplicates": row["duplicates"] + int(counts[2]),
-            }
+            added, greater, lesser, equal = outcomes.tolist()
+            row |= counted(added, greater, lesser, equal + row["duplicates"] - row["kept"])
+        transaction.count(entry["added"])
         LEDGER.append(folder, manifest, pa.Table.from_pylist([entry], LEDGER.schema))
         for name, table_files in result.manifest.tables.items():
             if table_files:
                 manifest.tables.setdefault(name, []).extend(table_files)
-    notices = NOTICES.read(folder, [file for result in staged for file in NOTICES.files(result.manifest)], ["id"])
-    NOTICES.append(folder, manifest, NOTICES.table_of(others))
-    MARKS.append(folder, manifest, pa.concat_tables([*marks, notice_marks(transaction, files, notices)]))
+    MARKS.append(folder, manifest, deduplicator.marks())
     rewrite_on_spark(spark, transaction, rewrites)
+    notice_files = [file for result in staged for file in NOTICES.files(result.manifest)]
+    new_files = [file for file in transaction.live_files() if file not in held]
+    fold(transaction, new_files, NOTICES.read(folder, notice_files, ["kind", "id", "load"]))
 
 
-def _other_copies(folder: Folder, segment: str, wanted: Mask, source_number: int) -> Iterator[tuple[Any, ...]]:
-    """The wanted posts of a segment, as rows of `other-copy` notices."""
-    if not wanted.any():
-        return
-    for group in row_groups(folder, segment, np.flatnonzero(wanted)):
-        for post in group.read(["collection", "load", "source", "line", "id", "raw"]).to_pylist():
-            collection, load, source, line, post_id, record = post.values()
-            yield collection, load, source_number, source, line, OTHER_COPY, COPY_OF + post_id, record, None
+def _added_segments(transaction: Transaction, staged: Manifest) -> Iterator[tuple[Segment, pa.Table]]:
+    """Adds a scratch lake's segments to the transaction, and gives each one's captures in the order of the source."""
+    file_of: dict[str, IndexFile] = {}
+    for group in staged.groups:
+        file = transaction.add(*(staged.segments[name] for name in group.segments), group=group.name)
+        file_of |= dict.fromkeys(group.segments, file)
+    for segment in sorted(staged.segments.values(), key=lambda segment: segment.first_sequence):
+        file = file_of[segment.name]
+        yield segment, of_rows(Lookup([file]), file.rows_by_segment()[segment.name])
 
 
-def _deduplicated(kept: Mask, repeated: Mask, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
-    rows = slice(start, start + len(posts))
-    return with_column(posts, "repeated", pa.array(repeated[rows])).filter(kept[rows])
+def _deduplicated(decisions: Decisions, load: int, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    return decisions.slice(start, len(posts)).applied_to(posts, load)

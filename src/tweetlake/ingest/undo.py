@@ -6,9 +6,8 @@ import pyarrow.compute as pc
 
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.model.post import SCHEMA
-from tweetlake.query.snapshot import MARK_KINDS, Snapshot
-from tweetlake.store.tables import LEDGER, MARKS, NOTICES, SIDE_TABLES
-from tweetlake.write.deletions import notice_marks
+from tweetlake.query.snapshot import FOLDED_KINDS, Snapshot
+from tweetlake.store.tables import LEDGER, MARKS, SIDE_TABLES
 from tweetlake.write.rewriting import rewrite
 from tweetlake.write.transaction import Transaction
 
@@ -29,11 +28,6 @@ def undo(transaction: Transaction, collection: str, expected: int | None) -> pa.
     if expected not in (None, load):
         raise UsageError(f"The latest load of {collection} is {load}, not {expected}. Nothing was undone.")
     folder, manifest = transaction.folder, transaction.manifest
-    noticed = [
-        NOTICES.read(folder, [file], ["id", "load"]).filter(pc.field("load") == load)
-        for file in NOTICES.files(manifest)
-    ]
-
     segments = list(manifest.segments.values())
     transaction.remove(segment.name for segment in segments if segment.first_load == segment.last_load == load)
     touched = [
@@ -42,11 +36,11 @@ def undo(transaction: Transaction, collection: str, expected: int | None) -> pa.
     rewrite(transaction, [[segment] for segment in touched], lambda segment, start, posts: _without(posts, load))
     for table in SIDE_TABLES:
         table.edit(folder, manifest, lambda rows: rows.filter(pc.not_equal(rows["load"], load)))
-    # Another load may have seen a notice for the same post or account.
-    for notices in filter(len, noticed):
-        MARKS.append(folder, manifest, notice_marks(transaction, [], notices))
+    MARKS.edit(folder, manifest, lambda rows: rows.filter(pc.not_equal(rows["cause"], load)))
     if collection not in LEDGER.read(folder, LEDGER.files(manifest), ["collection"])["collection"].unique().to_pylist():
         del manifest.collections[collection]
+    transaction.revise(load)
+    transaction.count(result["posts"][0].as_py())
     transaction.commit()
     return result
 
@@ -55,14 +49,14 @@ def _segments_naming(snapshot: Snapshot, load: int) -> list[str]:
     """The segments with posts of the load, or with its marks folded in."""
     names: dict[str, object] = {}
     for file in snapshot.files:
-        for name in ("load", *(f"{kind}_in" for kind in MARK_KINDS)):
+        for name in ("load", *(f"{kind}_in" for kind in FOLDED_KINDS)):
             _, rows = file[name].pairs(file[name].keys.exactly(load))
             names |= file.by_segment(np.sort(file.places(rows)))
     return list(names)
 
 
 def _without(posts: pa.Table, load: int) -> pa.Table:
-    for column in (f"{kind}_in" for kind in MARK_KINDS):
+    for column in (f"{kind}_in" for kind in FOLDED_KINDS):
         cleared = pc.if_else(pc.equal(posts[column], load), None, posts[column])
         posts = posts.set_column(SCHEMA.get_field_index(column), column, cleared)
     return posts.filter(pc.not_equal(posts["load"], load))

@@ -11,12 +11,12 @@ from tweetlake.index.catalog import open_pages
 from tweetlake.links.likeness import mean_likeness
 from tweetlake.links.uses import Uses
 from tweetlake.query.indexes import Indexes
-from tweetlake.query.matchers import Listed
+from tweetlake.query.matchers import AnyOf
 from tweetlake.query.plan import Planner
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
 from tweetlake.query.syntax import AND, Group, Node, conjuncts, terms_of
-from tweetlake.runtime.arrays import NO_INTS, Ints, largest, offsets_of, to_mask, whole
+from tweetlake.runtime.arrays import Ints, largest, offsets_of, to_mask, whole
 from tweetlake.store.link_tables import CAPTURES, LINKS, PAGES
 
 PAGE_COLUMNS = [name for name in PAGES.schema.names[1:] if name not in ("sampled", "problem")]
@@ -60,9 +60,7 @@ def split_query(query: Node) -> tuple[Node, Node]:
 def list_pages(selected: Selected, wanted_words: Node, limit: int | None) -> pa.Table:
     """The pages of the selected posts that have the words, the most posted first, each with its posts' ids."""
     uses, snapshot = Uses(selected), selected.snapshot
-    matcher = Planner({}, UTC, Listed(lambda file: NO_INTS), lambda term, matcher: matcher, Indexes()).plan(
-        wanted_words
-    )
+    matcher = Planner({}, UTC, lambda kind: AnyOf([]), lambda term, matcher: matcher, Indexes()).plan(wanted_words)
     found = [pa.array([], pa.string())]
     for file in (open_pages(snapshot.folder, table_file) for table_file in PAGES.files(snapshot.manifest)):
         rows = matcher.step(file).narrow(Rows(0, file.rows)).array()

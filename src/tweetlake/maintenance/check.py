@@ -141,8 +141,10 @@ def _ledger_faults(folder: Folder, manifest: Manifest, lost: set[str]) -> Iterat
     if not lost.isdisjoint(file.name for file in LEDGER.files(manifest) + ERASED.files(manifest)):
         return
     expected, held = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
-    for row in LEDGER.read(folder, LEDGER.files(manifest), ["collection", "load", "added", "replaced"]).to_pylist():
-        expected[row["collection"], row["load"]] += row["added"] + row["replaced"]
+    for row in LEDGER.read(
+        folder, LEDGER.files(manifest), ["collection", "load", "added", "replaced", "kept"]
+    ).to_pylist():
+        expected[row["collection"], row["load"]] += row["added"] + row["replaced"] + (row["kept"] or 0)
     for row in ERASED.read(folder, ERASED.files(manifest)).to_pylist():
         expected[row["collection"], row["load"]] -= row["posts"]
     # A lost segment has been named already.

@@ -20,10 +20,9 @@ from tweetlake.store.files import flush
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import Manifest, TableFile
-from tweetlake.store.tables import MARKS, NOTICES, WITHDRAWALS
-from tweetlake.write.deletions import notice_marks
+from tweetlake.store.tables import NOTICES, WITHDRAWALS
 from tweetlake.write.erasure import LAKE_WIDE, Erasure
-from tweetlake.write.locations import hide_scrubbed_locations
+from tweetlake.write.folding import fold
 from tweetlake.write.transaction import open_transaction
 
 
@@ -75,16 +74,15 @@ def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> N
         known = {key for key, _ in _lake_wide(folder, held_files if files else [])}
         if not (notices := {key: notice for key, notice in _lake_wide(backup, files) if key not in known}):
             return
-        manifest.last_step += 1
+        transaction.next_step()
         origin = {"collection": None, "source": None, "load": manifest.last_step, "part": 0}
         in_order = sorted(notices.values(), key=itemgetter("load", "part", "line"))
         rows = pa.Table.from_pylist(
             [notice | origin | {"line": line} for line, notice in enumerate(in_order)], NOTICES.schema
         )
         NOTICES.append(folder, manifest, rows)
-        MARKS.append(folder, manifest, notice_marks(transaction, [], rows))
+        fold(transaction, [], rows)
         transaction.commit()
-    hide_scrubbed_locations(transaction.snapshot)
 
 
 def _lake_wide(folder: Folder, files: Iterable[TableFile]) -> Iterator[tuple[object, dict[str, Any]]]:

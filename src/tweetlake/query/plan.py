@@ -9,6 +9,7 @@ import numpy as np
 
 from tweetlake.errors import QueryError, suggest
 from tweetlake.index.definitions import AS_WRITTEN, TRAITS, KeyKind
+from tweetlake.model.notices import CONCEALING, EDITED, WITHHELD
 from tweetlake.query import values
 from tweetlake.query.indexes import Indexes
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Matcher, Phrase, Picker, Without
@@ -17,8 +18,9 @@ from tweetlake.query.zones import time_span
 from tweetlake.runtime.arrays import INT64_MAX, NO_TIME
 from tweetlake.text.fold import fold
 
-IS_DELETED = "is:deleted"
-FLAGS = [*(trait for trait in TRAITS if ":" in trait), IS_DELETED, "is:spam"]
+# The flags that marks decide, each with its kind of mark.
+MARK_FLAGS = {f"is:{kind}": kind for kind in (*CONCEALING, WITHHELD, EDITED)}
+FLAGS = list(dict.fromkeys([*(trait for trait in TRAITS if ":" in trait), *MARK_FLAGS, "is:spam"]))
 _ALIASES = {"from": "author"}
 _SIGILS = {"hashtag": "#", "cashtag": "$", "mention": "@", "author": "@", "to": "@", "retweets_of": "@"}
 _MINIMUMS = {"min_faves": "likes", "min_retweets": "retweets", "min_followers": "followers"}
@@ -30,20 +32,17 @@ OPERATORS = {*_ALIASES, *_MINIMUMS, "since", "until", "is", "has", "category", "
 
 
 class Planner:
-    # For each flag that needs a lake's notices or source records, a function that makes its matcher.
-    restrictions: Mapping[str, Callable[[], Matcher]] = {}
-
     def __init__(
         self,
         collections: Mapping[str, Mapping[str, Any]],
         zone: tzinfo,
-        deleted: Matcher,
+        marked: Callable[[str], Matcher],
         widen: Callable[[Term, Matcher], Matcher],
         indexes: Indexes,
     ) -> None:
         """Plans queries for these collections and indexes. `widen` may change a term's matcher once it is planned."""
         self._widen, self._indexes = widen, indexes
-        self._collections, self._zone, self._deleted = collections, zone, deleted
+        self._collections, self._zone, self._marked = collections, zone, marked
 
     def plan(self, node: Node) -> Matcher:
         if isinstance(node, Not):
@@ -93,13 +92,11 @@ class Planner:
         return time_span(unquote(value), self._zone)[0]
 
     def _trait(self, name: str) -> Matcher:
-        if name == IS_DELETED:
-            return self._deleted
-        if name in self.restrictions:
-            return self.restrictions[name]()
+        if name in MARK_FLAGS:
+            return self._marked(MARK_FLAGS[name])
         if name == "is:spam":
             return HasKey(self._indexes.named("spam").name, values.exactly("true"))
-        if name not in TRAITS:
+        if name not in FLAGS:
             raise QueryError(f"is not known. {suggest(name, FLAGS)}")
         return having(name)
 

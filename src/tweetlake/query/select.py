@@ -1,13 +1,14 @@
 """From a query to the rows that it selects, with marks applied and each post counted once."""
 
+import warnings
 from collections.abc import Iterator
 from datetime import tzinfo
-from functools import partial
 
-from tweetlake.errors import QueryError, UsageError
+from tweetlake.errors import QueryError, RevisedWarning, UsageError
+from tweetlake.model.notices import CONCEALING, REPLACED
 from tweetlake.query import values
 from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Listed, Matcher, Without
-from tweetlake.query.plan import IS_DELETED, Planner
+from tweetlake.query.plan import Planner
 from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, conjuncts, show, terms_of
@@ -29,55 +30,50 @@ def select(
 ) -> Selected:
     """The rows that a query selects.
 
-    `every_copy` keeps a post once for each collection that holds it, and `with_deleted` keeps deleted posts.
+    `every_copy` keeps a post once for each collection that holds it. `with_deleted` keeps deleted, private and hidden
+    posts, which are otherwise selected only by the parts of a query that ask for them.
     """
-    check_load_number(snapshot, as_of)
-    current: list[Matcher] = [Without(Listed(lambda file: snapshot.hidden(file, "replaced", as_of)))]
-    if as_of is not None:
-        current.append(Without(HasKey("load", values.between(as_of + 1, None))))
+    check_step_number(snapshot, as_of)
+    loaded = [] if as_of is None else [Without(HasKey("load", values.between(as_of + 1, None)))]
+    current: list[Matcher] = [Without(Listed(lambda file: snapshot.marked(file, REPLACED, as_of))), *loaded]
     everything = Selected.every_row(snapshot, as_of)
     has_repeats = any(len(file["repeated"].keys) for file in snapshot.files)
     about_posts = set(_asking_for_membership(query)) if has_repeats else set()
 
-    def sharing(matcher: Matcher) -> Matcher:
-        from tweetlake.query.repeats import copies_of_members
+    def widen(term: Term, matcher: Matcher) -> Matcher:
+        """Makes a term about posts hold for all of their captures."""
+        if term in about_posts:
+            from tweetlake.query.repeats import copies_of_members
 
-        copies = copies_of_members(everything.narrowed(_REPEATED), AllOf((matcher, *current)))
-        return AnyOf([matcher, Listed(copies.__getitem__)])
+            copies = copies_of_members(everything.narrowed(_REPEATED), AllOf((matcher, *current)))
+            return AnyOf([matcher, Listed(copies.__getitem__)])
+        if term.operator == "id" and any(len(file["post_key"].keys) for file in snapshot.files):
+            from tweetlake.query.repeats import all_copies
 
-    deleted = Listed(lambda file: snapshot.hidden(file, "deleted", None if snapshot.conceals_deleted else as_of))
-    planner = Planner(
-        snapshot.manifest.collections,
-        zone,
-        deleted,
-        lambda term, matcher: sharing(matcher) if term in about_posts else matcher,
-        snapshot.indexes,
-    )
-    planner.restrictions = {
-        "is:withheld": partial(_withheld, snapshot, as_of),
-        "is:private": partial(_private, snapshot),
-    }
-    matcher: Matcher = planner.plan(query) if with_deleted else AllOf([planner.plan(query), Without(deleted)])
-    if asking_for_deleted := _through_is_deleted(query, negated=False):
-        if snapshot.conceals_deleted:
-            raise QueryError("Deleted posts are not shown here. A server shows them only with --show-deleted.")
-        matcher = AnyOf([matcher, planner.plan(asking_for_deleted)])
-    if snapshot.conceals_deleted:
-        matcher = AllOf([matcher, Without(_private(snapshot))])
-    selected = everything.narrowed(AllOf([matcher, *current]))
+            found = dict(
+                zip(snapshot.files, all_copies(everything.narrowed(AllOf([matcher, *loaded]))).rows, strict=True)
+            )
+            return Listed(lambda file: found[file].listed)
+        return matcher
+
+    def marked(kind: str) -> Matcher:
+        until = None if snapshot.conceals_deleted and kind in CONCEALING else as_of
+        return Listed(lambda file: snapshot.marked(file, kind, until))
+
+    planner = Planner(snapshot.manifest.collections, zone, marked, widen, snapshot.indexes)
+    conditions, revealed = [planner.plan(query), *current], set(CONCEALING if with_deleted else ())
+    for kind in () if with_deleted else CONCEALING:
+        if not (asking := _through(f"is:{kind}", query, negated=False)):
+            conditions.append(Without(marked(kind)))
+        elif snapshot.conceals_deleted:
+            raise QueryError(
+                f"{kind.capitalize()} posts are not shown here. A server shows them only with --show-deleted."
+            )
+        else:
+            conditions.append(AnyOf([Without(marked(kind)), planner.plan(asking)]))
+            revealed.add(kind)
+    selected = everything._replace(revealed=frozenset(revealed)).narrowed(AllOf(conditions))
     return _each_post_once(selected, query, planner, current) if has_repeats and not every_copy else selected
-
-
-def _withheld(snapshot: Snapshot, as_of: int | None) -> Matcher:
-    from tweetlake.query.notices import withheld
-
-    return withheld(snapshot, as_of)
-
-
-def _private(snapshot: Snapshot) -> Matcher:
-    from tweetlake.query.notices import private
-
-    return private(snapshot)
 
 
 def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
@@ -102,19 +98,42 @@ def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
         yield node
 
 
-def check_load_number(snapshot: Snapshot, as_of: int | None) -> None:
-    last = snapshot.manifest.last_step
-    if as_of is not None and not 0 <= as_of <= last:
-        raise UsageError(f"There is no load {as_of}: the latest is {last}. `tweetlake loads` lists them.")
+def check_step_number(snapshot: Snapshot, as_of: int | None) -> None:
+    if as_of is None:
+        return
+    manifest = snapshot.manifest
+    if not 0 <= as_of <= manifest.last_step:
+        raise UsageError(
+            f"There is no step {as_of}: the latest is {manifest.last_step}. `tweetlake history` lists them."
+        )
 
 
-def _through_is_deleted(node: Node, negated: bool) -> Node | None:
-    """The query narrowed to the ways of matching it that need `is:deleted`, or None if there are none."""
+def check_citable(snapshot: Snapshot, as_of: int | None) -> None:
+    """For a step that a user names: refuses one that may still grow, and warns if an erasure has changed it."""
+    check_step_number(snapshot, as_of)
+    if as_of is None:
+        return
+    if as_of > (finished := snapshot.manifest.finished_step):
+        raise UsageError(
+            f"Step {as_of} is still running, or was interrupted, so it cannot be cited yet. "
+            f"The latest that can is {finished}."
+        )
+    if steps := [str(step) for step, first in snapshot.manifest.revisions if first <= as_of < step]:
+        warnings.warn(
+            f"Posts that the lake held at step {as_of} have since been erased or reread, in step "
+            f"{', '.join(steps[-10:])}, so this answer may have changed.",
+            RevisedWarning,
+            stacklevel=4,
+        )
+
+
+def _through(flag: str, node: Node, negated: bool) -> Node | None:
+    """The query narrowed to the ways of matching it that need a flag such as `is:deleted`, or None if there are none."""
     if isinstance(node, Term):
-        return node if node.text.lower() == IS_DELETED and not negated else None
+        return node if node.text.lower() == flag and not negated else None
     if isinstance(node, Not):
-        return _through_is_deleted(node.operand, not negated)
-    ways = tuple(way for operand in node.operands if (way := _through_is_deleted(operand, negated)))
+        return _through(flag, node.operand, not negated)
+    ways = tuple(way for operand in node.operands if (way := _through(flag, operand, negated)))
     if not ways:
         return None
     needs_all = (node.joiner == AND) != negated

@@ -1,29 +1,31 @@
 """A lake as one commit left it: its index files, and the rows that marks hide."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tweetlake.index.catalog import forget_cached, open_existing, open_group
+from tweetlake.index.definitions import TRAITS
 from tweetlake.index.reading import IndexFile
+from tweetlake.model.notices import DELETED, EDITED, PRIVATE, REPLACED, WITHHELD
 from tweetlake.query.indexes import LakeIndexes
-from tweetlake.runtime.arrays import NO_INTS, Ints, join, run_starts
+from tweetlake.query.rows import merged
+from tweetlake.runtime.arrays import Ints
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
 
-MARK_KINDS = ("replaced", "deleted")
+if TYPE_CHECKING:
+    from tweetlake.query.marks import Marks
 
-
-class Marked(NamedTuple):
-    """Ascending rows, each with the number of the first load that marked it."""
-
-    rows: Ints = NO_INTS
-    loads: Ints = NO_INTS
+# The kinds of mark that compaction folds into a column, such as `deleted_in`.
+FOLDED_KINDS = (REPLACED, DELETED)
+# The kinds that a post may have by its own record, with the trait that says so.
+_TRAIT_OF = {PRIVATE: "is:private", WITHHELD: "is:withheld", EDITED: "is:edited"}
 
 
 class Snapshot:
-    # Whether deleted and private posts are out of reach, even for `is:deleted` and as of a load before a deletion.
+    # Whether deleted, private and hidden posts are out of reach, even if asked for or as of a step before their notice.
     conceals_deleted = False
 
     def __init__(self, folder: Folder, head: Head, opened: dict[str, IndexFile]) -> None:
@@ -34,7 +36,7 @@ class Snapshot:
         }
         self.files = list(self.opened.values())
         self.indexes = LakeIndexes(folder, self.manifest, self.opened)
-        self._marked: dict[tuple[IndexFile, str], Marked] = {}
+        self._marked: dict[tuple[IndexFile, str], Ints] = {}
         # A cache for `select`: the copies that lose to one in another collection, by load and origin terms.
         self.known_repeats: dict[str, list[Ints]] = {}
 
@@ -55,34 +57,28 @@ class Snapshot:
                     forget_cached(folder, head)
                 return snapshot
 
-    def marked(self, file: IndexFile, kind: str) -> Marked:
-        """The rows with a mark of this kind, whether or not compaction has folded it into a column."""
+    def marked(self, file: IndexFile, kind: str, as_of: int | None = None) -> Ints:
+        """The ascending rows that have a mark of this kind, in the table of marks or in a column."""
+        if as_of is not None:
+            return self._find_marked(file, kind, as_of)
         if (file, kind) not in self._marked:
-            index = file[f"{kind}_in"]
-            places, rows = index.pairs(range(len(index.keys)))
-            loose = self.loose_marks.get((file, kind), Marked())
-            self._marked[file, kind] = _earliest(
-                join([rows, loose.rows]), join([index.keys.numbers[places], loose.loads])
-            )
+            self._marked[file, kind] = self._find_marked(file, kind, None)
         return self._marked[file, kind]
 
-    def hidden(self, file: IndexFile, kind: str, as_of: int | None) -> Ints:
-        rows, loads = self.marked(file, kind)
-        return rows if as_of is None else rows[loads <= as_of]
-
     @cached_property
-    def loose_marks(self) -> dict[tuple[IndexFile, str], Marked]:
+    def loose_marks(self) -> "dict[tuple[IndexFile, str], Marks]":
         """The rows that the table of marks points to."""
         if not self.manifest.tables.get("marks"):
             return {}
         from tweetlake.query.marks import resolve_marks
+        from tweetlake.store.tables import MARKS
 
-        return {key: _earliest(*found) for key, found in resolve_marks(self.folder, self.manifest, self.files).items()}
+        return resolve_marks(MARKS.read(self.folder, MARKS.files(self.manifest)), self.files)
 
-
-def _earliest(rows: Ints, loads: Ints) -> Marked:
-    if not len(rows):
-        return Marked()
-    order = np.lexsort((loads, rows))
-    order = order[run_starts(rows[order])]
-    return Marked(rows[order], loads[order])
+    def _find_marked(self, file: IndexFile, kind: str, as_of: int | None) -> Ints:
+        found = [marks.rows_as_of(as_of)] if (marks := self.loose_marks.get((file, kind))) else []
+        if kind in FOLDED_KINDS and len((index := file[f"{kind}_in"]).keys):
+            found.append(np.sort(index.pairs(index.keys.between(None, as_of))[1]))
+        if kind in _TRAIT_OF and len(codes := np.flatnonzero(file["traits"].keys.numbers & TRAITS[_TRAIT_OF[kind]])):
+            found.append(np.sort(file["traits"].pairs(codes)[1]))
+        return merged(found)

@@ -70,6 +70,15 @@ def is_among(values: Ints, ascending: Ints) -> Mask:
     return found
 
 
+def equal_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """A join: the places in `left` and in `right` of every pair of equal values."""
+    order = np.argsort(right, kind="stable")
+    ascending = right[order]
+    starts = ascending.searchsorted(left)
+    counts = ascending.searchsorted(left, "right") - starts
+    return np.repeat(np.arange(len(left)), counts), order[ranges(starts, counts)]
+
+
 def join(arrays: list[Ints]) -> Ints:
     return arrays[0] if len(arrays) == 1 else np.concatenate([NO_INTS, *arrays])
 

@@ -79,6 +79,8 @@ LEDGER = SideTable(
             *_ORIGIN,
             ("format", _TEXT),
             *((outcome, _NUMBER) for outcome in OUTCOMES),
+            # The duplicates that differed from every capture of their post, and were stored.
+            ("kept", _NUMBER),
             ("problem", _TEXT),
             ("sha256", _TEXT),
             ("loaded_at", TIME),
@@ -104,11 +106,19 @@ NOTICES = SideTable(
         ]
     ),
 )
-# `replaced` hides the copy of `id` that has this `collection` and `fullness`. `deleted` hides every copy.
+# A mark names a capture by `sequence`, and `id` serves to find its row. It holds from the step `load` on. `cause` is
+# the step that brought its notice. Of a capture's marks with one `kind` and `reason`, the last by `order` counts.
 MARKS = SideTable(
     "marks",
-    pa.schema([("kind", _TEXT), ("id", _TEXT), ("load", _NUMBER), ("collection", _TEXT), ("fullness", _NUMBER)]),
+    pa.schema(
+        {"kind": _TEXT, "id": _TEXT, "collection": _TEXT, "sequence": _NUMBER, "load": _NUMBER, "cause": _NUMBER}
+        | {"reason": _NUMBER, "order": _NUMBER, "sets": pa.bool_()}
+    ),
 )
+# The `reason` of a mark that no notice can take back. Any other is a hash of the notice's subject.
+FINAL = 0
+# `order` is a notice's time, or for one without a time this plus its place in its load.
+UNTIMED = 1 << 62
 _TEXTS = pa.list_(pa.field("element", _TEXT))
 LABELS = SideTable("labels", pa.schema([("id", _TEXT), ("labels", _TEXTS), ("events", _TEXTS)]))
 WITHDRAWALS = SideTable(
@@ -118,11 +128,6 @@ WITHDRAWALS = SideTable(
 WITHDRAWN = "it is of something that was withdrawn"
 # How many of a load's posts withdrawals have taken out, so that the ledger still adds up.
 ERASED = SideTable("erased", pa.schema([("collection", _TEXT), ("load", _NUMBER), ("posts", _NUMBER)]))
-# Kinds of notice that keep the record of a post, since the copy that the lake shows may lack what it says.
-EDIT, OTHER_COPY = "edit", "other-copy"
-# The prefix of the post's id in those notices, since a notice with the bare id would delete the post.
-COPY_OF = "copy:"
-REPLACED, DELETED = "replaced", "deleted"
 # One row for each step in each commit. `posts` counts those that the commit brought or changed.
 HISTORY = SideTable(
     "history",

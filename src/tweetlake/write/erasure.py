@@ -14,7 +14,7 @@ from tweetlake.model.post import ADDED_BY, SOURCE_RECORD, STEPS_DONE, added_colu
 from tweetlake.runtime.arrays import Mask, Numbers, to_mask, whole, with_column
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
-from tweetlake.store.tables import COPY_OF, EDIT, WITHDRAWALS, WITHDRAWN
+from tweetlake.store.tables import WITHDRAWALS, WITHDRAWN
 from tweetlake.text.fold import fold
 from tweetlake.write.redaction import APPENDED_QUOTE, outside_quote, redacted
 from tweetlake.write.token_filter import holds_token, token_hash
@@ -160,22 +160,11 @@ class Erasure:
         for text in texts:
             found = found | to_mask(pc.match_substring(rows["record"], text))
         if "kind" in rows.column_names:
-            rows = self._with_clean_edits(rows)
-            found = found & ~to_mask(pc.is_in(rows["kind"], pa.concat_arrays([OBEYED_NOTICES, pa.array([EDIT])])))
-            is_copy = to_mask(pc.starts_with(rows["id"], COPY_OF))
-            found |= is_copy & self._among(pc.utf8_slice_codeunits(rows["id"], len(COPY_OF)), POST)
+            found = found & ~to_mask(pc.is_in(rows["kind"], OBEYED_NOTICES))
         for name, blank in (("record", b""), ("reason", WITHDRAWN)):
             if name in rows.column_names and found.any():
                 rows = with_column(rows, name, pc.if_else(found, blank, rows[name]))
         return rows
-
-    def _with_clean_edits(self, notices: pa.Table) -> pa.Table:
-        """Redacts the records of edit notices. They are not blanked, since the lake has no other copy of an edit."""
-        due = pa.array(to_mask(pc.equal(notices["kind"], EDIT)) & holds_token(notices["record"], self._token_hashes))
-        records = [redacted(record, None, self, False)[0] for record in notices["record"].filter(due).to_pylist()]
-        return with_column(
-            notices, "record", pc.replace_with_mask(whole(notices["record"]), due, pa.array(records, pa.binary()))
-        )
 
     def _is_in(self, records: pa.Array | pa.ChunkedArray) -> Mask:
         """Which unreadable records, or notices, name something that is withdrawn."""

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from tweetlake.index.catalog import index_path
 from tweetlake.index.definitions import BUILT_IN, INDEXED_COLUMNS
-from tweetlake.index.row_values import ROW_VALUES, with_row_values
+from tweetlake.index.row_values import COMPUTED_VALUES, ROW_VALUES, with_row_values
 from tweetlake.index.writing import build
 from tweetlake.store.files import flush
 from tweetlake.store.folder import Folder
@@ -29,7 +29,7 @@ class GroupWriter:
             self.end_segment()
         posts = with_row_values(posts)
         self._indexed.append(posts.select([*INDEXED_COLUMNS, *ROW_VALUES]))
-        stored = posts.drop_columns([name for name in ROW_VALUES if name != "sequence"])
+        stored = posts.drop_columns(COMPUTED_VALUES)
         self._writer = self._writer or SegmentWriter(self._folder, stored.schema)
         self._writer.write(stored)
 

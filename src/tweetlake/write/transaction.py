@@ -105,6 +105,11 @@ class Transaction:
                     copy_renamed(index_path(self.folder, f"{new.name}.{index_set.name}"), sidecar, names)
                     sidecar.path.unlink()
 
+    def live_files(self) -> list[IndexFile]:
+        """The index files of the changed manifest that cover any of its segments."""
+        files = (self._files[group.name] for group in self.manifest.groups)
+        return [file for file in files if not self.manifest.segments.keys().isdisjoint(file.segments)]
+
     def index_files(self) -> list[tuple[IndexFile, Mask]]:
         """The index files of the changed manifest, each with a mask of the rows whose segments are still in it."""
         files = [self._files[group.name] for group in self.manifest.groups]

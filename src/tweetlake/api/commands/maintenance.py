@@ -18,6 +18,7 @@ from tweetlake.api.options import (
 )
 
 _REASON = Option("reason", str, "For the log of withdrawals. It is kept, so put no content in it.", recorded=False)
+_UNRECORDED_QUERY = QUERY._replace(recorded=False)
 _DRY_RUN = python_only("dry_run", False)
 
 COMMANDS = [
@@ -95,6 +96,19 @@ COMMANDS = [
         ),
     ),
     Command(
+        "hide",
+        "Leave the posts that match QUERY, and their retweets, out of every answer that does not ask for is:hidden.",
+        (Option("reason", str, "Kept with the notices that hide them.", recorded=False), _UNRECORDED_QUERY, TZ),
+        "hide from:ada_x --reason 'under review'",
+        on=("selection", "lake"),
+    ),
+    Command(
+        "unhide",
+        "Show the hidden posts that match QUERY again.",
+        (Option("reason", str, "Kept with the notices that show them.", recorded=False), _UNRECORDED_QUERY, TZ),
+        on=("selection", "lake"),
+    ),
+    Command(
         "withdraw",
         "Erase the posts that match QUERY for good, with their retweets and their copies inside other posts.",
         (
@@ -110,7 +124,7 @@ COMMANDS = [
             YES,
             _DRY_RUN,
             python_only("confirm"),
-            QUERY._replace(recorded=False),
+            _UNRECORDED_QUERY,
             TZ,
         ),
         "withdraw --account 12345 --reason 'request 17'",
