@@ -22,6 +22,7 @@ _FAILURES = {
     "401": "The token is missing or wrong.",
     "403": "The Host header does not name this machine.",
     "414": "The address is longer than 64 KiB.",
+    "431": "The address and the headers are too long together.",
     "503": "The server is busy, or the request took too long.",
 }
 _PLAIN_ABOUT = {"/health": "Whether the server runs.", "/q2": "Similar users.", "/q3": "Topic words, and their posts."}
@@ -55,7 +56,7 @@ def _operation(about: str, parameters: Mapping[str, Option], content: dict[str, 
             "parameters": list(map(_parameter, parameters.values())),
             "responses": {"200": {"description": about, "content": content}}
             | {
-                status: {"description": cause, "content": {} if status == "414" else failure}
+                status: {"description": cause, "content": {} if status in ("414", "431") else failure}
                 for status, cause in _FAILURES.items()
             },
         }
