@@ -148,7 +148,8 @@ def test_jetstream_reposts_likes_and_deletions(lake):
     ]
     row = load(lake, [*records, {"did": "did:plc:ada", "kind": "identity"}])
     assert (row["added"], row["notices"]) == (2, 3)
-    assert (ids(lake, "is:retweet"), ids(lake, "is:deleted")) == ([uri("2", "repost")], [uri("1")])
+    assert ids(lake, "is:retweet is:deleted") == [uri("2", "repost")]
+    assert ids(lake, "-is:retweet is:deleted") == [uri("1")]
 
 
 REASON = {

@@ -106,7 +106,8 @@ def test_rows_without_ids_get_the_same_ones_however_they_were_saved(lake):
     table = [row[1:] for row in [HEADER, *TABLE, TABLE[0]]]
     assert load(lake, as_csv(table))["added"] == 3
     assert load(lake, as_csv(table, delimiter=";", lineterminator="\r\n").decode().encode("utf-16"))["duplicates"] == 3
-    assert load(lake, as_csv([table[0], [*table[1][:-1], "cheerful"]]))["added"] == 1
+    assert load(lake, as_csv([table[0], [*table[1][:-1], "cheerful"]]))["added"] == 0
+    assert load(lake, as_csv([table[0], [table[1][0], "cy_z", *table[1][2:]]]))["added"] == 1
 
 
 def test_the_load_shows_its_columns_and_the_rest_stays_in_raw(lake):
@@ -313,7 +314,8 @@ def test_a_last_line_break_that_pt_archiver_dropped(lake):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_an_api_object_replaces_a_table_row_in_either_order(lake, order):
-    for content in [b"id,from_user,text\n9,ada_x,high water \n", [tweet(9, "high water 🌊 at dawn")]][::order]:
+    row = f"id,from_user,text\n{SNOWFLAKE},ada_x,high water \n".encode()
+    for content in [row, [tweet(SNOWFLAKE, "high water 🌊 at dawn")]][::order]:
         load(lake, content)
     assert posts(lake, ["text"]) == [("high water 🌊 at dawn",)]
 
@@ -432,7 +434,7 @@ def test_stray_quotes_in_tab_separated_files_merge_no_rows(lake, texts):
     assert posts(lake, ["text"]) == [(text,) for text in texts * 2]
 
 
-def test_row_numbers_and_placeholders_are_not_ids(lake):
+def test_row_numbers_and_placeholders_merge_nothing(lake):
     for word in ("first", "second"):
         assert load(lake, as_csv([["id", "text"], *([n, f"{word} {n}"] for n in range(1, 151))]))["added"] == 150
     assert (
@@ -440,8 +442,7 @@ def test_row_numbers_and_placeholders_are_not_ids(lake):
         == 5
     )
     lake.load("few", file_of(b"id,text\n1,a\n2,b\n"))
-    with pytest.warns(LoadWarning, match="only number its rows"):
-        lake.load("few", file_of(b"id,text\n1,c\n2,d\n"))
+    assert load(lake, b"id,text\n1,c\n2,d\n", "few")["added"] == 2
 
 
 def test_no_rows_are_misread_for_want_of_a_header(lake):
@@ -471,8 +472,7 @@ def test_row_numbers_with_gaps_merge_nothing(lake):
         table = "id,text\n" + "".join(f"{n},{word} {n}\n" for n in range(10, 300) if n % 7)
         assert load(lake, table.encode())["duplicates"] == 0
     load(lake, b"id,text\n500,a\n502,b\n")
-    with pytest.warns(LoadWarning, match="only number its rows"):
-        lake.load("c", file_of(b"id,text\n500,c\n503,d\n"))
+    assert load(lake, b"id,text\n500,c\n503,d\n")["added"] == 2
 
 
 SNOWFLAKE, ITS_TIME = "263000146800640000", datetime(2012, 10, 29, 19, 31, 35, tzinfo=UTC)

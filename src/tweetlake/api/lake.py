@@ -240,8 +240,9 @@ class Lake:
         from tweetlake.export.posts import PostOptions, batches
         from tweetlake.query.asked import Asked
 
-        asked = Asked(thread(self._everything(as_of), str(post_id)), parse(""), UTC)
-        return batches(asked, PostOptions("oldest", columns, raw, mask, limit=limit)).read_all()
+        found = thread(self._everything(as_of), str(post_id))
+        posts = batches(Asked(found.posts, parse(""), UTC), PostOptions("oldest", columns, raw, mask)).read_all()
+        return posts.take(found.order.slice(0, limit))
 
     @command("fields")
     def fields(self, *, limit: int | None = None) -> pa.Table:

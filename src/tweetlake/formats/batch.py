@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tweetlake.formats.identity import made_up_id
 from tweetlake.formats.read_options import ReadOptions
-from tweetlake.model.post import DECODED, FROM_API, MADE_UP, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
+from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
 from tweetlake.runtime.arrays import to_ints, to_mask
 from tweetlake.text.times import parse_time, parse_times, snowflake_time
 
@@ -52,19 +52,18 @@ class Findings:
     # The places, among the piece's posts, of those whose ids are made up.
     made_up: list[int] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
-    # What to tell the user if any of the posts turn out to be duplicates.
-    doubt_on_duplicates: str | None = None
     # For a table, which column became what.
     columns: str | None = None
     # What the source says about its collection.
     about: dict[str, Any] = field(default_factory=dict)
-    # Other names by which a later notice may call a post, each with the post's id.
+    # Names by which a later notice of the same source may call a post, each with the post's id.
     aliases: dict[str, str] = field(default_factory=dict)
 
     @property
     def kept_bytes(self) -> int:
         """Roughly how much memory the rejects and notices take."""
         records = [reject.record for reject in self.rejects] + [notice.record for notice in self.notices]
+        records += [remark.record for remark in self.remarks]
         return sum(map(len, records)) + 200 * len(records)
 
 
@@ -77,31 +76,49 @@ class Batch:
         self.line = 0
         self.findings = Findings()
         self.posts: list[Post] = []
+        # Of the posts of all pieces: the part of their fullness that comes from the kind of record.
+        self.ranks: list[int] = []
         self._lines: list[int] = []
         self._formats: list[str] = []
         self._tables: list[pa.RecordBatch] = []
-        self._ranks: list[int] = []
-        self._edits: list[int] = []
+        self._ids_by_number: dict[str, set[str]] = {}
+        self._replies: list[tuple[Post, str]] = []
 
-    def add(self, post: Post, format_name: str, rank: int = FROM_API, content: bytes | None = None) -> None:
-        """Adds a post. One without an id gets an id made from `content`, or else from its record."""
+    def add(self, post: Post, format_name: str, rank: int = FROM_API) -> None:
+        """Adds a post. One without an id gets a made-up one."""
         if post.id is None:
-            # The load appends how many identical records came before.
-            post.id = MADE_UP + blake2b(content or post.raw, digest_size=12).hexdigest()
+            # The load appends how many equal posts came before.
+            post.id = made_up_id(post)
             self.findings.made_up.append(len(self.posts))
         self.posts.append(post)
         self._lines.append(self.line)
         self._formats.append(format_name)
-        self._ranks.append(rank)
+        self.ranks.append(rank)
 
-    def call_last_an_edit(self) -> None:
-        self._edits.append(len(self._lines) - 1)
+    def link_by_number(self, post: Post, number: str | None, parent_number: str | None) -> None:
+        """Notes a server's numbers for a post and its parent. A parent in the same piece then gives `reply_to_id`."""
+        if number and post.id:
+            self._ids_by_number.setdefault(number, set()).add(post.id)
+        if parent_number:
+            self._replies.append((post, parent_number))
 
     def notice(
-        self, kind: str, post_id: str | None, record: bytes, format_name: str, at: datetime | None = None
+        self,
+        kind: str,
+        subject: str | None,
+        record: bytes,
+        format_name: str,
+        at: datetime | None = None,
+        up_to: int | None = None,
     ) -> None:
-        self.findings.notices.append(Notice(self.line, kind, post_id, record, at))
+        self.findings.notices.append(Notice(self.line, kind, subject, record, at, up_to))
         self._formats.append(format_name)
+
+    def remark(
+        self, kind: str, record: bytes, subject: str | None = None, at: datetime | None = None, up_to: int | None = None
+    ) -> None:
+        """Adds a notice that is only a part of a record, and so is not counted as one."""
+        self.findings.remarks.append(Notice(self.line, kind, subject, record, at, up_to))
 
     def reject(self, reason: str, record: bytes, foreign: bool = False) -> None:
         self.findings.rejects.append(Reject(self.line, reason, record))
@@ -118,6 +135,11 @@ class Batch:
         return parse_time(str(self.posts[-1].created_at)) if self.posts else None
 
     def end_piece(self, lines: int) -> Findings:
+        for reply, number in self._replies:
+            # Two servers may have given the number to different posts.
+            if len(parents := self._ids_by_number.get(number, set())) == 1:
+                (reply.reply_to_id,) = parents
+        self._ids_by_number, self._replies = {}, []
         findings, self.findings = self.findings, Findings()
         findings.lines = lines
         findings.posts = len(self.posts)
@@ -129,15 +151,13 @@ class Batch:
         return findings
 
     def table(self) -> pa.Table:
-        """The posts of all pieces, with each one's `line` in its piece, its `fullness` and whether it `is_edit`."""
+        """The posts of all pieces, with each one's `line` in its piece and its `fullness`."""
         table = pa.Table.from_batches(self._tables, pa.schema(_AS_DECODED))
         fullness = (
-            np.array(self._ranks, np.int64)
+            np.array(self.ranks, np.int64)
             + WHOLE_TEXT * ~to_mask(table["truncated"])
             + NAMED_AUTHOR * to_ints(table["author"].is_valid())
         )
-        is_edit = np.zeros(len(table), bool)
-        is_edit[self._edits] = True
         for name in ("edited_at", "author_created_at", "event_at"):
             table = table.set_column(DECODED.get_field_index(name), name, parse_times(table[name].combine_chunks()))
         # Sources differ on whether a blank is "" or null, and CSV cannot tell them apart.
@@ -149,7 +169,6 @@ class Batch:
             table.set_column(DECODED.get_field_index("created_at"), "created_at", _times(table))
             .append_column("line", pa.array(self._lines, pa.int64()))
             .append_column("fullness", pa.array(fullness, pa.int8()))
-            .append_column("is_edit", pa.array(is_edit))
         )
 
 
@@ -157,5 +176,6 @@ def _times(table: pa.Table) -> pa.Array:
     times = parse_times(table["created_at"].combine_chunks())
     if not times.null_count:
         return times
-    ids = pc.if_else(pc.and_(times.is_null(), pc.equal(table["platform"], "twitter")), table["id"], None)
+    is_tweet_id = pc.and_not(pc.equal(table["platform"], "twitter"), table["local_id"])
+    ids = pc.if_else(pc.and_(times.is_null(), is_tweet_id), table["id"], None)
     return pc.coalesce(times, pa.array(map(snowflake_time, ids.to_pylist()), TIME))

@@ -1,7 +1,7 @@
 """Bluesky: events from Jetstream and Tap, and the post views of feeds, threads and searches."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -12,21 +12,24 @@ from tweetlake.formats.json_values import (
     NotAPostError,
     count_at,
     dig,
+    flag_at,
     list_at,
     objects_in,
     parse,
     starts_with,
     text_at,
 )
-from tweetlake.formats.tweet_text import as_repost_of
+from tweetlake.formats.tweet_text import as_repost_of, set_edited
+from tweetlake.model.notices import ACCOUNT, ACCOUNT_ACTIVE, DELETE
+from tweetlake.model.notices import ACCOUNT_DELETED as ACCOUNT_DELETED
 from tweetlake.model.post import Post
-from tweetlake.text.times import parse_time
+from tweetlake.text.times import from_microseconds, parse_time
 
 NAME = "bluesky"
-ACCOUNT_DELETED = "account-deleted"
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
 _CDN = "https://cdn.bsky.app/img/feed_fullsize/plain"
 _LISTS = ("feed", "posts", "thread", "replies", "parent")
+_REVISION_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 
 
 def claims(members: Members) -> bool:
@@ -36,6 +39,7 @@ def claims(members: Members) -> bool:
         or names >= {"uri", "record"}
         or names >= {"uri", "value"}
         or names >= {"type", "record"}
+        or (names >= {"type", "identity"} and "text" not in names)
     ):
         return True
     return "text" not in names and any(
@@ -72,28 +76,43 @@ def _items_in(response: Any) -> Iterator[dict[str, Any]]:
 
 def _add_event(event: Any, record: bytes, batch: Batch) -> None:
     commit = dig(event, "commit") or dig(event, "record")
-    did, collection = text_at(event, "did") or text_at(commit, "did"), text_at(commit, "collection")
-    uri = f"at://{did}/{collection}/{text_at(commit, 'rkey')}"
-    operation = text_at(commit, "operation") or text_at(commit, "action")
+    # Jetstream gives an account's state in `account`, and Tap in `identity`.
+    account = dig(event, "account") or dig(event, "identity")
+    did = text_at(event, "did") or text_at(commit, "did") or text_at(account, "did")
     if not did:
         raise NotAPostError("not a post: an event of no account")
-    if dig(event, "account", "active") is False and text_at(event, "account", "status") == "deleted":
-        batch.notice(ACCOUNT_DELETED, did, record, NAME)
+    collection = text_at(commit, "collection")
+    uri = f"at://{did}/{collection}/{text_at(commit, 'rkey')}"
+    operation = text_at(commit, "operation") or text_at(commit, "action")
+    arrival = from_microseconds(count_at(event, "time_us"))
+    at = arrival or _revision_time(text_at(commit, "rev") or "") or parse_time(text_at(account, "time") or "")
+    if any(flag_at(account, name) for name in ("active", "is_active", "isActive")):
+        batch.notice(ACCOUNT_ACTIVE, ACCOUNT + did, record, NAME, at)
+    elif text_at(account, "status") == "deleted":
+        batch.notice(ACCOUNT_DELETED, ACCOUNT + did, record, NAME, at)
     elif collection not in (_POST, _REPOST):
-        batch.notice(collection or text_at(event, "kind") or "event", None, record, NAME)
+        batch.notice(collection or text_at(event, "kind") or text_at(event, "type") or "event", None, record, NAME, at)
     elif operation == "delete":
-        batch.notice("delete", uri, record, NAME)
+        batch.notice(DELETE, uri, record, NAME, at)
     else:
-        microseconds = count_at(event, "time_us")
-        arrival = datetime.fromtimestamp(microseconds / 1e6, UTC) if microseconds and microseconds < 10**17 else None
         post = _from_record(uri, dig(commit, "record"), arrival)
-        post.raw = record
+        post.raw, post.event_at = record, at and at.isoformat()
         if collection == _REPOST:
             post.retweet_of_id = text_at(commit, "record", "subject", "uri")
             post.retweet_of_author_id, post.truncated = _did_in(post.retweet_of_id), True
         batch.add(post, NAME)
         if operation == "update":
-            batch.call_last_an_edit()
+            set_edited(post, post.event_at)
+
+
+def _revision_time(revision: str) -> datetime | None:
+    """The time in a commit's `rev`: 13 digits in base 32, of which the last two name a clock."""
+    if len(revision) != 13 or revision.strip(_REVISION_DIGITS):
+        return None
+    microseconds = 0
+    for digit in revision[:11]:
+        microseconds = 32 * microseconds + _REVISION_DIGITS.index(digit)
+    return from_microseconds(microseconds)
 
 
 def _did_in(uri: str | None) -> str | None:
@@ -102,6 +121,7 @@ def _did_in(uri: str | None) -> str | None:
 
 def _from_record(uri: str | None, record: Any, arrival: datetime | None) -> Post:
     post = Post(uri, NAME, text=text_at(record, "text") or "", author_id=_did_in(uri), lang=text_at(record, "langs", 0))
+    post.visibility = "public"
     # A client may write any time it likes, but a post cannot be younger than its arrival.
     times = [time for time in (parse_time(text_at(record, "createdAt") or ""), arrival) if time]
     post.created_at = min(times).isoformat() if times else None
@@ -160,10 +180,14 @@ def _set_author(post: Post, author: Any) -> None:
     post.author_id = text_at(author, "did") or post.author_id
     post.author, post.author_name = text_at(author, "handle"), text_at(author, "displayName")
     post.author_description = text_at(author, "description")
+    post.author_created_at = text_at(author, "createdAt")
+    if status := text_at(author, "verification", "verifiedStatus"):
+        post.verified = status == "valid"
 
 
 def _repost(original: Post, reason: Any) -> Post:
     post = Post(text_at(reason, "uri"), NAME, text_at(reason, "indexedAt"), original.text, lang=original.lang)
+    post.visibility = original.visibility
     _set_author(post, dig(reason, "by"))
     # Older feeds do not give a repost's own address. Who reposted what identifies it just as well.
     post.id = post.id or f"{original.id}#reposted-by-{post.author_id}"

@@ -5,6 +5,8 @@ from typing import Any
 from tweetlake.formats import twitter_v1
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.json_values import Members, dig, list_at, parse, text_at
+from tweetlake.formats.twitter_notices import add_scrub, event_time
+from tweetlake.model.notices import ACCOUNT, DELETE, SCRUB_GEO, STATUS_WITHHELD, USER_DELETE
 
 NAME = "gnip"
 
@@ -17,9 +19,25 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
     activity = parse(record)
     verb = text_at(activity, "verb") or "info"
     if verb in ("post", "share"):
-        batch.add(twitter_v1.from_values(_as_v1(activity), record), NAME)
+        twitter_v1.add_values(_as_v1(activity), record, NAME, batch)
     else:
-        batch.notice(verb, _after_last(text_at(activity, "object", "id")) if verb == "delete" else None, record, NAME)
+        _add_notice(verb, activity, record, batch)
+
+
+def _add_notice(verb: str, activity: Any, record: bytes, batch: Batch) -> None:
+    at, name = event_time(activity), text_at(activity, "object", "id") or ""
+    actor, named = _after_last(text_at(activity, "actor", "id")), _after_last(name) or None
+    names_account = name.startswith("id:") or text_at(activity, "object", "objectType") == "person"
+    if verb == SCRUB_GEO and (actor or names_account):
+        last = _after_last(text_at(activity, "target", "up_to_id") or text_at(activity, "target", "id"))
+        add_scrub(actor or named, last or (None if names_account else named), record, NAME, at, batch)
+    elif verb.startswith("user_") or (verb == DELETE and names_account):
+        account = named or actor
+        batch.notice(USER_DELETE if verb == DELETE else verb, account and ACCOUNT + account, record, NAME, at)
+    else:
+        # The id of a deleted like ends in the id of the tweet that was liked.
+        is_of_tweet = verb in (DELETE, STATUS_WITHHELD, SCRUB_GEO) and "favorite" not in name
+        batch.notice(verb, named if is_of_tweet else None, record, NAME, at)
 
 
 def _after_last(name: str | None, separator: str = ":") -> str | None:
@@ -48,9 +66,15 @@ def _as_v1(activity: Any, is_outer: bool = True) -> dict[str, Any]:
             "name": dig(actor, "displayName"),
             "description": dig(actor, "summary"),
             "location": dig(actor, "location", "displayName"),
+            "created_at": dig(actor, "postedTime"),
+            "verified": dig(actor, "verified"),
+            "protected": dig(actor, "protected"),
+            "withheld_in_countries": dig(actor, "withheldInCountries"),
             "favourites_count": dig(actor, "favoritesCount"),
             **{f"{name}_count": dig(actor, f"{name}Count") for name in ("followers", "friends", "statuses", "listed")},
         },
+        "withheld_in_countries": dig(activity, "withheldInCountries") or dig(activity, "twitter_withheld_in_countries"),
+        "edit_history": dig(activity, "edit_history"),
         "favorite_count": dig(activity, "favoritesCount"),
         "retweet_count": dig(activity, "retweetCount"),
         "in_reply_to_status_id_str": answered[-1] if len(answered) > 3 else None,

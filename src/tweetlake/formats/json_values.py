@@ -117,6 +117,14 @@ def count_at(value: Any, *path: str | int) -> int | None:
     return found if type(found := dig(value, *path)) is int and 0 <= found <= INT64_MAX else None
 
 
+def flag_at(value: Any, *path: str | int) -> bool | None:
+    return found if type(found := dig(value, *path)) is bool else None
+
+
+def id_at(value: Any, *path: str | int) -> str | None:
+    return id_text(found) if type(found := dig(value, *path)) in (str, int) else None
+
+
 def list_at(value: Any, *path: str | int) -> list[Any]:
     return found if isinstance(found := dig(value, *path), list) else []
 

@@ -1,5 +1,6 @@
 """Mastodon: statuses, boosts, thread contexts and stream events."""
 
+import re
 from html.parser import HTMLParser
 from typing import Any
 
@@ -7,19 +8,18 @@ import msgspec
 
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.json_values import (
-    Id,
     Members,
-    Shape,
     UnreadableError,
     count_at,
     decode_as,
     dig,
+    id_at,
     id_text,
     list_at,
     parse,
     text_at,
 )
-from tweetlake.formats.tweet_text import as_repost_of
+from tweetlake.formats.tweet_text import as_repost_of, set_edited
 from tweetlake.model.post import Post
 from tweetlake.text.entities import find_entities, spelled_as_in
 
@@ -28,28 +28,10 @@ _LISTS = ("ancestors", "descendants", "statuses")
 # A status id this long holds the millisecond and 16 random bits, so two servers do not share it. A shorter one is a
 # counter.
 _UNIQUE_NUMBER = 15
-
-
-class Envelope(Shape):
-    """The fields of a status that a post has no column for."""
-
-    id: Id = None
-    visibility: str | None = None
-
-    @classmethod
-    def of(cls, record: bytes) -> "Envelope":
-        try:
-            return decode_as(cls, record)
-        except UnreadableError:
-            return cls()
-
-    @property
-    def unique_name(self) -> str | None:
-        return local_name(number) if len(number := id_text(self.id) or "") >= _UNIQUE_NUMBER else None
-
-    @property
-    def is_private(self) -> bool:
-        return self.visibility not in (None, "public", "unlisted")
+_PROFILE = re.compile(r"(https?://[^/]+)/@([^/@]+)")
+_STATUS_URI = re.compile(r"https?://[^/]+/(?:ap/)?users/[^/]+/statuses/\w+")
+# The id of an account made in October 2025. Mastodon 4.5 gives later ones addresses without their name.
+_LAST_NAMED_ACCOUNT = 1_759_276_800_000 << 16
 
 
 def claims(members: Members) -> bool:
@@ -90,6 +72,14 @@ def local_name(status_id: str | None) -> str:
     return f"mastodon:{status_id}"
 
 
+def names_of_parent(reply_to_id: str) -> list[str]:
+    """The id or alias of the status that a reply names. A URI was perhaps worked out, so its number counts too."""
+    if ":" not in reply_to_id:
+        return [local_name(reply_to_id)]
+    number = reply_to_id.rpartition("/")[2]
+    return [reply_to_id, local_name(number)] if len(number) >= _UNIQUE_NUMBER else [reply_to_id]
+
+
 def _add_status(status: Any, record: bytes, batch: Batch, is_edit: bool = False) -> None:
     post = _post(status)
     if not (post.id or post.text):
@@ -98,18 +88,26 @@ def _add_status(status: Any, record: bytes, batch: Batch, is_edit: bool = False)
     if boosted := dig(status, "reblog"):
         as_repost_of(post, _post(boosted))
     post.raw = record
+    if is_edit:
+        set_edited(post, post.edited_at)
+    # Deletions and replies name a status only by its number on the server.
+    number = id_at(status, "id")
+    if number and len(number) >= _UNIQUE_NUMBER:
+        post.alias = local_name(number)
+    elif number and post.id:
+        batch.findings.aliases[local_name(number)] = post.id
     batch.add(post, NAME)
-    if is_edit or text_at(status, "edited_at"):
-        batch.call_last_an_edit()
-    if post.id:
-        # A deletion names a status only by its id on the server.
-        batch.findings.aliases[local_name(id_text(dig(status, "id")))] = post.id
+    batch.link_by_number(post, number, id_at(status, "in_reply_to_id"))
 
 
 def _post(status: Any) -> Post:
     content, account = _Html(text_at(status, "content")), dig(status, "account")
     text = "\n\n".join(filter(None, [text_at(status, "spoiler_text"), content.text]))
     post = Post(text_at(status, "uri"), NAME, text_at(status, "created_at"), text, lang=text_at(status, "language"))
+    post.edited_at, post.author_created_at = text_at(status, "edited_at"), text_at(account, "created_at")
+    if (visibility := dig(status, "visibility")) is not None:
+        # Besides `private`, other servers have values such as `local` and `list`, and none of those is public.
+        post.visibility = visibility if visibility in ("public", "unlisted", "direct") else "followers"
     post.client = text_at(status, "application", "name")
     post.author_id, post.author = _names(account)
     post.author_name, post.author_description = text_at(account, "display_name"), _Html(text_at(account, "note")).text
@@ -121,6 +119,8 @@ def _post(status: Any) -> Post:
     if answered := id_text(dig(status, "in_reply_to_account_id")):
         known = [other for other in [account, *list_at(status, "mentions")] if id_text(dig(other, "id")) == answered]
         post.reply_to_author_id, post.reply_to_author = _names(dig(known, 0))
+        if post.reply_to_id and known:
+            post.reply_to_id = _parent_uri(status, known[0], post.reply_to_id) or post.reply_to_id
     quoted = dig(status, "quote", "quoted_status")
     post.quote_of_id = text_at(quoted, "uri")
     post.quote_of_author_id, post.quote_of_author = _names(dig(quoted, "account"))
@@ -135,6 +135,21 @@ def _post(status: Any) -> Post:
     attachments = list_at(status, "media_attachments")
     post.media = [url for item in attachments if (url := text_at(item, "remote_url") or text_at(item, "url"))]
     return post
+
+
+def _parent_uri(status: Any, author: Any, number: str) -> str | None:
+    """The URI of a reply's parent. It holds `number` only if its author is on the server that gave the number."""
+    if "@" in (text_at(author, "acct") or "@"):
+        return None
+    uri, account = text_at(status, "uri") or "", dig(status, "account")
+    start, _, last = uri.rpartition("/")
+    if author is account:
+        return f"{start}/{number}" if start and last == id_at(status, "id") else None
+    profile, author_number = _PROFILE.fullmatch(text_at(author, "url") or ""), id_at(author, "id") or ""
+    # Other software than Mastodon makes its URIs in other ways.
+    may_be_mastodon = "@" in (text_at(account, "acct") or "") or _STATUS_URI.fullmatch(uri)
+    is_named = author_number.isdecimal() and len(author_number) < 20 and int(author_number) <= _LAST_NAMED_ACCOUNT
+    return f"{profile[1]}/users/{profile[2]}/statuses/{number}" if profile and may_be_mastodon and is_named else None
 
 
 def _names(account: Any) -> tuple[str | None, str | None]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tweetlake.formats.json_values import Id, Shape, UnreadableError, decode_as, dict_at, parse
 from tweetlake.formats.tables import cells
+from tweetlake.formats.tables.columns import JSON_STYLE
 from tweetlake.formats.tables.delimited import Dialect
 from tweetlake.formats.tables.mysql_text import tuple_cells
 
@@ -70,11 +71,19 @@ def is_table_context(context: bytes) -> bool:
 
 
 def table_row(raw: bytes, context: bytes) -> dict[str, Any]:
-    table = _table(context)
-    values = tuple_cells(raw) if table["style"] == "sql" else Dialect(table["delimiter"], table["style"]).cells(raw)
-    return dict(zip(table["columns"], values, strict=False))
+    return dict(zip(table_of(context)["columns"], row_cells(raw, context), strict=False))
+
+
+def row_cells(raw: bytes, context: bytes) -> list[Any]:
+    table = table_of(context)
+    if table["style"] == JSON_STYLE:
+        row = dict_at(parse(raw))
+        return [row.get(name) for name in table["columns"]]
+    if table["style"] == "sql":
+        return tuple_cells(raw)
+    return Dialect(table["delimiter"], table["style"]).cells(raw, len(table["columns"]))
 
 
 @lru_cache(maxsize=64)
-def _table(context: bytes) -> dict[str, Any]:
+def table_of(context: bytes) -> dict[str, Any]:
     return dict_at(parse(context))

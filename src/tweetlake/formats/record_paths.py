@@ -18,7 +18,8 @@ def values_at(path: str, records: Sequence[bytes], contexts: Sequence[bytes | No
     for raw, context in zip(records, contexts, strict=True):
         record = raw if root == "raw" else context
         if root == "raw" and context and is_table_context(context):
-            found.append(_walk(table_row(raw, context).get(".".join(steps)) or None, ()))
+            row, name = table_row(raw, context), ".".join(steps)
+            found.append(_walk(row[name] or None, ()) if name in row else _walk(row, steps))
             continue
         try:
             value = decode(record or b"null")

@@ -15,7 +15,7 @@ def claims(members: Members) -> bool:
 
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
-    batch.add(twitter_v1.from_values(_as_v1(parse(record)), record), NAME)
+    twitter_v1.add_values(_as_v1(parse(record)), record, NAME, batch)
 
 
 def _as_v1(tweet: Any, is_outer: bool = True) -> dict[str, Any]:
@@ -33,6 +33,7 @@ def _as_v1(tweet: Any, is_outer: bool = True) -> dict[str, Any]:
         "user": _user(dig(tweet, "user") or {"username": dig(tweet, "username")}),
         "favorite_count": dig(tweet, "likeCount"),
         **{f"{name}_count": dig(tweet, f"{name}Count") for name in ("retweet", "reply", "quote")},
+        "edit_history": {"edit_tweet_ids": dig(tweet, "editState", "editTweetIds")},
         "conversation_id": dig(tweet, "conversationId"),
         "in_reply_to_status_id": dig(tweet, "inReplyToTweetId"),
         "in_reply_to_user_id": dig(tweet, "inReplyToUser", "id"),
@@ -62,5 +63,8 @@ def _user(user: Any) -> dict[str, Any]:
         "name": dig(user, "displayname"),
         "description": dig(user, "rawDescription") or dig(user, "description"),
         "location": dig(user, "location"),
+        "created_at": dig(user, "created"),
+        "verified": dig(user, "verified"),
+        "protected": dig(user, "protected"),
         **{f"{name}_count": dig(user, f"{name}Count") for name in counts},
     }

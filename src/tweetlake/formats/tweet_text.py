@@ -2,12 +2,16 @@
 
 import html
 import re
+from datetime import datetime
 from functools import lru_cache
 
-from tweetlake.model.post import Post
+from tweetlake.model.post import PRIVATE_VISIBILITIES, Post
 from tweetlake.text.entities import find_entities, retweeted_author
+from tweetlake.text.times import snowflake_time
 
 _ANCHOR = re.compile(r"<a [^>]*>(.*)</a>", re.DOTALL)
+# A tweet's visibility, by whether its account is protected.
+VISIBILITY_IF_PROTECTED = {True: "protected", False: "public", None: None}
 
 
 def unescape(text: str) -> str:
@@ -50,6 +54,19 @@ def as_retweet(post: Post, retweet_text: str) -> None:
     post.mention_ids = [post.retweet_of_author_id, *post.mention_ids]
 
 
+def set_first_id(post: Post, first_id: str | None) -> None:
+    """Makes a tweet a later version of `first_id`, unless it is that one. A retweet has no versions."""
+    if first_id and first_id != post.id and not post.retweet_of_id:
+        post.first_id = first_id
+        implied = None if post.created_at else snowflake_time(post.id)
+        set_edited(post, post.edited_at or (implied and implied.isoformat()))
+
+
+def set_edited(post: Post, time: str | datetime | None) -> None:
+    """Marks a post as an edited version. It needs some time to outrank the original, even if the record gives none."""
+    post.edited_at = time or post.created_at or "1970-01-01T00:00:00Z"
+
+
 def set_point(post: Post, lat: float, lon: float) -> None:
     # Collectors wrote 0, 0 where there was no position.
     if -90 <= lat <= 90 and -180 <= lon <= 180 and (lat or lon):
@@ -59,6 +76,9 @@ def set_point(post: Post, lat: float, lon: float) -> None:
 def as_repost_of(post: Post, original: Post) -> None:
     post.retweet_of_id = original.id
     post.retweet_of_author_id, post.retweet_of_author = original.author_id, original.author
+    post.retweet_of_retweets, post.retweet_of_likes = original.retweets, original.likes
+    if original.visibility in PRIVATE_VISIBILITIES and post.visibility not in PRIVATE_VISIBILITIES:
+        post.visibility = "protected"
     for name in ("text", "lang", "hashtags", "cashtags", "mentions", "mention_ids", "urls", "media"):
         setattr(post, name, getattr(original, name))
     as_retweet(post, "")

@@ -1,82 +1,85 @@
-"""What Twitter sent between tweets: deletions, limits and the like, and the results of compliance jobs."""
+"""What Twitter sent between tweets and in its compliance streams: deletions, limits and the like."""
 
-from datetime import timedelta
+from datetime import datetime
+from typing import Any
 
 from tweetlake.formats import twitter_v1, twitter_v2
 from tweetlake.formats.batch import Batch
-from tweetlake.formats.json_values import Id, Members, Shape, decode_as, dig, id_text, members_of, parse
-from tweetlake.text.times import parse_time, snowflake_time
+from tweetlake.formats.json_values import Members, dig, id_at, members_of, parse, starts_with
+from tweetlake.model.notices import ACCOUNT, DELETE, SCRUB_GEO, STATUS_WITHHELD, TWEET_EDIT
+from tweetlake.runtime.arrays import INT64_MAX
+from tweetlake.text.times import last_snowflake_at, parse_event_time
 
-DELETE, USER_DELETE, USER_UNDELETE = "delete", "user_delete", "user_undelete"
-# Prefixes the id in a notice about an account, since a tweet may have the same id.
-ACCOUNT = "account:"
-_STREAM_KINDS = {
-    *(DELETE, "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning", "control"),
-    *(USER_DELETE, USER_UNDELETE, "user_protect", "user_unprotect", "user_suspend", "user_unsuspend"),
+_OF_TWEETS = {DELETE, STATUS_WITHHELD, "withheld", TWEET_EDIT, "drop", "undrop"}
+_OF_ACCOUNTS = {
+    *(SCRUB_GEO, "user_delete", "user_undelete", "user_protect", "user_unprotect", "user_suspend", "user_unsuspend"),
+    *("user_withheld", "user_profile_modification"),
 }
+_KINDS = {*_OF_TWEETS, *_OF_ACCOUNTS, "limit", "disconnect", "warning", "control"}
+_V2_STARTS = (*(f'"{kind}"'.encode() for kind in _KINDS), b'"user_')
 # A v2 response that found nothing has no `data`.
 _WITHOUT_DATA = {"errors", "meta", "includes", "__twarc"}
-_V2_KINDS = tuple(f'"{kind}"'.encode() for kind in (DELETE, USER_DELETE, USER_UNDELETE))
-_COMPLIANCE_RESULT = {"id", "action", "reason"}
-
-
-class _Subject(Shape):
-    id_str: str | None = None
-    id: Id = None
-
-
-class _Deletion(Shape):
-    status: _Subject | None = None
-    tweet: _Subject | None = None
-
-
-class _ComplianceResult(Shape):
-    id: Id = None
-    action: str | None = None
-    created_at: str | None = None
 
 
 def claims(members: Members) -> bool:
     names = members.keys()
-    if len(names) <= 2 and "text" not in names and not _STREAM_KINDS.isdisjoint(names):
+    if len(names) <= 2 and "text" not in names and not _KINDS.isdisjoint(names):
         return True
     if "data" in names:
-        return bytes(memoryview(members["data"])[:32]).lstrip(b"{ \r\n\t").startswith(_V2_KINDS)
-    return bool(names and names <= _WITHOUT_DATA) or (names >= _COMPLIANCE_RESULT and "text" not in names)
+        data = members["data"]
+        # A tweet, too, may start with `withheld`.
+        return (
+            starts_with(data, b"{")
+            and bytes(memoryview(data)[:96]).lstrip(b"{ \r\n\t").startswith(_V2_STARTS)
+            and len(members_of(data)) == 1
+        )
+    return bool(names and names <= _WITHOUT_DATA)
 
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
-    format_name = twitter_v1.NAME
-    if "data" in members:
-        members, format_name = members_of(members["data"]), twitter_v2.NAME
-    if "action" in members:
-        _add_compliance_result(record, batch)
-    elif members.keys() <= _WITHOUT_DATA:
+    if members.keys() <= _WITHOUT_DATA:
         batch.notice("error" if "errors" in members else "empty", None, record, twitter_v2.NAME)
-    elif DELETE in members:
-        deletion = decode_as(_Deletion, members[DELETE])
-        subject = deletion.status or deletion.tweet or _Subject()
-        batch.notice(DELETE, id_text(subject.id_str or subject.id), record, format_name)
-    elif "limit" in members:
-        stated = str(dig(parse(record), "limit", "timestamp_ms"))
-        batch.notice("limit", None, record, format_name, parse_time(stated[:-3]) or batch.time_of_last_post())
-    elif (kind := min(_STREAM_KINDS & members.keys())) in (USER_DELETE, USER_UNDELETE):
-        about = parse(bytes(members[kind]))
-        account = id_text(dig(about, "user", "id") or dig(about, "id_str") or dig(about, "id"))
-        batch.notice(kind, account and ACCOUNT + account, record, format_name)
+        return
+    message, format_name = parse(record), twitter_v1.NAME
+    if "data" in members and _KINDS.isdisjoint(members):
+        message, format_name = message["data"], twitter_v2.NAME
+    kind = min(_KINDS & message.keys() or message)
+    about = message[kind]
+    at = event_time(about) or event_time(message)
+    if kind == SCRUB_GEO:
+        last = _id(about, "up_to_status_id") or _id(about, "up_to_tweet_id")
+        add_scrub(_account(about), last, record, format_name, at, batch)
+    elif kind in _OF_ACCOUNTS:
+        account = _account(about)
+        batch.notice(kind, account and ACCOUNT + account, record, format_name, at)
+    elif kind in _OF_TWEETS:
+        batch.notice(STATUS_WITHHELD if kind == "withheld" else kind, _tweet(about), record, format_name, at)
     else:
-        batch.notice(kind, None, record, format_name)
+        batch.notice(kind, None, record, format_name, at or (batch.time_of_last_post() if kind == "limit" else None))
 
 
-def _add_compliance_result(record: bytes, batch: Batch) -> None:
-    """Adds a compliance job's result as a notice.
+def event_time(event: Any) -> datetime | None:
+    stated = dig(event, "event_at") or dig(event, "timestamp_ms") or dig(event, "timestampMs")
+    return parse_event_time(str(stated)) if stated else None
 
-    Results for tweets and for users look alike. Only a tweet's id is sure to agree with its time.
-    """
-    result = decode_as(_ComplianceResult, record)
-    post_id = id_text(result.id)
-    implied, stated = snowflake_time(post_id), parse_time(result.created_at or "")
-    if result.action == DELETE and implied and stated and abs(implied - stated) < timedelta(seconds=2):
-        batch.notice(DELETE, post_id, record, twitter_v2.NAME)
-    else:
-        batch.notice("compliance", None, record, twitter_v2.NAME)
+
+def add_scrub(
+    account: str | None, last: str | None, record: bytes, format_name: str, at: datetime | None, batch: Batch
+) -> None:
+    """Adds the scrub of an account's locations up to its tweet `last`, or else up to the time of the notice."""
+    is_number = last and last.isdecimal() and len(last) < 30
+    up_to = min(int(last), INT64_MAX) if last and is_number else last_snowflake_at(at)
+    batch.notice(SCRUB_GEO, account and ACCOUNT + account, record, format_name, at, up_to)
+
+
+def _id(value: Any, name: str = "id") -> str | None:
+    return id_at(value, f"{name}_str") or id_at(value, name)
+
+
+def _account(about: Any) -> str | None:
+    return _id(dig(about, "user")) or _id(about, "user_id") or _id(about)
+
+
+def _tweet(about: Any) -> str | None:
+    first = _id(about, "initial_tweet_id") or id_at(about, "edit_tweet_ids", 0)
+    return first or _id(dig(about, "status") or dig(about, "tweet") or about)

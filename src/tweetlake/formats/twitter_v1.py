@@ -7,16 +7,29 @@ from typing import Any
 import msgspec
 
 from tweetlake.formats.batch import Batch
-from tweetlake.formats.json_values import Count, Id, Members, NotAPostError, Shape, decode_as, decoder_for, id_text
+from tweetlake.formats.identity import is_global_id
+from tweetlake.formats.json_values import (
+    Count,
+    Id,
+    Members,
+    NotAPostError,
+    Shape,
+    decode_as,
+    decoder_for,
+    id_text,
+    starts_with,
+)
 from tweetlake.formats.tweet_text import (
+    VISIBILITY_IF_PROTECTED,
     add_entities_from_text,
     as_retweet,
     client_name,
     detect_retweet_by_text,
+    set_first_id,
     set_point,
     unescape,
 )
-from tweetlake.model.post import Post
+from tweetlake.model.post import FROM_API, MADE_UP, WITH_NOTE, Post
 from tweetlake.text.entities import find_entities
 
 NAME = "twitter-v1"
@@ -55,7 +68,14 @@ class _Entities(Shape):
     media: list[_Media] | None = None
 
 
-class _User(_Account):
+class _Author(_Account):
+    protected: bool | None = None
+
+
+class _User(_Author):
+    created_at: str | None = None
+    verified: bool | None = None
+    withheld_in_countries: list[str] | str | None = None
     name: str | None = None
     description: str | None = None
     location: str | None = None
@@ -88,10 +108,28 @@ class _Quoted(Shape):
     user: _Account | None = None
 
 
+class _Edits(Shape):
+    """The versions of a tweet. Each API nests them in another way."""
+
+    initial_tweet_id: Id = None
+    edit_tweet_ids: list[Id] | None = None
+    initial: _Edits | None = None
+    edit: _Edits | None = None
+    edit_control_initial: _Edits | None = None
+
+    def first_id(self) -> str | None:
+        if stated := self.initial_tweet_id or (self.edit_tweet_ids[0] if self.edit_tweet_ids else None):
+            return id_text(stated)
+        inner = self.edit or self.initial or self.edit_control_initial
+        return inner.first_id() if inner else None
+
+
 class _Original(_Body):
     id_str: Id = None
     id: Id = None
-    user: _Account | None = None
+    user: _Author | None = None
+    favorite_count: Count | None = None
+    retweet_count: Count | None = None
     extended_tweet: _Body | None = None
     note_tweet: _Body | None = None
 
@@ -101,8 +139,6 @@ class _Tweet(_Original):
     created_at: str | None = None
     source: str | None = None
     lang: str | None = None
-    favorite_count: Count | None = None
-    retweet_count: Count | None = None
     reply_count: Count | None = None
     quote_count: Count | None = None
     retweeted_status: _Original | None = None
@@ -119,6 +155,12 @@ class _Tweet(_Original):
     coordinates: _Point | None = None
     geo: _Point | None = None
     place: _Place | None = None
+    edit_history: _Edits | None = None
+    ext_edit_control: _Edits | None = None
+    withheld_in_countries: list[str] | str | None = None
+    withheld_copyright: bool | None = None
+    promoted: bool | None = None
+    promoted_content: Shape | None = None
 
 
 _NO_USER = _User()
@@ -135,17 +177,21 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
     if "statuses" in members and "search_metadata" in members:
         if not (statuses := decode_as(list[msgspec.Raw], members["statuses"])):
             batch.notice("empty", None, record, NAME)
+        else:
+            batch.remark("search_metadata", b'{"search_metadata":%b}' % bytes(members["search_metadata"]))
         for status in statuses:
             try:
-                batch.add(to_post(bytes(status)), NAME)
+                add_tweet(bytes(status), bytes(status), NAME, batch)
             except NotAPostError as error:
                 batch.reject(str(error), bytes(status), foreign=True)
     else:
-        post = to_post(record)
-        if post.id is None and bytes(members.get("id", b"null")) != b"null":
+        post = add_tweet(record, record, NAME, batch)
+        # Anybody's JSON may have an `id` and a `text`.
+        if "id_str" not in members and not (starts_with(members.get("user"), b"{") or "entities" in members):
+            post.local_id = not is_global_id(post)
+        if str(post.id).startswith(MADE_UP) and bytes(members.get("id", b"null")).strip(b'"')[:1].isdigit():
             example = bytes(members["id"])[:40].decode(errors="replace")
             batch.note("has ids that a script has rounded", f"such as {example}. No posts are merged on them")
-        batch.add(post, NAME)
 
 
 def decode_quickly(record: bytes) -> Post | None:
@@ -155,22 +201,28 @@ def decode_quickly(record: bytes) -> Post | None:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     if tweet.id_str and tweet.user and tweet.user.screen_name and (tweet.text or tweet.full_text):
-        return _post(tweet, record)
+        return None if _has_note(tweet) else _post(tweet, record)
     return None
 
 
-def to_post(record: bytes) -> Post:
-    tweet = decode_as(_Tweet, record)
+def add_tweet(tweet_json: bytes, record: bytes, format_name: str, batch: Batch) -> Post:
+    """Adds a tweet whose source record is `record`."""
+    tweet = decode_as(_Tweet, tweet_json)
     if not (tweet.id_str or _has_text(tweet) or tweet.retweeted_status):
         raise NotAPostError("not a post: it has no text")
-    return _post(tweet, record)
-
-
-def from_values(fields: dict[str, Any], record: bytes) -> Post:
-    """Makes a post from `fields` in the shape of a v1 tweet, for formats that hold the same facts by other names."""
-    post = to_post(msgspec.json.encode(fields))
-    post.raw = record
+    post = _post(tweet, record)
+    batch.add(post, format_name, FROM_API + WITH_NOTE if _has_note(tweet) else FROM_API)
     return post
+
+
+def add_values(fields: dict[str, Any], record: bytes, format_name: str, batch: Batch) -> None:
+    """Adds `fields` in the shape of a v1 tweet, for formats that hold the same facts by other names."""
+    add_tweet(msgspec.json.encode(fields), record, format_name, batch)
+
+
+def _has_note(tweet: _Tweet) -> bool:
+    note = (tweet.retweeted_status or tweet).note_tweet
+    return bool(note and (note.text or note.full_text))
 
 
 def _has_text(tweet: _Original) -> bool:
@@ -195,6 +247,12 @@ def _post(tweet: _Tweet, record: bytes) -> Post:
     post.statuses = user.statuses_count
     post.favourites = user.favourites_count
     post.listed = user.listed_count
+    post.author_created_at = user.created_at
+    post.verified = user.verified
+    post.visibility = VISIBILITY_IF_PROTECTED[user.protected]
+    post.promoted = True if tweet.promoted_content else tweet.promoted
+    if tweet.withheld_in_countries or tweet.withheld_copyright or user.withheld_in_countries:
+        post.withheld = True
     post.likes = tweet.favorite_count
     post.retweets = tweet.retweet_count
     post.replies = tweet.reply_count
@@ -212,6 +270,8 @@ def _post(tweet: _Tweet, record: bytes) -> Post:
     if original := tweet.retweeted_status:
         _set_retweet(post, tweet, original)
         return post
+    if edits := tweet.edit_history or tweet.ext_edit_control:
+        set_first_id(post, edits.first_id())
     # Personal archives have entities, but neither a user nor the retweeted tweet.
     if not _set_body(post, tweet) or user is _NO_USER:
         detect_retweet_by_text(post)
@@ -229,6 +289,10 @@ def _set_retweet(post: Post, tweet: _Tweet, original: _Original) -> None:
     if author := original.user:
         post.retweet_of_author_id = id_text(author.id_str or author.id)
         post.retweet_of_author = author.screen_name
+        if author.protected:
+            post.visibility = "protected"
+    post.retweet_of_retweets = original.retweet_count
+    post.retweet_of_likes = original.favorite_count
     if _has_text(original):
         _set_body(post, original)
         as_retweet(post, tweet.full_text or tweet.text or "")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from tweetlake.formats.batch import Batch
+from tweetlake.formats.identity import is_global_id
 from tweetlake.formats.json_values import (
     Count,
     Id,
@@ -16,14 +17,18 @@ from tweetlake.formats.json_values import (
     Shape,
     UnreadableError,
     decode_as,
+    dict_at,
     id_text,
+    parse,
     starts_with,
 )
 from tweetlake.formats.tweet_text import (
+    VISIBILITY_IF_PROTECTED,
     add_entities_from_text,
     as_retweet,
     client_name,
     detect_retweet_by_text,
+    set_first_id,
     set_point,
     unescape,
 )
@@ -34,6 +39,11 @@ _NOTE = re.compile(rb'"note_(?:tweet|post)": ?\{')
 NAME = "twitter-v2"
 # Each post keeps a copy of what it refers to. Real pages stay a hundred times below this.
 _MAX_CONTEXT_BYTES = 256 << 20
+# The parameters of a request that are kept. Any other could be a token or a secret.
+_HARMLESS_PARAMETER = re.compile(
+    r"(?:query|ids|usernames|(?:start|end)_time|(?:since|until)_id|max_results|sort_order|exclude|expansions"
+    r"|backfill_minutes|partition|\w+\.fields)="
+)
 _ONLY_IN_V2 = {
     *("author_id", "public_metrics", "referenced_tweets", "referenced_posts", "conversation_id", "reply_settings"),
     *("edit_history_tweet_ids", "edit_history_post_ids", "note_post", "attachments", "__twarc"),
@@ -49,6 +59,11 @@ class _UserMetrics(Shape):
     listed_count: Count | None = None
 
 
+class _Withheld(Shape):
+    country_codes: list[str] | None = None
+    copyright: bool | None = None
+
+
 class _User(Shape):
     id: Id = None
     username: str | None = None
@@ -56,6 +71,10 @@ class _User(Shape):
     description: str | None = None
     location: str | None = None
     public_metrics: _UserMetrics | None = None
+    created_at: str | None = None
+    verified: bool | None = None
+    protected: bool | None = None
+    withheld: _Withheld | None = None
 
 
 class _Tag(Shape):
@@ -115,6 +134,10 @@ class _Metrics(Shape):
     reply_count: Count | None = None
     quote_count: Count | None = None
 
+    @property
+    def retweets(self) -> int | None:
+        return self.repost_count if self.retweet_count is None else self.retweet_count
+
 
 class _Body(Shape):
     text: str | None = None
@@ -129,6 +152,7 @@ class _Referenced(_Body):
     note_tweet: _Body | None = None
     note_post: _Body | None = None
     attachments: _Attachments | None = None
+    public_metrics: _Metrics | None = None
 
 
 class _Tweet(_Referenced):
@@ -138,7 +162,9 @@ class _Tweet(_Referenced):
     conversation_id: Id = None
     in_reply_to_user_id: Id = None
     in_reply_to_user: _User | None = None
-    public_metrics: _Metrics | None = None
+    withheld: _Withheld | None = None
+    edit_history_tweet_ids: list[Id] | None = None
+    edit_history_post_ids: list[Id] | None = None
     geo: _Geo | None = None
     referenced_tweets: list[_Referenced] | None = None
     referenced_posts: list[_Referenced] | None = None
@@ -151,6 +177,9 @@ class _Included(Shape):
     media: list[msgspec.Raw] = msgspec.field(default_factory=list)
     places: list[msgspec.Raw] = msgspec.field(default_factory=list)
     polls: list[msgspec.Raw] = msgspec.field(default_factory=list)
+    # A raw export has these two here, and a page beside `includes`.
+    matching_rules: msgspec.Raw = msgspec.Raw()
+    twarc: msgspec.Raw = msgspec.field(default=msgspec.Raw(), name="__twarc")
 
 
 T = TypeVar("T", _User, _Referenced, _Media, _Place)
@@ -173,7 +202,8 @@ class _Lookup(Generic[T]):
 
 
 class _Includes:
-    def __init__(self, included: _Included) -> None:
+    def __init__(self, included: _Included, members: Members) -> None:
+        self._about_page = _about_page(included, members)
         self.users = _Lookup(_User, included.users)
         self.tweets = _Lookup(_Referenced, included.tweets + included.posts)
         self.media = _Lookup(_Media, included.media)
@@ -182,16 +212,34 @@ class _Includes:
         self.user_ids = {user.username.lower(): key for key, (user, _) in self.users.objects.items() if user.username}
 
     def take_context(self) -> bytes | None:
-        """The objects that were looked up since the last call, in the shape of `includes`."""
+        """The objects that were looked up since the last call, in the shape of `includes`, and the page's origin."""
         context = {}
         for name in ("users", "tweets", "media", "places", "polls"):
             lookup = getattr(self, name)
             if lookup.used:
                 context[name], lookup.used = list(lookup.used.values()), {}
-        return msgspec.json.encode(context) if context else None
+        return msgspec.json.encode(context | self._about_page) if context or self._about_page else None
 
 
-_NO_INCLUDES = _Includes(_Included())
+def _about_page(included: _Included, members: Members) -> dict[str, Any]:
+    """Which rules a page's posts matched, and twarc's note of how and when it was fetched."""
+    about: dict[str, Any] = {}
+    if rules := members.get("matching_rules", included.matching_rules):
+        about["matching_rules"] = parse(bytes(rules))
+    if twarc := members.get("__twarc", included.twarc):
+        about["__twarc"] = note = dict_at(parse(bytes(twarc)))
+        if isinstance(note.get("url"), str):
+            note["url"] = _without_secrets(note["url"])
+    return about
+
+
+def _without_secrets(url: str) -> str:
+    address, _, query = url.partition("#")[0].partition("?")
+    kept = "&".join(filter(_HARMLESS_PARAMETER.match, query.split("&")))
+    return re.sub("//[^/]*@", "//", address) + (f"?{kept}" if kept else "")
+
+
+_NO_INCLUDES = _Includes(_Included(), {})
 
 
 def claims(members: Members) -> bool:
@@ -204,7 +252,10 @@ def claims(members: Members) -> bool:
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
     if "data" not in members:
-        _add(_post(decode_as(_Tweet, record), record, _NO_INCLUDES), batch)
+        post = _post(decode_as(_Tweet, record), record, _NO_INCLUDES)
+        # Anybody's JSON may have an `id` and a `text`.
+        post.local_id = _ONLY_IN_V2.isdisjoint(members) and "entities" not in members and not is_global_id(post)
+        _add(post, batch)
         return
     data = members["data"]
     items = decode_as(list[msgspec.Raw], data) if starts_with(data, b"[") else [data]
@@ -214,7 +265,7 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
     tweets = [decode_as(_Tweet, item) for item in items]
     if not any(map(_is_tweet, tweets)):
         raise NotAPostError("not a post: an API response that holds no tweets")
-    includes = _Includes(decode_as(_Included, members.get("includes", b"{}")))
+    includes = _Includes(decode_as(_Included, members.get("includes", b"{}")), members)
     posts, context_bytes = [], 0
     for tweet, item in zip(tweets, items, strict=True):
         if _is_tweet(tweet):
@@ -224,6 +275,8 @@ def decode(record: bytes, members: Members, batch: Batch) -> None:
             raise UnreadableError(f"the page's posts refer to more than the limit of {_MAX_CONTEXT_BYTES >> 20} MiB")
     for post in posts:
         _add(post, batch)
+    if "errors" in members and (errors := parse(bytes(members["errors"]))):
+        batch.remark("errors", msgspec.json.encode({"errors": errors}))
     for tweet, item in zip(tweets, items, strict=True):
         if not _is_tweet(tweet):
             batch.reject("not a post: it has no text", bytes(item), foreign=True)
@@ -251,7 +304,7 @@ def _post(tweet: _Tweet, record: bytes, includes: _Includes) -> Post:
     _set_author(post, tweet, includes)
     if metrics := tweet.public_metrics:
         post.likes, post.replies, post.quotes = metrics.like_count, metrics.reply_count, metrics.quote_count
-        post.retweets = metrics.repost_count if metrics.retweet_count is None else metrics.retweet_count
+        post.retweets = metrics.retweets
     if geo := tweet.geo:
         post.place = (includes.places.get(geo.place_id) or geo).full_name
         match geo.coordinates:
@@ -268,6 +321,11 @@ def _post(tweet: _Tweet, record: bytes, includes: _Includes) -> Post:
             post.truncated = True
         elif tweet.entities is None:
             detect_retweet_by_text(post)
+    if versions := tweet.edit_history_tweet_ids or tweet.edit_history_post_ids:
+        set_first_id(post, id_text(versions[0]))
+        for version in versions:
+            if id_text(version) != post.id:
+                includes.tweets.get(version)
     post.context = includes.take_context()
     return post
 
@@ -277,6 +335,10 @@ def _set_author(post: Post, tweet: _Tweet, includes: _Includes) -> None:
     post.author_id = id_text(tweet.author_id or user.id)
     post.author, post.author_name = user.username, user.name
     post.author_description, post.author_location = user.description, user.location
+    post.author_created_at, post.verified = user.created_at, user.verified
+    post.visibility = VISIBILITY_IF_PROTECTED[user.protected]
+    for withheld in filter(None, (tweet.withheld, user.withheld)):
+        post.withheld |= bool(withheld.country_codes or withheld.copyright)
     if metrics := user.public_metrics:
         post.followers, post.friends = metrics.followers_count, metrics.following_count
         post.statuses = metrics.post_count if metrics.tweet_count is None else metrics.tweet_count
@@ -293,6 +355,10 @@ def _set_references(post: Post, tweet: _Tweet, includes: _Includes) -> _Referenc
         if reference.type in ("retweeted", "reposted"):
             original = other
             post.retweet_of_id, post.retweet_of_author_id, post.retweet_of_author = names
+            if author.protected:
+                post.visibility = "protected"
+            if metrics := other.public_metrics:
+                post.retweet_of_retweets, post.retweet_of_likes = metrics.retweets, metrics.like_count
         elif reference.type == "quoted":
             post.quote_of_id, post.quote_of_author_id, post.quote_of_author = names
         elif reference.type == "replied_to":

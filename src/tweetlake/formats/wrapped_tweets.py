@@ -10,6 +10,5 @@ def claims(members: Members) -> bool:
 
 
 def decode(record: bytes, members: Members, batch: Batch) -> None:
-    post = twitter_v1.to_post(bytes(members["tweet"] if "tweet" in members else members["source"]))
-    post.raw = record
-    batch.add(post, twitter_v1.NAME)
+    tweet = bytes(members["tweet"] if "tweet" in members else members["source"])
+    twitter_v1.add_tweet(tweet, record, twitter_v1.NAME, batch)

@@ -3,8 +3,8 @@
 import threading
 
 from tweetlake.errors import UsageError
-from tweetlake.formats.json_values import id_text
-from tweetlake.formats.mastodon import Envelope, local_name
+from tweetlake.formats.json_values import id_at, parse
+from tweetlake.formats.mastodon import local_name
 from tweetlake.sources.files import LiveSource
 from tweetlake.sources.live.jetstream import DEFAULT_SERVER, Jetstream
 from tweetlake.sources.live.mastodon_server import MastodonServer
@@ -32,5 +32,5 @@ def status_aliases(posts: list[dict[str, object]], source: str) -> dict[str, str
     aliases = {}
     for post in reversed(posts):
         if post["source"] == source and isinstance(post["raw"], bytes):
-            aliases[local_name(id_text(Envelope.of(post["raw"]).id))] = str(post["id"])
+            aliases[local_name(id_at(parse(post["raw"]), "id"))] = str(post["id"])
     return aliases

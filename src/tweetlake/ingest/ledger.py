@@ -103,7 +103,6 @@ class SourceTally:
         self.size = source.size if isinstance(source, Source) else None
         self.notes: dict[str, str] = {}
         self.columns: str | None = None
-        self.doubt_on_duplicates: str | None = None
         self.about: dict[str, Any] = {}
         self.aliases: dict[str, str] = {}
         self._member: str | None = None
@@ -176,7 +175,6 @@ class SourceTally:
         self._foreign += findings.foreign
         self.notes = findings.notes | self.notes
         self.columns = self.columns or findings.columns
-        self.doubt_on_duplicates = self.doubt_on_duplicates or findings.doubt_on_duplicates
         for name, value in findings.about.items():
             # A source of several tables has no one number.
             self.about[name] = value if self.about.get(name, value) == value else None

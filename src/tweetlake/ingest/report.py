@@ -22,8 +22,6 @@ def warn_about(tallies: Sequence[SourceTally]) -> None:
     messages = [problem if problem.endswith("?") else f"{problem}." for problem in problems]
     for tally in tallies:
         messages += [f"{tally.source.name} {what}, {example}." for what, example in tally.notes.items()]
-        if tally.doubt_on_duplicates and tally.counts["duplicates"]:
-            messages.append(f"{tally.source.name} {tally.doubt_on_duplicates}.")
     if len(messages) > _MAX_WARNINGS:
         messages[_MAX_WARNINGS:] = [
             f"{len(messages) - _MAX_WARNINGS:,} more warnings are left out; the column `problem` has the serious ones."

@@ -45,7 +45,7 @@ def named_sources(given: Any, lake: Path) -> list[Source | LiveSource]:
 
 def read_options(columns: Mapping[str, str], date_order: str | None, encoding: str | None) -> ReadOptions:
     for name in columns:
-        check_choice("column of a post named", name, [*CHOOSABLE, "link", "entities", "references"])
+        check_choice("column of a post named", name, [*CHOOSABLE, "link", "entities", "references", "protected"])
     if date_order is not None:
         check_choice("date order", date_order, DATE_ORDERS)
     try:

@@ -14,6 +14,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SNOWFLAKE_EPOCH_MS = 1288834974657
 # Ids up to this one were sequential, and say nothing about time.
 _LAST_SEQUENTIAL_ID = 29700859247
+_HIGHEST_ID = 2**63 - 1
 _API_V1 = "%a %b %d %H:%M:%S %z %Y"
 _MONTHS = {b"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: b"-%02d-" % (n + 1) for n in range(12)}
 # Whatever the time zone, times between these stay within the years that Python can show.
@@ -72,6 +73,17 @@ def parse_time(text: str) -> datetime | None:
     return None
 
 
+def parse_event_time(text: str) -> datetime | None:
+    """Parses the time of a stream's event, which may also be in Unix milliseconds."""
+    if len(text) == 13 and text.isdigit() and text.isascii():
+        return from_microseconds(1000 * int(text))
+    return parse_time(text)
+
+
+def from_microseconds(count: int | None) -> datetime | None:
+    return _EPOCH + timedelta(microseconds=count) if count and count < 10**17 else None
+
+
 def snowflake_time(tweet_id: str | None) -> datetime | None:
     if not (tweet_id and tweet_id.isascii() and tweet_id.isdigit() and len(tweet_id) < 20):
         return None
@@ -79,6 +91,14 @@ def snowflake_time(tweet_id: str | None) -> datetime | None:
     if number <= _LAST_SEQUENTIAL_ID:
         return None
     return _EPOCH + timedelta(milliseconds=(number >> 22) + _SNOWFLAKE_EPOCH_MS)
+
+
+def last_snowflake_at(time: datetime | None) -> int:
+    """The highest id that a tweet made by then can have. Without a time, the highest of all."""
+    if time is None:
+        return _HIGHEST_ID
+    milliseconds = (time - _EPOCH) // timedelta(milliseconds=1) - _SNOWFLAKE_EPOCH_MS
+    return min(max(((milliseconds + 1) << 22) - 1, _LAST_SEQUENTIAL_ID), _HIGHEST_ID)
 
 
 def pause_asked(retry_after: str, usual: float, longest: float = 3600) -> float:

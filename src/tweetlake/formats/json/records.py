@@ -4,44 +4,20 @@ import codecs
 from functools import cache
 from itertools import pairwise
 
-from tweetlake.formats import (
-    bluesky,
-    gap_notices,
-    gnip,
-    mastodon,
-    snscrape,
-    twitter_notices,
-    twitter_v1,
-    twitter_v2,
-    wrapped_tweets,
-    x_graphql,
-)
+from tweetlake.formats import twitter_notices, twitter_v1
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.json.scanner import Scanner, restarts
 from tweetlake.formats.json_values import JsonFormat, Members, NotAPostError, UnreadableError, members_of
+from tweetlake.formats.platforms import DISTINCTIVE, TWITTER
 from tweetlake.formats.plugins import installed_formats
 from tweetlake.formats.tables import json_rows
 
-# The first format that claims a record decodes it.
-_FORMATS: list[JsonFormat] = [
-    gap_notices,
-    gnip,
-    snscrape,
-    x_graphql,
-    wrapped_tweets,
-    mastodon,
-    bluesky,
-    json_rows,
-    twitter_notices,
-    twitter_v2,
-    twitter_v1,
-]
 _BETWEEN_RECORDS = b" \t\r\n,[]"
 
 
 @cache
-def _formats() -> list[JsonFormat]:
-    return [*installed_formats("claims"), *_FORMATS]
+def json_formats() -> list[JsonFormat]:
+    return [*installed_formats("claims"), *DISTINCTIVE, json_rows, *TWITTER]
 
 
 def decode_lines(data: bytes, batch: Batch) -> int:
@@ -103,7 +79,7 @@ def _decode_record(record: bytes, batch: Batch, is_last: bool) -> JsonFormat | N
 
 
 def _decode_object(record: bytes, members: Members, batch: Batch) -> JsonFormat:
-    for json_format in _formats():
+    for json_format in json_formats():
         if json_format.claims(members):
             json_format.decode(record, members, batch)
             return json_format
@@ -131,7 +107,7 @@ def _salvage(damaged: bytes, batch: Batch) -> bool:
     first_line, rejected_from = batch.line, 0
     for start, end in pairwise([*restarts(damaged), len(damaged)]):
         record = damaged[start:end].rstrip(_BETWEEN_RECORDS)
-        if not (_is_object(record) and any(json_format.claims(members_of(record)) for json_format in _formats())):
+        if not (_is_object(record) and any(json_format.claims(members_of(record)) for json_format in json_formats())):
             continue
         if start > rejected_from:
             batch.reject("not valid JSON: the record breaks off", damaged[rejected_from:start])

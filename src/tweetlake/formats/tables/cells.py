@@ -12,6 +12,7 @@ from typing import Any
 from unicodedata import normalize
 
 from tweetlake.formats.json_values import well_formed
+from tweetlake.model.post import VISIBILITIES
 from tweetlake.runtime.arrays import INT64_MAX
 
 _MISSING = {"", "NA", "N/A", "#N/A", "NULL", "null", "None", "NONE", "nan", "NaN", "\\N"}
@@ -114,6 +115,26 @@ def numbers(value: Any) -> list[float]:
 
 def flag(value: Any) -> bool:
     return str(value).strip().lower() in ("true", "1", "1.0", "yes", "y", "t")
+
+
+def flag_or_none(value: Any) -> bool | None:
+    """Reads a cell that says yes or no. Anything else gives None."""
+    return flag(value) or (False if str(value).strip().lower() in ("false", "0", "0.0", "no", "n", "f") else None)
+
+
+def is_filled(value: Any) -> bool:
+    """Whether a cell holds anything but a no or an empty list."""
+    return label(value) not in (None, "[]", "{}") and flag_or_none(value) is not False
+
+
+def visibility(value: Any) -> str | None:
+    if (text := label(value)) is None:
+        return None
+    if (word := text.lower()) in VISIBILITIES:
+        return word
+    if word.startswith(("private", "follower", "friend", "mutual", "limited", "local", "list", "circle")):
+        return "followers"
+    raise ValueError(text)
 
 
 def structure(value: Any) -> Any:

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from tweetlake.errors import SourceError, suggest
-from tweetlake.formats.tables.layouts import OTHER, Layout, layout_of, plain_name, ranked_names
-from tweetlake.model.post import DECODED
+from tweetlake.formats.tables.layouts import EXPORT_SIGNS, OTHER, Layout, layout_of, plain_name, ranked_names
+from tweetlake.model.post import DECODED, FULL_SCHEMA
 
 Choices = tuple[tuple[str, str], ...]
+JSON_STYLE = "json"
 # The columns of a post that `--column` can map to a table's columns.
-CHOOSABLE = [name for name in DECODED.names if name not in ("raw", "context")]
+CHOOSABLE = [name for name in DECODED.names if name not in ("raw", "context", "local_id", "alias", "event_at")]
 
 
 class Columns(NamedTuple):
@@ -19,6 +22,16 @@ class Columns(NamedTuple):
     header: tuple[str, ...]
     # The place of each value's column.
     places: dict[str, int]
+    choices: Choices = ()
+
+    @property
+    def has_export_names(self) -> bool:
+        """Whether every column has a name that tweetlake's exports use."""
+        return set(self.header) <= set(FULL_SCHEMA.names)
+
+    @property
+    def is_partial_export(self) -> bool:
+        return self.layout is OTHER and self.has_export_names and not EXPORT_SIGNS.isdisjoint(self.header)
 
     def __str__(self) -> str:
         used = ", ".join(
@@ -27,6 +40,14 @@ class Columns(NamedTuple):
         )
         left = [name for place, name in enumerate(self.header) if name and place not in self.places.values()]
         return used + (f"; only in raw: {', '.join(left)}" if left else "")
+
+
+def row_context(header: Sequence[str], dialect: dict[str, Any] | None, choices: Choices) -> bytes | None:
+    """What is stored with a row so that it can be read again. A row kept as JSON needs it only for `--column`."""
+    if not (dialect or choices):
+        return None
+    chosen = {"choices": dict(choices)} if choices else {}
+    return msgspec.json.encode({"columns": header, **(dialect or {"style": JSON_STYLE}), **chosen})
 
 
 def known_names(header: Sequence[object], choices: Choices) -> int:
@@ -65,7 +86,11 @@ def match_columns(header: tuple[str, ...], choices: Choices = ()) -> Columns:
                 break
     if layout is OTHER and "created_at" in places and plain_name(header[places["created_at"]]) == "date":
         places.update(("clock", place) for place in by_name.get("time", ()))
-    return Columns(layout, header, places)
+    columns = Columns(layout, header, places, choices)
+    if columns.has_export_names:
+        taken = {*places, *settled, *(header[place] for place in places.values())}
+        places.update((name, place) for place, name in enumerate(header) if name in {*DECODED.names} - taken)
+    return columns
 
 
 def _spelled_so(header: tuple[str, ...], places: list[int], names: list[str]) -> list[int]:

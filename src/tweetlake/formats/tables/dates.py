@@ -55,6 +55,14 @@ def read_time(value: Any, order: str | None, zone: str | None = None) -> datetim
         raise ValueError(value) from error
 
 
+def time_text(value: Any, order: str | None) -> str | None:
+    """A cell's time as text that a batch can parse."""
+    if isinstance(value, str) and _STANDARD.match(value):
+        return value
+    time = read_time(value, order)
+    return time.isoformat() if time else None
+
+
 def corrected_by_id(time: datetime, post_id: str | None) -> datetime:
     """Corrects a time that was written in a local zone, using the time in the tweet's id.
 

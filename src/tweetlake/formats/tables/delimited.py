@@ -34,8 +34,8 @@ class Dialect(NamedTuple):
     delimiter: str
     style: str
 
-    def cells(self, record: bytes) -> list[Any]:
-        found = next(_records(io.BytesIO(record), self, Utf8("é".encode()), 0), (0, None, []))[2]
+    def cells(self, record: bytes, width: int) -> list[Any]:
+        found = next(_records(io.BytesIO(record), self, Utf8("é".encode()), width), (0, None, []))[2]
         return [] if isinstance(found, str) else list(found)
 
 

@@ -66,8 +66,22 @@ _USUAL = {
     "lat": "lat latitude geo_lat geo_coordinates_0",
     "lon": "lon lng long longitude geo_lng geo_coordinates_1",
     "place": "place_full_name geo_full_name | place_name | place",
+    "platform": "platform",
+    "visibility": "visibility",
+    "edited_at": "edited_at",
+    "first_id": "first_id initial_tweet_id",
+    "local_id": "local_id",
+    "promoted": "promoted | is_promoted",
+    "author_created_at": "author_created_at | user_created_at | from_user_created_at | account_created_at"
+    " | account_creation_date | user_created",
+    "verified": "author_verified | user_verified | from_user_verified | verified | is_verified",
+    "retweet_of_retweets": "retweet_of_retweets | retweet_retweet_count",
+    "retweet_of_likes": "retweet_of_likes | retweet_favorite_count",
+    "withheld": "withheld_in_countries | withheld_country_codes | withheld_scope | withheld",
     # The values below are not columns of a post, but help to fill them.
     "link": "status_url tweet_url twitter_url permalink tweet_link",
+    "protected": "author_protected | user_protected | from_user_protected | protected | is_protected",
+    "versions": "edit_history_tweet_ids",
     "zone": "timezone",
     "entities": "entities_str",
     "references": "referenced_tweets",
@@ -97,6 +111,12 @@ _TCAT = Layout(
     "from_user_name from_user_realname",
     {"author": "from_user_name", "author_location": "location", "urls": "urls_expanded | urls"},
 )
+# Names of an export's columns that hardly any other table has. They tell an export of only some columns.
+EXPORT_SIGNS = {
+    *("local_id", "first_id", "mention_ids", "reply_to_author", "reply_to_author_id", "author_created_at"),
+    *(name for name in DECODED.names if name.startswith(("retweet_of_", "quote_of_"))),
+    *("visibility", "edited_at", "platform", "collection", "raw"),
+}
 OTHER = Layout("table")
 _KNOWN = [
     TWEETLAKE,

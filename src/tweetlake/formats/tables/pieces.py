@@ -16,8 +16,8 @@ from tweetlake.formats.piece import Piece
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.formats.stream import OtherKindError, Stream
 from tweetlake.formats.tables import cells, dates
-from tweetlake.formats.tables.columns import Columns, known_names, match_columns
-from tweetlake.formats.tables.layouts import OTHER, YTK, YTK_COLUMNS, plain_name
+from tweetlake.formats.tables.columns import Columns, known_names, match_columns, row_context
+from tweetlake.formats.tables.layouts import YTK, YTK_COLUMNS
 from tweetlake.formats.tables.rows import RowReader
 from tweetlake.text.times import is_unix_time, snowflake_time
 
@@ -29,9 +29,6 @@ TITLE_ROWS = 30
 # How many rows are searched for a date that shows whether the day or the month comes first.
 _DATE_ROWS = 200_000
 _PIECE_ROWS = 2048
-# A column `id` that counts up from near 0 for this many rows, gaps or not, holds no real ids.
-_NUMBERED_ROWS = 100
-_ROW_NUMBER = re.compile(r"[0-9]{1,8}")
 _YTK_TABLE = re.compile(r"(?<![A-Za-z0-9])z_([0-9]{1,9})(?![0-9])")
 
 
@@ -94,10 +91,10 @@ def split_table(stream: Stream, table: Table, name: str | None = None, start: in
         )
     errors: list[SourceError] = []
     order, records = _date_order(columns, until_break(table.records, errors), stream.options)
-    options, records = _without_row_numbers(columns, records, stream.options._replace(date_order=order))
+    options = stream.options._replace(date_order=order)
     number = _YTK_TABLE.findall(name or stream.name) if columns.layout is YTK else []
     about = {"number": int(number[-1])} if number else {}
-    context = table.dialect and msgspec.json.encode({"columns": table.header, **table.dialect})
+    context = row_context(table.header, table.dialect, options.columns)
     arguments = table.header, options, context, table.guarded, about
     position, runs = start, _runs(islice(records, start, None))
     run = next(runs, [])
@@ -161,30 +158,6 @@ def _date_order(
     return None, chain(seen, records)
 
 
-def _without_row_numbers(
-    columns: Columns, records: Iterator[Record], options: ReadOptions
-) -> tuple[ReadOptions, Iterator[Record]]:
-    """Ignores a column `id` that only numbers the rows.
-
-    Every such file has the same "ids", and its posts would be dropped as duplicates.
-    """
-    first = list(islice(records, _NUMBERED_ROWS))
-    ids = _small_ids(columns, first, options)
-    if len(ids) == _NUMBERED_ROWS and ids == sorted(set(ids)) and ids[0] < _NUMBERED_ROWS and ids[-1] < 3 * len(ids):
-        options = options._replace(columns=(*options.columns, ("id", "")))
-    return options, chain(first, records)
-
-
-def _small_ids(columns: Columns, records: Sequence[Record], options: ReadOptions) -> list[int]:
-    """The values of a column `id` that no known tool wrote and the user did not name, if all could be row numbers."""
-    place = columns.places.get("id")
-    is_guess = place is not None and columns.layout is OTHER and "id" not in dict(options.columns)
-    if place is None or not is_guess or plain_name(columns.header[place]) != "id":
-        return []
-    found = [cells.as_written(row[place]) for _, _, row in records if not isinstance(row, str) and len(row) > place]
-    return list(map(int, found)) if all(map(_ROW_NUMBER.fullmatch, found)) else []
-
-
 def _implied_time(columns: Columns, row: Sequence[Any]) -> Any:
     text = str(row[columns.places["id"]]) if "id" in columns.places else ""
     return snowflake_time(text) if len(text) > cells.SAFE_DIGITS else None
@@ -207,11 +180,6 @@ def add_records(
     whole = [row for _, _, row in records if not isinstance(row, str) and len(row) >= width]
     reader = RowReader(columns, options.date_order, whole, guarded)
     batch.findings.columns, batch.findings.about = str(columns), about
-    ids = _small_ids(columns, records[:_NUMBERED_ROWS], options)
-    if len(ids) > 1 and ids == sorted(set(ids)):
-        batch.findings.doubt_on_duplicates = (
-            "has duplicates, but its column id may only number its rows. If so, add --column id="
-        )
     text_place = columns.places["text"]
     for line, raw, row in records:
         batch.line = line - 1

@@ -1,39 +1,61 @@
 """From one row of a table to a post."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tweetlake.formats.batch import Batch
+from tweetlake.formats.identity import is_global_id
 from tweetlake.formats.json_values import list_at, text_at
+from tweetlake.formats.platforms import stored_post
 from tweetlake.formats.tables import cells
 from tweetlake.formats.tables.columns import Columns
-from tweetlake.formats.tables.dates import corrected_by_id, read_time
-from tweetlake.formats.tables.layouts import TWARC_CSV, TWEETLAKE, YTK
-from tweetlake.formats.tweet_text import client_name, detect_retweet_by_text, set_point, unescape
-from tweetlake.model.post import DECODED, FULL_SCHEMA, Post
-from tweetlake.text.entities import find_entities, spelled_as_in
+from tweetlake.formats.tables.dates import corrected_by_id, read_time, time_text
+from tweetlake.formats.tables.layouts import OTHER, TWARC_CSV, TWEETLAKE, YTK, plain_name
+from tweetlake.formats.tweet_text import (
+    VISIBILITY_IF_PROTECTED,
+    client_name,
+    detect_retweet_by_text,
+    set_first_id,
+    set_point,
+    unescape,
+)
+from tweetlake.model.post import DECODED, PRIVATE_VISIBILITIES, Post
+from tweetlake.text.entities import find_entities, retweeted_author, spelled_as_in
 from tweetlake.text.times import is_unix_time
 
 Row = Sequence[Any]
 FROM_TABLE = 0
 _COUNTS = [column.name for column in DECODED if str(column.type) == "int64"]
 _LISTS = [column.name for column in DECODED if str(column.type).startswith("list")]
-_IDS = [name for name in DECODED.names if name == "id" or name.endswith("_id")]
-_READERS: dict[str, Callable[[Any], Any]] = {
+ID_COLUMNS = [name for name in DECODED.names if name == "id" or (name.endswith("_id") and name != "local_id")]
+# The columns that an export may lack, or that older ones lack, though its source record gives them.
+FROM_RECORD = (
+    *("visibility", "edited_at", "promoted", "author_created_at", "verified", "retweet_of_retweets"),
+    *("retweet_of_likes", "first_id", "withheld", "alias", "event_at"),
+)
+_HAND_MADE = ("platform", "author", "client", *ID_COLUMNS)
+_PLATFORMS = ("twitter", "bluesky", "mastodon")
+READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(_COUNTS, cells.count),
-    **dict.fromkeys(_IDS, cells.identifier),
+    **dict.fromkeys(ID_COLUMNS, cells.identifier),
     **dict.fromkeys(("author", "retweet_of_author", "reply_to_author", "quote_of_author"), cells.handle),
-    **dict.fromkeys(("author_name", "author_description", "author_location", "place", "platform"), cells.label),
+    **dict.fromkeys(("author_name", "author_description", "author_location", "place", "alias"), cells.label),
+    **dict.fromkeys(("promoted", "verified"), cells.flag_or_none),
     **dict.fromkeys(("hashtags", "cashtags", "mentions", "mention_ids"), cells.names),
     **dict.fromkeys(("urls", "media"), cells.links),
     **dict.fromkeys(("lat", "lon"), cells.degrees),
     "lang": lambda value: cells.label(value[0] if value and isinstance(value, list) else value),
     "client": lambda value: client_name(cells.label(value)),
     "truncated": cells.flag,
+    "withheld": cells.is_filled,
+    "visibility": cells.visibility,
+    # In other tables the column may name a device.
+    "platform": lambda value: name if (name := str(value).strip().lower()) in _PLATFORMS else None,
 }
 _STATUS_LINK = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(\w+)/status(?:es)?/([0-9]+)")
+# The address of a tweet, or of a status whose number is long enough to be unique.
+_POST_ADDRESS = re.compile(r"\b(?:twitter|x)\.com/[\w/#!]*status(?:es)?/([0-9]+)|/(?:@[\w.]+|statuses)/([0-9]{15,})")
 # How the API ended a text that it had cut to 140 characters.
 _CUT = re.compile(r"… https://t\.co/\w+$")
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
@@ -57,11 +79,17 @@ class RowReader:
         self._columns, self._layout, self._places = columns, columns.layout, columns.places
         self._date_order, self._guarded = date_order, guarded
         self._is_export = self._layout is TWEETLAKE
-        # An export of only some columns cannot be told from another table, but the `'` before its formulas must still
-        # go.
-        self._is_cut_export = set(columns.header) <= set(FULL_SCHEMA.names)
-        readers = _READERS | (self._exact_readers() if self._is_export else {})
-        for name in self._places.keys() & _IDS if sample else ():
+        self._is_partial_export = columns.is_partial_export
+        # An export of only `id` and `text` cannot be told from another table, but the `'` before its formulas must
+        # still go.
+        self._may_be_export = columns.has_export_names
+        self._ids_are_global = self._layout not in (OTHER, TWEETLAKE) and "id" not in dict(columns.choices)
+        readers = READERS | dict.fromkeys(("edited_at", "author_created_at", "event_at"), self._time_text)
+        if self._is_export or self._is_partial_export:
+            readers |= self._exact_readers()
+        elif self._layout is OTHER and "id" in self._places and plain_name(columns.header[self._places["id"]]) == "id":
+            readers["id"] = _row_number
+        for name in self._places.keys() & ID_COLUMNS if sample else ():
             texts = [row[self._places["text"]] for row in sample] if name == "id" else []
             if cells.looks_rounded([row[self._places[name]] for row in sample], texts):
                 readers[name] = _short_identifier
@@ -96,11 +124,32 @@ class RowReader:
         if "inlined" in self._helpers and cells.label(row[self._helpers["inlined"]]):
             batch.notice("context", None, raw, self._layout.name)
             return
-        if self._is_export:
+        if self._is_export or self._is_partial_export:
             self._restore(post, row)
         else:
             self._complete(post, row)
-        batch.add(post, self._layout.name, FROM_TABLE, None if post.id else self._content(post, row))
+        post.local_id = self._is_local(post, row)
+        if (self._is_export or self._is_partial_export) and "raw" in self._places:
+            self._restore_record(post, row)
+        batch.add(post, self._layout.name, FROM_TABLE)
+
+    def _is_local(self, post: Post, row: Row) -> bool:
+        """Whether nothing in the row or its header shows that its id is the platform's."""
+        if post.id is None or self._ids_are_global:
+            return False
+        stated = row[self._places["local_id"]] if "local_id" in self._places else None
+        # Another table's column of that name holds numbers.
+        if (word := str(stated).lower()) in ("true", "false"):
+            return word == "true"
+        if is_global_id(post):
+            return False
+        end = f"/{post.id}"
+        # A text may link to any tweet.
+        addresses = (cell for cell in row if type(cell) is str and end in cell and cell is not row[self._text])
+        return not any(post.id in found for cell in addresses for found in _POST_ADDRESS.findall(cell))
+
+    def _time_text(self, value: Any) -> str | None:
+        return time_text(value, self._date_order)
 
     def _note_unreadable(self, place: int, row: Row, batch: Batch) -> None:
         what = f"has cells in column '{self._columns.header[place]}' that cannot be read"
@@ -116,7 +165,7 @@ class RowReader:
         try:
             zone = cells.label(row[self._helpers["zone"]]) if "zone" in self._helpers else None
             time = read_time(value, self._date_order, zone)
-            post.created_at = time and corrected_by_id(time, post.id).isoformat()
+            post.created_at = time and (time if self._is_export else corrected_by_id(time, post.id)).isoformat()
         except ValueError:
             self._note_unreadable(place, row, batch)
 
@@ -124,9 +173,10 @@ class RowReader:
         text = post.text if post.text.isascii() else cells.repaired(post.text)
         if self._layout is TWARC_CSV:
             text = _undo_twarc_escapes(text)
-        if self._is_cut_export:
+        if self._may_be_export:
             text = self._exact_text(text) or ""
         post.text = unescape(text) if self._layout.escaped else text
+        post.platform = post.platform or self._layout.platform
         lat, lon, post.lat, post.lon = post.lat, post.lon, None, None
         if lat is not None and lon is not None:
             set_point(post, lat, lon)
@@ -145,7 +195,6 @@ class RowReader:
                 post.reply_to_author = post.mentions[0]
         if len(post.mention_ids) != len(post.mentions):
             post.mention_ids = [None] * len(post.mentions)
-        post.platform = post.platform or self._layout.platform
 
     def _use_helpers(self, post: Post, values: dict[str, Any]) -> None:
         link = _STATUS_LINK.match(str(values.get("link")))
@@ -169,6 +218,11 @@ class RowReader:
         for reference in list_at(cells.structure(values.get("references"))):
             if prefix := _REFERENCES.get(text_at(reference, "type") or ""):
                 setattr(post, f"{prefix}_id", text_at(reference, "id"))
+        if "protected" in values and post.visibility not in PRIVATE_VISIBILITIES:
+            is_protected = cells.flag_or_none(values["protected"])
+            post.visibility = "protected" if is_protected else post.visibility or VISIBILITY_IF_PROTECTED[is_protected]
+        if "versions" in values and (versions := cells.names(values["versions"])) and post.id in versions:
+            set_first_id(post, versions[0])
         if prefix := _REFERENCES.get(str(values.get("other_kind"))):
             setattr(post, f"{prefix}_author", cells.handle(values.get("other_author")))
             for suffix in ("id", "author_id"):
@@ -177,8 +231,11 @@ class RowReader:
 
     def _exact_readers(self) -> dict[str, Callable[[Any], Any]]:
         """Cell readers for tweetlake's exports, whose values need no cleaning."""
-        texts = [name for name, read in _READERS.items() if read not in (cells.count, cells.degrees, cells.flag)]
-        return dict.fromkeys(texts, self._exact_text) | {name: _exact_list(name) for name in _LISTS}
+        texts = [column.name for column in DECODED if str(column.type) == "string" and column.name != "text"]
+        # A table that somebody made by hand may look like a partial export.
+        texts = [name for name in texts if name != "visibility" and (self._is_export or name not in _HAND_MADE)]
+        lists = {name: _exact_list(name) for name in _LISTS if self._is_export or name == "mention_ids"}
+        return dict.fromkeys(texts, self._exact_text) | lists
 
     def _exact_text(self, value: Any) -> str | None:
         text = cells.as_written(value) if value else None
@@ -187,22 +244,42 @@ class RowReader:
     def _restore(self, post: Post, row: Row) -> None:
         post.text, post.platform = self._exact_text(post.text) or "", post.platform or "twitter"
         # An export can be opened and saved in a spreadsheet, too.
-        for name in _IDS:
+        for name in ID_COLUMNS:
             if (value := getattr(post, name)) and not value.isdigit():
                 try:
                     cells.identifier(value)
                 except cells.DamagedIdError:
                     setattr(post, name, None)
-        if "raw" in self._places and (raw := row[self._places["raw"]]):
-            context = row[self._places["context"]] if "context" in self._places else None
-            post.raw = raw if isinstance(raw, bytes) else (self._exact_text(raw) or "").encode()
-            post.context = context if isinstance(context, bytes) else str(context).encode() if context else None
+        if self._is_partial_export:
+            self._derive_missing(post)
 
-    def _content(self, post: Post, row: Row) -> bytes:
-        """The bytes that a made-up id is hashed from. They are the same however the table was saved."""
-        timing = {self._text, self._time, self._helpers.get("clock")}
-        others = sorted(filter(None, (cells.label(cell) for place, cell in enumerate(row) if place not in timing)))
-        return json.dumps([post.text, post.created_at, others]).encode()
+    def _derive_missing(self, post: Post) -> None:
+        """Finds in the text what a partial export has no column for."""
+        for name, found in find_entities(post.text)._asdict().items():
+            if name not in self._places:
+                setattr(post, name, found)
+        if "retweet_of_author" not in self._places:
+            post.retweet_of_author = retweeted_author(post.text)
+        if len(post.mention_ids) != len(post.mentions):
+            post.mention_ids = [None] * len(post.mentions)
+
+    def _restore_record(self, post: Post, row: Row) -> None:
+        if not (raw := row[self._places["raw"]]):
+            return
+        context = row[self._places["context"]] if "context" in self._places else None
+        post.raw = raw if isinstance(raw, bytes) else (self._exact_text(raw) or "").encode()
+        post.context = context if isinstance(context, bytes) else str(context).encode() if context else None
+        if (found := stored_post(post.raw, post.context)) and post.id in (None, found[0].id):
+            for name in FROM_RECORD:
+                if name not in self._places or getattr(post, name) is None:
+                    setattr(post, name, getattr(found[0], name))
+            if "local_id" not in self._places:
+                post.local_id &= found[0].local_id
+
+
+def _row_number(value: Any) -> str | None:
+    """Reads a plain column `id`, in which 0 is the first row's number and not a placeholder."""
+    return "0" if value in ("0", 0) else cells.identifier(value)
 
 
 def _short_identifier(value: Any) -> str | None:

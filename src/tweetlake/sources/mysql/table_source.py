@@ -10,7 +10,7 @@ from tweetlake.errors import SourceError, UsageError, suggest
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.piece import Piece
 from tweetlake.formats.read_options import ReadOptions
-from tweetlake.formats.tables.columns import match_columns
+from tweetlake.formats.tables.columns import match_columns, row_context
 from tweetlake.formats.tables.mysql_text import tuple_cells
 from tweetlake.formats.tables.pieces import add_records
 from tweetlake.sources.files import NO_FINGERPRINT, End, Read
@@ -86,5 +86,5 @@ def _decode(
     records = [(line, row, tuple_cells(row)) for line, row in enumerate(pickle.loads(data), first + 1)]
     if any(column.name == "text" and column.charset in ("utf8", "utf8mb3") for column in table.columns):
         batch.note("keeps its text in three-byte utf8", "so the server may have cut posts at their first emoji")
-    context = msgspec.json.encode({"columns": header, "style": "sql"})
+    context = row_context(header, {"style": "sql"}, options.columns)
     return add_records(records, batch, header, options, context, False, table.about)
