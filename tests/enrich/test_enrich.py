@@ -100,10 +100,11 @@ def test_only_new_posts_are_done_and_each_text_once(lake, monkeypatch):
     assert rows(lake.select().enrich(["entities", "clean"]))[0][:2] == ("entities", 4)
     assert set(lake.select().enrich("clean,entities")["posts"].to_pylist()) == {0}
     assert seen == [1, 2]
-    # A plain segment lies beside enriched ones, for other tools too, and then they merge.
+    # Annotations lie beside the segments, and outlast their merging.
     load(lake, [tweet(10)], "b")
     for _ in range(2):
-        assert polars.read_delta(str(lake.path / "posts"))["text_masked"].null_count() == 1
+        assert "text_masked" not in polars.read_delta(str(lake.path / "posts")).columns
+        assert lake.select().search()["text_masked"].null_count == 1
         exec(blocks("storage.md", "python")[0], names := {})
         assert len(names["posts"].fetchall()) == 6
         assert ids(lake, "collection:b person:obama") == ["3"]

@@ -54,7 +54,7 @@ def timeline_per(selected: Selected, by: str, field: str, zone: tzinfo) -> pa.Ta
     from tweetlake.index.encoding import unite
     from tweetlake.index.keys import Keys
 
-    field, kind, *_ = selected.snapshot.indexes.named(field)
+    field, kind, *_ = selected.snapshot.indexes.at(selected.as_of).named(field)
     bounds, labels = periods_of(selected, by, zone)
     cells, counts, used_keys = [], [], []
     for file, rows in selected.by_file():

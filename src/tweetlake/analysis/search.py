@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tweetlake.index.encoding import unite
 from tweetlake.index.reading import IndexFile
-from tweetlake.query.fetch import fetch, schema_of
+from tweetlake.query.fetch import annotations_for, fetch_annotated
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
 from tweetlake.query.syntax import Node
@@ -44,12 +44,17 @@ def search(
     best = largest(merits, limit)
     rows, merits, file_of = rows[best], merits[best], file_of[best]
     order = np.lexsort((_id_ranks(files, file_of, rows), merits))[::-1][:limit]
-    schema = schema_of(columns).append(_SCORED[sort]) if sort in _SCORED else schema_of(columns)
+    annotations = annotations_for(selected)
+    schema = annotations.schema_of(columns)
+    if sort in _SCORED:
+        # The order's column takes the place of a user's column of that name.
+        columns = [name for name in columns if name != _SCORED[sort].name] or ["id"]
+        schema = annotations.schema_of(columns).append(_SCORED[sort])
 
     def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, len(order), _BATCH_POSTS):
             page = order[start : start + _BATCH_POSTS]
-            posts = fetch(selected.snapshot.folder, files, file_of[page], rows[page], columns)
+            posts = fetch_annotated(annotations, files, file_of[page], rows[page], columns)
             yield from (
                 posts.append_column(_SCORED[sort], to_arrow(merits[page])) if sort in _SCORED else posts
             ).to_batches()

@@ -19,12 +19,13 @@ HANDLES_AND_LINKS = {"author", "mention", "to", "retweets_of", "quote_of_author"
 
 
 def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: str = "") -> pa.Table:
-    field, kind, *_ = selected.snapshot.indexes.named(field)
+    asked = field
+    field, kind, *_ = selected.snapshot.indexes.at(selected.as_of).named(field)
     folder = selected.snapshot.folder
     tallies = [count_keys(folder, file, field, rows) for file, rows in selected.by_file()]
     if prefix:
         if kind not in ("text", "folded"):
-            raise UsageError(f"A prefix is the start of a text, and the values of {field} are not texts.")
+            raise UsageError(f"A prefix is the start of a text, and the values of {asked} are not texts.")
         tallies = [
             _starting_with(tally, fold(prefix) if kind == "folded" or field == "word" else prefix) for tally in tallies
         ]

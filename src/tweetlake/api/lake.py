@@ -319,7 +319,15 @@ class Lake:
         from tweetlake.coding.labels import label
         from tweetlake.sources.user_table import path_or_table
 
-        return label(self._lake.latest, path_or_table(file))
+        return label(self._lake.latest(), path_or_table(file))
+
+    @command("annotate")
+    def annotate(self, file: PathName | Frame) -> pa.Table:
+        """Gives posts the other columns of a file or table that has `id`. Returns `column, type, posts, not_found`."""
+        from tweetlake.coding.user_columns import annotate_from
+        from tweetlake.sources.user_table import path_or_table
+
+        return annotate_from(self._lake.latest(), path_or_table(file))
 
     @command("describe")
     def describe(

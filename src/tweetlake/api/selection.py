@@ -493,9 +493,7 @@ class Selection:
         themes = Themes(selected := self._select(as_of, tz), count, seed)
         table = themes.described(selected)
         if save:
-            from tweetlake.write.annotating import annotate_all
-
-            annotate_all(self._every_copy(as_of, tz), "themes", themes.columns_for)
+            themes.save(self._every_copy(as_of, tz))
         return table.slice(0, limit)
 
     @command("classify")
@@ -510,12 +508,11 @@ class Selection:
     ) -> pa.Table:
         """Learns from the labelled posts and labels the others. `label, labelled, precision, recall, predicted`."""
         from tweetlake.coding.classifier import Classifier
-        from tweetlake.write.annotating import annotate_all
 
         classifier = Classifier(selected := self._select(as_of, tz), seed)
         table = classifier.described(selected)
         if not dry_run:
-            annotate_all(self._every_copy(as_of, tz), "classify", classifier.columns_for)
+            classifier.save(self._every_copy(as_of, tz))
         return table.slice(0, limit)
 
     @command("hide")

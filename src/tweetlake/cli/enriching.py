@@ -27,9 +27,9 @@ def themes(call: Call) -> None:
     call.show(table)
 
 
-@presents("label")
-def label(call: Call) -> None:
+@presents("label", "annotate")
+def give(call: Call) -> None:
     done = call.ask()
     if missing := done["not_found"][0].as_py():
-        say(f"Warning: {missing:,} ids are of no post in this lake. Their labels wait for a load that brings them.")
+        say(f"Warning: {missing:,} ids are of no post in this lake. Their values wait for a load that brings them.")
     call.show(done)

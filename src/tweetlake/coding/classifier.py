@@ -1,6 +1,6 @@
 """Learning labels from the posts that have one: logistic regression on words and pairs of words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +41,9 @@ class Classifier:
     def __init__(self, selected: Selected, seed: int) -> None:
         require("enrich", "sklearn")
         self._seed = seed
-        self._is_labelled = HasKey(selected.snapshot.indexes.named("label").name, lambda keys: range(len(keys)))
+        self._is_labelled = HasKey(
+            selected.snapshot.indexes.at(selected.as_of).named("label").name, lambda keys: range(len(keys))
+        )
         self._posts = distinct_texts(
             sample_of(selected.narrowed(self._is_labelled), _MOST_POSTS, seed, ["text", "labels"])
         )
@@ -83,8 +85,14 @@ class Classifier:
         }
         return pa.table({"label": self._labels, **columns, "predicted": predicted}).sort_by("label")
 
-    def columns_for(self, read: Callable[[Sequence[str]], pa.Table]) -> dict[str, pa.Array]:
-        probabilities = self._model(posts := read(["text", "labels"]))
+    def save(self, select: Callable[[], Selected]) -> None:
+        from tweetlake.write.annotating import annotate_all, settings_hash
+
+        settings = settings_hash(self._seed, self._posts["id"].to_pylist(), self._classes.tolist())
+        annotate_all(select, "classify", settings, ["text", "labels"], self._columns_for)
+
+    def _columns_for(self, posts: pa.Table) -> dict[str, pa.Array]:
+        probabilities = self._model(posts)
         is_labelled = to_ints(pc.list_value_length(posts["labels"]), 0) > 0
         return {
             "predicted_label": self._labels.take(pa.array(probabilities.argmax(axis=1), mask=is_labelled)),

@@ -17,18 +17,20 @@ from tweetlake.errors import check_account_id, check_choice
 from tweetlake.graph.accounts import sightings
 from tweetlake.index.definitions import ROLES
 from tweetlake.index.keys import as_id
+from tweetlake.index.posts import post_keys
 from tweetlake.links.forgetting import forget_unused_links
 from tweetlake.query.fetch import scan, schema_of
 from tweetlake.query.repeats import all_copies
 from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
-from tweetlake.runtime.arrays import unique, with_column
+from tweetlake.runtime.arrays import join, to_ints, unique, with_column
 from tweetlake.runtime.workers import map_in_workers, processes_for
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
 from tweetlake.store.segments import in_runs, row_groups
-from tweetlake.store.tables import ERASED, LABELS, LEDGER, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
+from tweetlake.store.tables import ERASED, LEDGER, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
+from tweetlake.write.annotating import erase_annotations, erase_annotations_with
 from tweetlake.write.cleanup import purge
 from tweetlake.write.erasure import (
     ACCOUNT,
@@ -48,7 +50,7 @@ from tweetlake.write.transaction import Transaction
 # An unreadable record may have lost its id, so it is also searched for the start of each text, of up to this many.
 _MOST_TEXTS, _TEXT_START = 2000, 40
 _IS_ID = re.compile(r"[0-9]+|(did:|at://|https?://)\S+")
-_ORIGIN = ["id", "collection", "load", "source"]
+_ORIGIN = ["id", "collection", "load", "source", "sequence", "post_key"]
 Entries = list[tuple[str, str]]
 
 
@@ -129,7 +131,7 @@ def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = 
 
 
 def _in_segments(folder: Folder, erasure: Erasure, segments: list[Segment]) -> dict[str, Found]:
-    columns, found = [*MATCHED_COLUMNS, "collection", "load", "source"], {}
+    columns, found = [*MATCHED_COLUMNS, "collection", "load", "source", "sequence", "post_key"], {}
     for segment in segments:
         findings = [_NOTHING]
         for posts in (group.read(columns) for group in row_groups(folder, segment.name)):
@@ -160,11 +162,8 @@ def withdraw(transaction: Transaction, log: pa.Table, found: Found) -> None:
     spellings = {spelling.encode() for text in texts for spelling in (text, json.dumps(text)[1:-1])}
     REJECTS.edit(folder, manifest, lambda rows: erasure.blanked(rows, spellings))
     NOTICES.edit(folder, manifest, erasure.blanked)
-    LABELS.edit(
-        folder,
-        manifest,
-        lambda rows: rows.filter(pc.invert(pc.is_in(rows["id"], pa.array(erasure.posts, pa.string())))),
-    )
+    changed = join([to_ints(found.erased["sequence"]), to_ints(found.carriers["sequence"])])
+    erase_annotations(transaction, changed, {*post_keys(found.erased).to_pylist(), *erasure.posts})
     logged = Erasure.of_lake(folder, manifest).ids
     is_new = [
         entry not in logged[kind] for kind, entry in zip(log["kind"].to_pylist(), log["id"].to_pylist(), strict=True)
@@ -177,6 +176,7 @@ def drop(transaction: Transaction, collection: str, reason: str | None) -> None:
     """Erases a collection. Its posts may be loaded again, and their copies in other collections stay."""
     manifest = transaction.manifest
     check_choice("collection", collection, manifest.collections)
+    erase_annotations_with(transaction, "collection", collection)
     transaction.remove([name for name, segment in manifest.segments.items() if segment.collection == collection])
 
     def without(rows: pa.Table) -> pa.Table:

@@ -1,7 +1,7 @@
 """A topic model: non-negative matrix factorisation of TF-IDF, which suits short texts better than LDA."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -71,9 +71,14 @@ class Themes:
         table = pa.table({"theme": self._names, "words": self._words, "posts": sizes, **examples})
         return table.sort_by([("posts", "descending"), ("theme", "ascending")])
 
-    def columns_for(self, read: Callable[[Sequence[str]], pa.Table]) -> dict[str, pa.Array]:
+    def save(self, select: Callable[[], Selected]) -> None:
+        from tweetlake.write.annotating import annotate_all, settings_hash
+
+        annotate_all(select, "themes", settings_hash(self._words), _COLUMNS, self._columns_for)
+
+    def _columns_for(self, posts: pa.Table) -> dict[str, pa.Array]:
         """Computes the theme columns for some posts. A post with none of the model's words gets nulls."""
-        weights = self._weights(read(_COLUMNS))
+        weights = self._weights(posts)
         is_known, count = weights.any(axis=1), len(self._names)
         shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)).round(6)
         offsets, unknown, names = np.append(0, np.cumsum(is_known)) * count, pa.array(~is_known), pa.array(self._names)

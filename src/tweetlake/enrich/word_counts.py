@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.graph.post_edges import keys_by_post
-from tweetlake.query.fetch import fetch
+from tweetlake.query.fetch import annotations_for, fetch_annotated
 from tweetlake.query.selected import Selected
 from tweetlake.ranking.word_lists import StopWords
 from tweetlake.runtime.arrays import LOW_HALF, Ints, join, to_arrow, to_ints, unique, whole
@@ -75,8 +75,8 @@ def sample_of(selected: Selected, most: int, seed: int, columns: list[str]) -> p
         order = np.argsort(keys_by_post(selected, "id")[2], kind="stable")
         order = order[np.random.default_rng(seed).choice(len(order), most, replace=False)]
     rows = join([rows for _, rows in by_file])
-    posts = fetch(
-        selected.snapshot.folder, [file for file, _ in by_file], file_of[order], rows[order], ["id", *columns]
+    posts = fetch_annotated(
+        annotations_for(selected), [file for file, _ in by_file], file_of[order], rows[order], ["id", *columns]
     )
     return posts.sort_by("id")
 

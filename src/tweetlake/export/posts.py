@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.model.post import FULL_SCHEMA, SHOWN, SOURCE_RECORD, added_columns
+from tweetlake.model.post import ENRICHED, SCHEMA, SHOWN, SOURCE_RECORD
 from tweetlake.query.asked import Asked
-from tweetlake.query.fetch import scan, schema_of
+from tweetlake.query.fetch import annotations_for, scan
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
@@ -55,7 +55,10 @@ def export(asked: Asked, path: Path | None, format: str | None, exact: bool, opt
         check_choice("format for pages", name, [known for known in POST_FORMATS if known not in ("raw", "ids", "avro")])
         columns = None if name in _LEGACY_FORMATS else options.columns
     elif name in ("hbase", "solr"):
-        columns = [*(columns or ()), *added_columns(snapshot.manifest.enriched)]
+        columns = [
+            *(columns or ()),
+            *(name for name in annotations_for(asked.selected).shown if name in ENRICHED.names),
+        ]
         # Their keys name the collection, so a post has a row in each that holds it.
         asked = asked._replace(
             selected=select(snapshot, asked.query, asked.zone, asked.selected.as_of, every_copy=True)
@@ -89,7 +92,8 @@ def _posts(asked: Asked, options: PostOptions) -> pa.RecordBatchReader:
     from tweetlake.analysis.search import search
 
     selected, weighing = asked.selected, {"weights": options.weights, "accounts": options.accounts}
-    names = _names(options.columns, SHOWN + added_columns(selected.snapshot.manifest.enriched), FULL_SCHEMA.names)
+    annotations = annotations_for(selected)
+    names = _names(options.columns, SHOWN + annotations.shown, SCHEMA.names + annotations.columns)
     names = list(dict.fromkeys([*names, *(SOURCE_RECORD if options.raw else ())]))
     if options.sort is not None:
         return search(selected, asked.query, options.sort, options.limit, names, **weighing)
@@ -98,7 +102,7 @@ def _posts(asked: Asked, options: PostOptions) -> pa.RecordBatchReader:
 
         return limited(Importance(selected, options.weights, options.accounts).posts_with_scores(names), options.limit)
     scanned = (batch for table in scan(selected, names) for batch in table.to_batches())
-    return limited(pa.RecordBatchReader.from_batches(schema_of(names), scanned), options.limit)
+    return limited(pa.RecordBatchReader.from_batches(annotations.schema_of(names), scanned), options.limit)
 
 
 def _pages(asked: Asked, options: PostOptions) -> pa.Table:

@@ -16,7 +16,7 @@ from tweetlake.graph.post_edges import keys_by_post
 from tweetlake.index.encoding import encode, fold_all
 from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
-from tweetlake.query.fetch import fetch, scan, schema_of
+from tweetlake.query.fetch import annotations_for, fetch, scan
 from tweetlake.query.selected import Selected
 from tweetlake.runtime.arrays import LOW_HALF, NO_TIME, Ints, Numbers, join, offsets_of, to_ints, whole
 from tweetlake.sources.user_table import read_table
@@ -55,7 +55,9 @@ class Importance:
         """The posts in the order of loading, with `importance` and `author_importance`."""
         post_ids, _, codes = keys_by_post(self._selected, "id")
         scores = {"importance": self.posts[order := np.argsort(codes)], "author_importance": self.authors[order]}
-        schema = pa.schema([*schema_of(columns), *((name, pa.float64()) for name in scores)])
+        schema = pa.schema(
+            [*annotations_for(self._selected).schema_of(columns), *((name, pa.float64()) for name in scores)]
+        )
 
         def batches() -> Iterator[pa.RecordBatch]:
             for posts in scan(self._selected, list(dict.fromkeys([*columns, "id"]))):

@@ -64,10 +64,10 @@ class Packed:
 class ContainerWriter:
     """Writes an index file. Several threads may add arrays at once."""
 
-    def __init__(self, file: BinaryIO, directory: dict[str, Any] | None = None) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._lock, self.crc = threading.Lock(), 0
-        self._directory = directory or {}
+        self._lock, self._crc = threading.Lock(), 0
+        self._directory: dict[str, Any] = {}
 
     def note(self, name: str, value: object) -> None:
         self._directory[name] = value
@@ -93,19 +93,19 @@ class ContainerWriter:
         self.note(name, [offset, sum(map(len, chunks)), width, low, slope])
 
     def finish(self) -> None:
-        directory = _encoded(self._directory | {"crc": crc32(_encoded(self._directory), self.crc)})
+        directory = _encoded(self._directory | {"crc": crc32(_encoded(self._directory), self._crc)})
         self._file.write(directory + len(directory).to_bytes(8, "little") + _MAGIC)
 
     def _append(self, chunks: Any) -> int:
         with self._lock:
             offset = self._file.tell()
             for chunk in chunks:
-                self.write(np.ascontiguousarray(chunk).data)
-            self.write(bytes(-self._file.tell() % _ALIGNMENT))
+                self._write(np.ascontiguousarray(chunk).data)
+            self._write(bytes(-self._file.tell() % _ALIGNMENT))
             return offset
 
-    def write(self, data: Any) -> None:
-        self.crc = crc32(data, self.crc)
+    def _write(self, data: Any) -> None:
+        self._crc = crc32(data, self._crc)
         self._file.write(data)
 
 
@@ -145,27 +145,11 @@ class Container:
             raise OutdatedError(f"{path} has no checksum")
         self._crc: int = self.directory.pop("crc")
 
-    def copy_to(self, file: BinaryIO, **notes: object) -> None:
-        """Copies this file with some notes replaced. If it is damaged, the copy fails its checksum too."""
-        writer = ContainerWriter(file, self.directory | notes)
-        writer.write(self._arrays())
-        if not self._agrees_with(writer.crc):
-            # Spoils the copy's checksum, or copying would make a damaged file look intact.
-            writer.crc ^= 1
-        writer.finish()
-        self.release_pages()
-
     def is_intact(self) -> bool:
         """Whether the file matches its checksum. This reads all of it."""
-        is_same = self._agrees_with(crc32(self._arrays()))
+        is_same = self._crc == crc32(_encoded(self.directory), crc32(memoryview(self._map)[: self._directory_start]))
         self.release_pages()
         return is_same
-
-    def _arrays(self) -> memoryview:
-        return memoryview(self._map)[: self._directory_start]
-
-    def _agrees_with(self, crc_of_arrays: int) -> bool:
-        return self._crc == crc32(_encoded(self.directory), crc_of_arrays)
 
     def plain(self, name: str) -> Numbers:
         offset, length, kind = self.directory[name]

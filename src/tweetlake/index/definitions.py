@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# In the name of a set that follows annotations, and of its indexes, this comes before the name of their state.
+IN_STATE = "-at-"
+# How many states of such a set are kept, so that questions with and without `--as-of` do not evict each other.
+KEPT_STATES = 4
+
 # text: compared as written. folded: after NFKC and case folding. id: digits as numbers, anything else as text.
 # time: microseconds, shown and asked for as dates.
 KeyKind = Literal["text", "folded", "id", "number", "time"]
@@ -34,6 +39,11 @@ class IndexSet(NamedTuple):
     columns: tuple[str, ...]
     # Makes the definitions' columns from those, where they are not the same. It is sent to workers.
     derive: "Callable[[pa.Table], pa.Table] | None" = None
+
+    def in_state(self, state: str) -> "IndexSet":
+        """The set for one state of the annotations that it follows."""
+        definitions = tuple(index._replace(name=index.name + IN_STATE + state) for index in self.definitions)
+        return self._replace(name=self.name + IN_STATE + state, definitions=definitions)
 
 
 def _of_columns(name: str, *definitions: Definition) -> IndexSet:
@@ -157,7 +167,7 @@ _OF_ENRICHED = {
 # Indexes whose keys are counted as they are written, but searched whatever their case.
 AS_WRITTEN = {"language", "geo_name", "country", "label", "event", "predicted_label", "cluster"}
 ENRICHED_INDEXES = {
-    index.name: _of_columns(index.name, index)
+    index.name: index
     for index in (
         *(
             Definition(name, "text" if name in AS_WRITTEN else "folded", (column,))
@@ -169,6 +179,15 @@ ENRICHED_INDEXES = {
         Definition("enriched", "text", ("enriched",)),
     )
 }
+
+
+def of_user_column(name: str, kind: str) -> Definition:
+    """The index of a column that `annotate` added."""
+    if kind == "boolean":
+        return Definition(name, "folded", (name,), "as_text")
+    return Definition(name, "text" if kind == "text" else "number", (name,))
+
+
 # An index can also be named by its column.
 ALIASES = {column: name for name, column in _OF_ENRICHED.items() if column != name} | {"theme": "cluster"}
 
@@ -177,7 +196,7 @@ ALIASES = {column: name for name, column in _OF_ENRICHED.items() if column != na
 WORDING_INDEXES: dict[str, KeyKind] = {"wording of anyone": "number", "wording of author": "number"}
 ON_DEMAND = {index.name: role for role in ROLES.values() for index in role.definitions if " " not in index.name}
 ON_DEMAND |= {"visibility": _of_columns("visibility", Definition("visibility", "folded", ("visibility",)))}
-ON_DEMAND |= ENRICHED_INDEXES | {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}
+ON_DEMAND |= {"load_source": _of_columns("source", Definition("load_source", "text", ("source",)))}
 # The columns whose values are compared whatever their case.
 FOLDED_COLUMNS = {
     *(index.columns[0] for index in BUILT_IN.values() if index.kind == "folded" and not index.function),

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.index.container import Container, OutdatedError
-from tweetlake.index.definitions import IndexSet
+from tweetlake.index.definitions import IN_STATE, KEPT_STATES, IndexSet
 from tweetlake.index.keys import Keys
 from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_among, offsets_of, ranges, tally
 
@@ -19,6 +19,19 @@ from tweetlake.runtime.arrays import NO_INTS, NO_TIME, Ints, Mask, distinct, is_
 DENSE = 16
 
 Codes = range | Ints
+
+
+class _SparseStarts:
+    """Where each row's codes start, worked out from the ascending rows of all entries."""
+
+    def __init__(self, entry_rows: Ints) -> None:
+        self._entry_rows = entry_rows
+
+    def at(self, row: int) -> int:
+        return int(self._entry_rows.searchsorted(row))
+
+    def take(self, rows: Ints) -> Ints:
+        return self._entry_rows.searchsorted(rows)
 
 
 class Index:
@@ -36,7 +49,11 @@ class Index:
         self._entries = container.packed(f"{name}.entries")
         # Each row's code plus one, or 0. For lists, the codes of all rows, which `_row_starts` divides.
         self._codes = container.packed(f"{name}.codes")
-        self._row_starts = container.packed(f"{name}.row_starts")
+        self._row_starts = (
+            _SparseStarts(container.plain(f"{name}.entry_rows"))
+            if f"{name}.entry_rows" in container.directory
+            else container.packed(f"{name}.row_starts")
+        )
 
     @property
     def total_entries(self) -> int:
@@ -179,12 +196,24 @@ class IndexFile(Numbered):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.times: Ints = self.container.plain("times")
-        self.attached: set[str] = set()
+        # The names of the attached sets, the oldest first, each with the names of its indexes.
+        self.attached: dict[str, list[str]] = {}
 
     def attach(self, index_set: IndexSet, sidecar: Numbered) -> None:
         """Offers the indexes of a sidecar as if they were this file's."""
-        self._indexes |= {index.name: sidecar[index.name] for index in index_set.definitions}
-        self.attached.add(index_set.name)
+        names = [index.name for index in index_set.definitions]
+        self._indexes |= {name: sidecar[name.partition(IN_STATE)[0]] for name in names}
+        self.attached[index_set.name] = names
+        name = index_set.name.partition(IN_STATE)[0]
+        # Each map holds a file open, and a server may see any number of states.
+        for old in [other for other in list(self.attached) if other.startswith(name + IN_STATE)][:-KEPT_STATES]:
+            for index in self.attached.pop(old, ()):
+                self._indexes.pop(index, None)
+
+    @property
+    def sequence_range(self) -> tuple[int, int]:
+        low, high = self.container.directory["sequences"]
+        return low, high
 
     @cached_property
     def first_timed(self) -> int:
@@ -201,7 +230,10 @@ class IndexFile(Numbered):
 
     def values(self, name: str, rows: Ints) -> Ints:
         """One of the `ROW_VALUES` of each row."""
-        return self.container.packed(f"value {name}").take(self.places(rows))
+        return self.stored_values(name, self.places(rows))
+
+    def stored_values(self, name: str, places: Ints) -> Ints:
+        return self.container.packed(f"value {name}").take(places)
 
     def texts(self, name: str, rows: Ints) -> pa.Array:
         """Each row's key as text, or null, in an index where a row has at most one."""

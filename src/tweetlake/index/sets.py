@@ -14,6 +14,7 @@ from tweetlake.index.definitions import (
     KeyKind,
 )
 from tweetlake.index.user_index import KEY, UserIndex
+from tweetlake.model.post import SCHEMA
 from tweetlake.store.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -60,8 +61,14 @@ def user_set(index: UserIndex) -> IndexSet:
     return IndexSet(name, tuple(definitions), tuple(sorted(columns)), partial(_user_keys, index))
 
 
+def follows_annotations(index_set: IndexSet) -> bool:
+    return not set(index_set.columns) <= set(SCHEMA.names)
+
+
 def user_sets(manifest: Manifest) -> list[IndexSet]:
-    return [user_set(UserIndex.stored(content)) for content in manifest.indexes.values()]
+    """Those that a commit keeps up to date. One that follows annotations is built when a question needs it."""
+    sets = (user_set(UserIndex.stored(content)) for content in manifest.indexes.values())
+    return [index_set for index_set in sets if not follows_annotations(index_set)]
 
 
 def every_set(manifest: Manifest) -> list[IndexSet]:

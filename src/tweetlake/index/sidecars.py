@@ -6,20 +6,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tweetlake.index.catalog import index_path, is_writable
-from tweetlake.index.definitions import IndexSet
+from tweetlake.index.definitions import IN_STATE, KEPT_STATES, IndexSet
 from tweetlake.index.reading import IndexFile, Numbered
 from tweetlake.store.files import partial_name
 from tweetlake.store.folder import Folder
 
 if TYPE_CHECKING:
+    from tweetlake.index.annotations import Annotations
     from tweetlake.runtime.spark import Spark
 
 _DERIVED_POSTS, _DERIVED_BYTES = 30_000, 16 << 20
 
 
 def open_sidecar(
-    folder: Folder, group: str, main: IndexFile, index_set: IndexSet, spark: "Spark | None" = None
+    folder: Folder,
+    group: str,
+    main: IndexFile,
+    index_set: IndexSet,
+    spark: "Spark | None" = None,
+    annotations: "Annotations | None" = None,
 ) -> Numbered:
+    """A set that follows annotations needs them, and has a sidecar for each of their states."""
+    name = index_set.name
+    if annotations:
+        index_set = index_set._replace(name=name + IN_STATE + annotations.state(index_set.columns, main.sequence_range))
     path = index_path(folder, f"{group}.{index_set.name}")
     with suppress(OSError, ValueError):
         if (file := Numbered(path)).numbering == main.numbering and list(file.segments) == list(main.segments):
@@ -37,11 +47,11 @@ def open_sidecar(
     with TemporaryDirectory(prefix=partial_name(), dir=folder.indexes if writable else None) as temporary:
         runs = {Path(temporary, str(number)): run for number, run in enumerate(in_runs(missing))}
         if spark:
-            contents = spark.map(_index_bytes, [(folder, index_set, run) for run in runs.values()])
+            contents = spark.map(_index_bytes, [(folder, index_set, run, annotations) for run in runs.values()])
             for built, content in zip(runs, contents, strict=True):
                 built.write_bytes(content)
         else:
-            calls = [(folder, index_set, run, built) for built, run in runs.items()]
+            calls = [(folder, index_set, run, built, annotations) for built, run in runs.items()]
             list(map_in_workers(index_segments, calls, processes_for(sum(missing.values()))))
         sources |= {Numbered(built): list(run) for built, run in runs.items()}
         merge_sidecars(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
@@ -53,14 +63,18 @@ def open_sidecar(
             and not index_path(folder, source.path.name.partition(".")[0]).exists()
         ):
             source.path.unlink(missing_ok=True)
+    if writable and annotations:
+        remove_old_states(folder, group, name)
     return merged
 
 
-def _index_bytes(folder: Folder, index_set: IndexSet, segments: dict[str, int]) -> bytes:
+def _index_bytes(
+    folder: Folder, index_set: IndexSet, segments: dict[str, int], annotations: "Annotations | None"
+) -> bytes:
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as temporary:
-        return index_segments(folder, index_set, segments, Path(temporary, "run")).read_bytes()
+        return index_segments(folder, index_set, segments, Path(temporary, "run"), annotations).read_bytes()
 
 
 def holds_any(path: Path, segments: Collection[str]) -> bool:
@@ -69,14 +83,17 @@ def holds_any(path: Path, segments: Collection[str]) -> bool:
     return False
 
 
-def index_segments(folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path) -> Path:
+def index_segments(
+    folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path, annotations: "Annotations | None" = None
+) -> Path:
     import pyarrow as pa
 
     from tweetlake.index.writing import build_sidecar
     from tweetlake.runtime.arrays import gathered
-    from tweetlake.store.segments import row_groups
+    from tweetlake.store.segments import RowGroup, row_groups
 
-    groups = (group.read(index_set.columns) for name in segments for group in row_groups(folder, name))
+    read = annotations.read if annotations else RowGroup.read
+    groups = (read(group, index_set.columns) for name in segments for group in row_groups(folder, name))
     batches = gathered(groups, _DERIVED_POSTS, _DERIVED_BYTES)
     # One batch may have whole numbers where another has fractions.
     posts = pa.concat_tables(map(index_set.derive or pa.table, batches), promote_options="permissive")
@@ -85,16 +102,31 @@ def index_segments(folder: Folder, index_set: IndexSet, segments: dict[str, int]
 
 
 def remove_files(folder: Folder, index_set: IndexSet) -> None:
-    for path in _files_of(folder, index_set):
+    for path in _files_of(folder, f"{index_set.name}*"):
+        path.unlink(missing_ok=True)
+
+
+def remove_old_states(folder: Folder, group: str, name: str) -> None:
+    """Keeps the latest few of a group's sidecars for a set that follows annotations, and none of a former group."""
+    with suppress(FileNotFoundError):
+        paths = sorted(_files_of(folder, f"{name}{IN_STATE}*"), key=lambda path: path.stat().st_mtime_ns)
+        outdated = [path for path in paths if path.name.startswith(f"{group}.")][:-KEPT_STATES]
+        for path in paths:
+            if path in outdated or not index_path(folder, path.name.partition(".")[0]).exists():
+                path.unlink()
+
+
+def remove_all_states(folder: Folder) -> None:
+    for path in _files_of(folder, f"*{IN_STATE}*"):
         path.unlink(missing_ok=True)
 
 
 def size_of(folder: Folder, index_set: IndexSet) -> int:
-    return sum(path.stat().st_size for path in _files_of(folder, index_set))
+    return sum(path.stat().st_size for path in _files_of(folder, f"{index_set.name}*"))
 
 
-def _files_of(folder: Folder, index_set: IndexSet) -> list[Path]:
-    return list(folder.indexes.glob(index_path(folder, f"*.{index_set.name}").name))
+def _files_of(folder: Folder, name: str) -> list[Path]:
+    return list(folder.indexes.glob(index_path(folder, f"*.{name}").name))
 
 
 def _indexed_before(
@@ -102,7 +134,7 @@ def _indexed_before(
 ) -> tuple[dict[Numbered, list[str]], dict[str, int]]:
     """The sidecars that already cover some of a group's segments, as after a merge, and the segments left over."""
     sources, missing = {}, dict(main.segments)
-    for path in _files_of(folder, index_set):
+    for path in _files_of(folder, index_set.name):
         with suppress(OSError, ValueError):
             file = Numbered(path)
             if held := [name for name in file.segments if missing.pop(name, None)]:

@@ -33,6 +33,8 @@ class _Content(NamedTuple):
     position_bits: int
     # Codes and entries, in any order. Each batch holds all the entries of its keys, and the keys ascend.
     batches: Iterable[tuple[Ints, Ints]]
+    # For lists that few rows have: nothing is stored for the other rows.
+    is_sparse: bool = False
 
 
 def build(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
@@ -41,7 +43,7 @@ def build(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions:
     ids = encode(posts["id"].combine_chunks(), "id")
     with _index_file(path, segments, times, ids[1], np.arange(len(posts))) as (writer, rows):
         for name in (name for name in ROW_VALUES if name in posts.column_names):
-            writer.packed(f"value {name}", to_ints(posts[name]))
+            _write_values(writer, name, to_ints(posts[name]))
         for definition in definitions:
             content = _extract(definition, posts, rows, ids if definition.name == "id" else None)
             _write_index(writer, definition, content, len(rows))
@@ -61,7 +63,7 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
             row_map[kept] = new_rows[start : (start := start + int(kept.sum()))]
         del new_rows
         for name in ROW_VALUES:
-            writer.packed(f"value {name}", join([values for file in files for values in _values_of(file, name, sizes)]))
+            _write_values(writer, name, join([values for file in files for values in _values_of(file, name, sizes)]))
 
         def merge_one(definition: Definition) -> None:
             _write_index(writer, definition, _gather(definition, files, row_maps, size), size)
@@ -100,19 +102,17 @@ def merge_sidecars(
             _write_index(writer, definition, _gather(definition, list(sources), row_maps, main.rows), main.rows)
 
 
-def copy_renamed(path: Path, source: Numbered, names: Mapping[str, str]) -> None:
-    """Copies an index file for segments that have new names, but the same indexed values in the same places."""
-    with completing(path) as partial:
-        with partial.open("wb") as file:
-            segments = {names.get(name, name): posts for name, posts in source.segments.items()}
-            source.container.copy_to(file, segments=segments)
-        flush(partial)
-
-
 def build_from_pairs(path: Path, main: IndexFile, definition: Definition, keys: Keys, codes: Ints, rows: Ints) -> None:
     """Writes one index with the rows of `main`, in which row `rows[n]` has the key with code `codes[n]`."""
     with _numbered_file(path, main.segments, NO_INTS, main.numbering) as writer:
-        _write_index(writer, definition, _Content(keys, True, 0, [(codes, rows)]), main.rows)
+        content = _Content(keys, True, 0, [(codes, rows)], is_sparse=len(rows) * DENSE < main.rows)
+        _write_index(writer, definition, content, main.rows)
+
+
+def _write_values(writer: ContainerWriter, name: str, values: Ints) -> None:
+    writer.packed(f"value {name}", values)
+    if name == "sequence" and len(values):
+        writer.note("sequences", [int(values.min()), int(values.max())])
 
 
 def _values_of(file: IndexFile, name: str, segments: Mapping[str, int]) -> Iterator[Ints]:
@@ -245,7 +245,8 @@ def _write_index(writer: ContainerWriter, definition: Definition, content: _Cont
     present, counts, stored, entry_chunks = [], [], [], []
     scans_dense_keys = definition.by_post and not content.is_list
     row_codes = np.zeros(size if scans_dense_keys else 0, np.int32)
-    row_lengths = np.zeros(size if content.is_list else 0, np.int64)
+    has_row_starts = content.is_list and not content.is_sparse
+    row_lengths = np.zeros(size if has_row_starts else 0, np.int64)
     key_count = 0
     for codes, entries in content.batches:
         if not len(codes):
@@ -257,7 +258,7 @@ def _write_index(writer: ContainerWriter, definition: Definition, content: _Cont
         lengths = np.diff(starts, append=len(codes))
         present.append(codes[starts])
         counts.append(np.add.reduceat(is_new_key | run_starts(rows), starts) if content.position_bits else lengths)
-        if content.is_list:
+        if has_row_starts:
             np.add.at(row_lengths, rows, 1)
         if scans_dense_keys:
             row_codes[rows] = np.repeat(np.arange(key_count + 1, key_count + 1 + len(starts), dtype=np.int32), lengths)
@@ -272,7 +273,9 @@ def _write_index(writer: ContainerWriter, definition: Definition, content: _Cont
     writer.packed(f"{name}.counts", join(counts))
     writer.packed(f"{name}.starts", offsets_of(join(stored)))
     writer.packed(f"{name}.entries", *entry_chunks)
-    writer.packed(f"{name}.row_starts", offsets_of(row_lengths) if content.is_list else NO_INTS)
+    writer.packed(f"{name}.row_starts", offsets_of(row_lengths) if has_row_starts else NO_INTS)
+    if content.is_sparse:
+        writer.plain(f"{name}.entry_rows", np.sort(np.concatenate([NO_INTS, *entry_chunks])))
     if content.is_list and definition.by_post and entry_chunks:
         row_codes = _codes_by_row(entry_chunks, join(stored))
     writer.packed(f"{name}.codes", row_codes)

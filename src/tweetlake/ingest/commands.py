@@ -42,14 +42,11 @@ def load(
     if spark:
         from tweetlake.ingest.spark_load import load_on_spark
 
-        result = pa.concat_tables(
+        return pa.concat_tables(
             load_on_spark(spark, lake.folder, collection, sources, options, report)
             for collection, sources in plan.items()
         )
-    else:
-        result = Load(lake.folder, plan, options, report, lake.latest_if_any()).run(workers)
-    _apply_what_is_known(lake)
-    return result
+    return Load(lake.folder, plan, options, report, lake.latest_if_any()).run(workers)
 
 
 def sync(lake: OpenLake, url: str, move_to: str | None, workers: int | None, progress: Progress | None) -> pa.Table:
@@ -84,19 +81,7 @@ def follow(
         statuses = select(snapshot, query := parse("platform:mastodon"), UTC, None)
         for batch in search(statuses, query, "newest", REMEMBERED_STATUSES, ["id", "source", "raw"]):
             aliases = status_aliases(batch.to_pylist(), source.name) | aliases
-    result = following.follow(stop, match, aliases)
-    _apply_what_is_known(lake)
-    return result
-
-
-def _apply_what_is_known(lake: OpenLake) -> None:
-    """Notices and labels hold for the posts that come after them, too."""
-    if not lake.folder.is_lake():
-        return
-    if "label" in lake.latest().manifest.enriched:
-        from tweetlake.coding.labels import label_new_copies
-
-        label_new_copies(lake.latest)
+    return following.follow(stop, match, aliases)
 
 
 def _ignore(status: LoadStatus) -> None:

@@ -8,6 +8,7 @@ from tweetlake.errors import UsageError, check_choice
 from tweetlake.model.post import SCHEMA
 from tweetlake.query.snapshot import FOLDED_KINDS, Snapshot
 from tweetlake.store.tables import LEDGER, MARKS, SIDE_TABLES
+from tweetlake.write.annotating import erase_annotations_with
 from tweetlake.write.rewriting import rewrite
 from tweetlake.write.transaction import Transaction
 
@@ -28,6 +29,7 @@ def undo(transaction: Transaction, collection: str, expected: int | None) -> pa.
     if expected not in (None, load):
         raise UsageError(f"The latest load of {collection} is {load}, not {expected}. Nothing was undone.")
     folder, manifest = transaction.folder, transaction.manifest
+    erase_annotations_with(transaction, "load", load)
     segments = list(manifest.segments.values())
     transaction.remove(segment.name for segment in segments if segment.first_load == segment.last_load == load)
     touched = [

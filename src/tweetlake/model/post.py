@@ -1,6 +1,5 @@
 """The columns of a post."""
 
-from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -122,7 +121,7 @@ _TYPES = dict(zip(DECODED.names, DECODED.types, strict=True)) | _ORIGIN | _BOOKK
 
 SCHEMA = pa.schema((name, _TYPES[name]) for name in dict.fromkeys([*_LEADING, *_TYPES]))
 _TEXT, _TEXTS = pa.string(), pa.list_(pa.field("element", pa.string()))
-# The columns that each `enrich` step or command adds to a post. A segment has either all of these columns or none.
+# The columns of each built-in annotation. No segment has them.
 ADDED_BY: dict[str, dict[str, pa.DataType]] = {
     "clean": {"text_masked": _TEXT, "text_plain": _TEXT, "text_tagged": _TEXT, "lemmas": _TEXTS},
     "entities": {"people": _TEXTS, "organizations": _TEXTS, "locations": _TEXTS},
@@ -135,9 +134,13 @@ ADDED_BY: dict[str, dict[str, pa.DataType]] = {
         "cluster": _TEXT,
         "cluster_probability": pa.float64(),
     },
-    "label": {"labels": _TEXTS, "events": _TEXTS},
+    "labels": {"labels": _TEXTS},
+    "events": {"events": _TEXTS},
     "classify": {"predicted_label": _TEXT, "predicted_probability": pa.float64()},
 }
+ENRICH_STEPS = ("clean", "entities", "language", "places", "spam")
+# The columns of a capture that an annotation is worked out from. People give the other annotations, to a post.
+MADE_FROM = dict.fromkeys([*ENRICH_STEPS, "themes", "classify"], ("text",)) | {"places": ("lat", "lon")}
 # The steps of `enrich` that a post has been through.
 STEPS_DONE = "enriched"
 ENRICHED = pa.schema([*(column for columns in ADDED_BY.values() for column in columns.items()), (STEPS_DONE, _TEXTS)])
@@ -145,7 +148,3 @@ FULL_SCHEMA = pa.schema([*SCHEMA, *ENRICHED])
 SOURCE_RECORD = ["raw", "context"]
 # What a result shows unless other columns are asked for.
 SHOWN = [name for name in SCHEMA.names if name not in {*_BOOKKEEPING, *SOURCE_RECORD, "withheld", "alias", "event_at"}]
-
-
-def added_columns(steps: Collection[str]) -> list[str]:
-    return [name for step, columns in ADDED_BY.items() if step in steps for name in columns]

@@ -12,8 +12,9 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from tweetlake.index.annotations import Annotations
 from tweetlake.index.reading import IndexFile
-from tweetlake.model.post import FULL_SCHEMA
+from tweetlake.model.post import SCHEMA
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
 from tweetlake.runtime.arrays import Ints, join, to_arrow, unique
@@ -27,7 +28,19 @@ _THREADS = min(8, os.cpu_count() or 1)
 
 
 def schema_of(columns: Sequence[str]) -> pa.Schema:
-    return pa.schema([FULL_SCHEMA.field(name) for name in columns])
+    return pa.schema([SCHEMA.field(name) for name in columns])
+
+
+def annotations_for(selected: Selected) -> Annotations:
+    return selected.snapshot.indexes.at(selected.as_of).annotations()
+
+
+def fetch_annotated(
+    annotations: Annotations, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]
+) -> pa.Table:
+    """As `fetch`, but for columns of annotations too."""
+    posts = fetch(annotations.folder, files, file_of, rows, annotations.stored_columns(columns))
+    return annotations.joined(posts, columns) if annotations.behind(columns) else posts.select(columns)
 
 
 def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]) -> pa.Table:
@@ -43,7 +56,9 @@ def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints,
             groups += row_groups(folder, name, positions)
     if not groups:
         return schema_of(columns).empty_table()
-    return pa.concat_tables(_read_ahead(groups, columns)).take(to_arrow(np.argsort(join(read_order))))
+    return pa.concat_tables(in_threads(lambda group: group.read(columns), groups)).take(
+        to_arrow(np.argsort(join(read_order)))
+    )
 
 
 def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
@@ -60,15 +75,12 @@ def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
         yield from sorted(groups, key=_first_sequence)
 
     groups = heapq.merge(*(groups_of(file, rows) for file, rows in selected.by_file()), key=_first_sequence)
-    return _read_ahead((group for group in groups if group.number >= 0), columns)
+    annotations = annotations_for(selected)
+    return in_threads(lambda group: annotations.read(group, columns), (group for group in groups if group.number >= 0))
 
 
 def _first_sequence(group: RowGroup) -> int:
     return group.first_sequence
-
-
-def _read_ahead(groups: Iterable[RowGroup], columns: Sequence[str]) -> Iterator[pa.Table]:
-    return in_threads(lambda group: group.read(columns), groups)
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

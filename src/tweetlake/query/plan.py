@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tweetlake.errors import QueryError, suggest
-from tweetlake.index.definitions import AS_WRITTEN, TRAITS, KeyKind
+from tweetlake.index.definitions import ALIASES, BUILT_IN, ENRICHED_INDEXES, IN_STATE, ON_DEMAND, TRAITS, KeyKind
 from tweetlake.model.notices import CONCEALING, EDITED, WITHHELD
 from tweetlake.query import values
 from tweetlake.query.indexes import Indexes
@@ -79,10 +79,10 @@ class Planner:
             return lambda value: HasKey(_MINIMUMS[name], values.between(values.number(value), None))
         if name and name in self._indexes.names:
             index, sigils = self._indexes.named(name), _SIGILS.get(name, "")
-            if index.name in _NAMES:
+            if index.name.partition(IN_STATE)[0] in _NAMES:
                 return lambda value: _by_pattern(index.name, value, lambda words: _whole_words(words, index.kind))
-            if index.name in AS_WRITTEN:
-                return lambda value: _by_pattern(index.name, value, lambda whole: f"^{_escaped(whole)}$")
+            if self._indexes.is_as_written(name):
+                return lambda value: _as_written(index.name, value)
             return lambda value: HasKey(index.name, values.picker_for(value, index.kind, sigils, self._zone))
         known = [*filter(None, special), *_ALIASES, *_MINIMUMS, *self._indexes.names]
         hint = f'{suggest(str(name), known)} To search for it as text, write "{term.text[:80]}".'
@@ -117,6 +117,11 @@ class Planner:
                 )
         names = [name for name, category in category_of.items() if category in wanted]
         return HasKey("collection", values.any_of([values.exactly(name) for name in names]))
+
+
+def is_operator(name: str) -> bool:
+    """Whether queries have a meaning for the name in every lake."""
+    return any(name in names for names in (OPERATORS, BUILT_IN, ON_DEMAND, ENRICHED_INDEXES, ALIASES))
 
 
 def having(trait: str) -> Matcher:
@@ -161,6 +166,12 @@ def _by_pattern(name: str, value: str, pattern_of: Callable[[str], str]) -> Matc
         is_prefix = item.endswith("*")
         patterns.append(f"^{_escaped(item[:-1])}" if is_prefix else pattern_of(unquote(item)))
     return HasKey(name, values.by_regex("|".join(patterns), ignore_case=True))
+
+
+def _as_written(name: str, value: str) -> Matcher:
+    if not values.is_regex(value) and any(".." in item and not is_quoted(item) for item in values.items_of(value)):
+        return HasKey(name, values.picker_for(value, "text"))
+    return _by_pattern(name, value, lambda whole: f"^{_escaped(whole)}$")
 
 
 def _whole_words(text: str, kind: KeyKind) -> str:

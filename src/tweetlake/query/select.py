@@ -60,7 +60,7 @@ def select(
         until = None if snapshot.conceals_deleted and kind in CONCEALING else as_of
         return Listed(lambda file: snapshot.marked(file, kind, until))
 
-    planner = Planner(snapshot.manifest.collections, zone, marked, widen, snapshot.indexes)
+    planner = Planner(snapshot.manifest.collections, zone, marked, widen, snapshot.indexes.at(as_of))
     conditions, revealed = [planner.plan(query), *current], set(CONCEALING if with_deleted else ())
     for kind in () if with_deleted else CONCEALING:
         if not (asking := _through(f"is:{kind}", query, negated=False)):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.query.fetch import schema_of
+from tweetlake.query.fetch import annotations_for
 from tweetlake.query.selected import Selected
 from tweetlake.store.segments import row_groups
 
@@ -14,7 +14,7 @@ from tweetlake.store.segments import row_groups
 def to_spark(selected: Selected, session: Any, columns: Sequence[str]) -> Any:
     from pyspark.sql.pandas.types import from_arrow_schema
 
-    folder = selected.snapshot.folder
+    folder, annotations = selected.snapshot.folder, annotations_for(selected)
     # A bit for each post of a segment.
     picked = [
         (name, np.packbits(np.bincount(positions)).tobytes())
@@ -26,9 +26,9 @@ def to_spark(selected: Selected, session: Any, columns: Sequence[str]) -> Any:
         for task in (task for batch in batches for task in batch.to_pylist()):
             positions = np.flatnonzero(np.unpackbits(np.frombuffer(task["rows"], np.uint8)))
             for group in row_groups(folder, task["segment"], positions):
-                yield from group.read(columns).to_batches()
+                yield from annotations.read(group, columns).to_batches()
 
     tasks = session.createDataFrame(
         session.sparkContext.parallelize(picked, max(len(picked), 1)), "segment string, rows binary"
     )
-    return tasks.mapInArrow(read, from_arrow_schema(schema_of(columns)))
+    return tasks.mapInArrow(read, from_arrow_schema(annotations.schema_of(columns)))

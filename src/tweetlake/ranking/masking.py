@@ -11,6 +11,7 @@ from tweetlake.query.snapshot import Snapshot
 _WRITTEN = {
     *("text", "hashtags", "author_name", "author_description", "author_location", "description"),
     *("title", "lemmas", "people", "organizations", "locations", "themes", "cluster"),
+    *("text_masked", "text_plain", "text_tagged", "labels", "events", "predicted_label"),
 }
 
 
@@ -20,9 +21,12 @@ def check_maskable(mask: bool, has_records: bool) -> None:
         raise UsageError("Source records cannot be masked. Leave out --mask, or the records.")
 
 
-def masked(rows: pa.RecordBatchReader, snapshot: Snapshot, names: Collection[str] = _WRITTEN) -> pa.RecordBatchReader:
+def masked(rows: pa.RecordBatchReader, snapshot: Snapshot, names: Collection[str] = ()) -> pa.RecordBatchReader:
+    """Masks the named columns, or else all that people wrote."""
     from tweetlake.ranking.word_lists import word_lists
 
+    texts = {column.name for column in rows.schema if column.type == pa.string()}
+    names = names or _WRITTEN | (texts & snapshot.manifest.user_columns().keys())
     mask = word_lists(snapshot.folder, snapshot.manifest).mask
 
     def convert(batch: pa.RecordBatch) -> pa.RecordBatch:

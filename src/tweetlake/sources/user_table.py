@@ -22,14 +22,22 @@ from tweetlake.sources.user_text import read_text
 
 # A header may have a title above it.
 _HEAD_ROWS = 20
-_UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
+UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
+# What pandas, R and Spark call a column that has no header.
+_ROW_NUMBERS = re.compile(r"|unnamed[0-9]+|indexlevel[0-9]+|c0")
 
 
 class UserTable:
     """Its columns have the names that were asked for. One that the file lacks is all unknown."""
 
-    def __init__(self, path: Path | str, places: Mapping[str, int], rows: list[tuple[int, Any]]) -> None:
+    def __init__(
+        self, path: Path | str, places: Mapping[str, int], others: Mapping[int, str], rows: list[tuple[int, Any]]
+    ) -> None:
         self.name, self._places, self._rows = path, places, rows
+        # The headers of the other columns, by place.
+        self.others = others
+        # Whether a cell of text is meant as text, whatever it looks like.
+        self.is_typed = not isinstance(path, Path) or path.suffix.lower() == ".parquet"
 
     def __contains__(self, name: str) -> bool:
         return name in self._places
@@ -47,6 +55,12 @@ class UserTable:
                     f"Row {line} of {self.name} has an id that was rounded, {cell}. Save the ids as text."
                 ) from None
         return pa.array(ids, pa.string())
+
+    def values(self, place: int) -> list[Any]:
+        """The cells at a place, with the types that the file gave them. An empty one is None."""
+        cells = (row[place] if place < len(row) else None for _, row in self._rows)
+        trimmed = (cell.strip() if isinstance(cell, str) else cell for cell in cells)
+        return [None if cell == "" or cell != cell else cell for cell in trimmed]
 
     def line(self, row: int) -> int:
         return self._rows[row][0]
@@ -66,7 +80,7 @@ class UserTable:
         counts = []
         for line, cell in self._cells(name):
             try:
-                counts.append(-1 if cell.lower() in _UNKNOWN else cells.count(cell) or 0)
+                counts.append(-1 if cell.lower() in UNKNOWN else cells.count(cell) or 0)
             except ValueError:
                 raise SourceError(
                     f"Row {line} of {self.name} has '{cell[:80]}' for {name}, which is not a whole number."
@@ -115,7 +129,13 @@ def read_table(source: Path | pa.Table, patterns: Mapping[str, str], needs: Sequ
                 best = {
                     name: max(places, key=lambda place: len(plain[place])) for name, places in found.items() if places
                 }
-                return UserTable(path, best, filled)
+                taken = {place for places in found.values() for place in places}
+                others = {
+                    place: str(cell).strip()
+                    for place, cell in enumerate(header)
+                    if place not in taken and not _ROW_NUMBERS.fullmatch(plain[place])
+                }
+                return UserTable(path, best, others, filled)
     wanted = ", and ".join(" or ".join(f"`{name}`" for name in names) for names in needs)
     raise SourceError(f"{path} needs a header with the columns {wanted}.")
 

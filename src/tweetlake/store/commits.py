@@ -17,7 +17,7 @@ from deltalake.transaction import (
 )
 
 from tweetlake.errors import LakeError
-from tweetlake.model.post import FULL_SCHEMA, SCHEMA
+from tweetlake.model.post import SCHEMA
 from tweetlake.store.files import new_name
 from tweetlake.store.folder import MARKER, Folder
 from tweetlake.store.head import APPLICATION, NO_COMMIT, Head, delta_location, delta_table
@@ -32,7 +32,7 @@ _LOG_SETTINGS = {"delta.logRetentionDuration": "interval 1 hours"}
 _ABOUT = """This folder is a tweetlake lake: collections of social media posts.
 
 posts/      the posts, as a Delta Lake table of Parquet files
-tables/     Parquet files: the account of each load, rejected records, notices, and marks that hide posts
+tables/     Parquet files: the account of each load, rejected records, notices, marks that hide posts, and annotations
 manifests/  JSON that lists the files in use; the last commit in posts/_delta_log names the current one
 pages/      WARC files of linked pages, if any were fetched
 indexes/    derived from the posts, and rebuilt when missing
@@ -67,8 +67,6 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     manifest.identity = manifest.identity or head.manifest.identity or new_name("lake")
     manifest.retired |= {path.relative_to(folder.root).as_posix(): int(time.time()) for path in before - after}
 
-    if manifest.enriched and not head.manifest.enriched:
-        head = _add_enriched_columns(folder, head)
     number, content = max(head.number + 1, time.time_ns() // 1000), manifest.to_json()
     with folder.manifest(number).open("xb") as file:
         file.write(content)
@@ -90,23 +88,6 @@ def commit(folder: Folder, head: Head, manifest: Manifest) -> Head:
     return Head(head.version + 1, number, manifest)
 
 
-def _add_enriched_columns(folder: Folder, head: Head) -> Head:
-    """Adds the enriched columns to the Delta table's schema.
-
-    Delta needs a separate commit for this. It names the same manifest, so it changes nothing else.
-    """
-    table = delta_table(folder, head.version)
-    known = {field.name for field in table.schema().fields}
-    if not (fields := [field for field in Schema.from_arrow(FULL_SCHEMA).fields if field.name not in known]):
-        return head
-    try:
-        table.alter.add_columns(fields, commit_properties=_naming(head.number))
-    except DeltaError as error:
-        raise _failed(folder, error) from error
-    folder.store.publish(folder.commit(head.version + 1))
-    return head._replace(version=head.version + 1)
-
-
 def _naming(number: int) -> CommitProperties:
     # Without retries, a commit succeeds only on top of the version that it was planned on.
     return CommitProperties(max_commit_retries=0, app_transactions=[Transaction(APPLICATION, number)])
@@ -117,7 +98,7 @@ def _failed(folder: Folder, error: Exception) -> LakeError:
 
 
 def _commit_to_log(folder: Folder, head: Head, manifest: Manifest, number: int) -> None:
-    properties, schema = _naming(number), Schema.from_arrow(FULL_SCHEMA if manifest.enriched else SCHEMA)
+    properties, schema = _naming(number), Schema.from_arrow(SCHEMA)
     if head.version == NO_COMMIT:
         location, options = delta_location(folder)
         create_table_with_add_actions(

@@ -32,11 +32,23 @@ class IndexGroup(msgspec.Struct, frozen=True):
     segments: tuple[str, ...]
 
 
-class TableFile(msgspec.Struct, frozen=True, order=True):
+class TableFile(msgspec.Struct, frozen=True, order=True, omit_defaults=True):
     name: str
     rows: int
     size: int
     sha256: str
+    # Of an annotation's file: its least and greatest key, and its first and last step.
+    keys: tuple[int, int] = (0, 0)
+    steps: tuple[int, int] = (0, 0)
+
+
+class Declared(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An annotation that a lake has."""
+
+    # The step that first wrote it.
+    since: int
+    # Of a column that `annotate` added: text, integer, number or boolean.
+    type: str = ""
 
 
 class Manifest(msgspec.Struct):
@@ -51,7 +63,8 @@ class Manifest(msgspec.Struct):
     retired: dict[str, int] = {}
     # The definitions of the user indexes, by name.
     indexes: dict[str, dict[str, Any]] = {}
-    # The steps and commands that have added columns to posts.
+    annotations: dict[str, Declared] = {}
+    # Only before format 3: the steps and commands that have added columns to segments.
     enriched: list[str] = []
     # The files in `pages/`. Their `rows` are records.
     warcs: list[TableFile] = []
@@ -67,6 +80,10 @@ class Manifest(msgspec.Struct):
     @property
     def finished_step(self) -> int:
         return self.last_step - 1 if self.running else self.last_step
+
+    def user_columns(self) -> dict[str, str]:
+        """The type of each column that `annotate` has added."""
+        return {name: declared.type for name, declared in self.annotations.items() if declared.type}
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(msgspec.structs.replace(self, segments=list(self.segments.values())))

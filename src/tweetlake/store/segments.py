@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tweetlake.errors import LakeError
-from tweetlake.model.post import FULL_SCHEMA, SCHEMA, SOURCE_RECORD
+from tweetlake.model.post import SCHEMA, SOURCE_RECORD
 from tweetlake.runtime.arrays import Ints, offsets_of, to_arrow, with_fields
 from tweetlake.store.files import new_name, sha256_of
 from tweetlake.store.folder import Folder
@@ -27,7 +27,7 @@ ROW_GROUP_POSTS = 4096
 
 _FEW_VALUES = ["platform", "collection", "load", "source", "lang", "client", "fullness", "visibility"]
 _LARGEST = [*SOURCE_RECORD, "text", "author_description"]
-_LEAVES = [f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name for column in FULL_SCHEMA]
+_LEAVES = [f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name for column in SCHEMA]
 _ENCODINGS = dict.fromkeys(["line", "sequence"], "DELTA_BINARY_PACKED") | dict.fromkeys(
     ["id", "text", "author", "author_name", "author_description", "urls.list.element", "raw"], "DELTA_LENGTH_BYTE_ARRAY"
 )
@@ -100,7 +100,7 @@ class RowGroup(NamedTuple):
             table = table.take(to_arrow(self.rows))
         if table.num_columns < len(columns):
             count = len(table if self.rows is None else self.rows)
-            return with_fields(table, [FULL_SCHEMA.field(name) for name in columns], count)
+            return with_fields(table, [SCHEMA.field(name) for name in columns], count)
         return table
 
 
@@ -118,10 +118,6 @@ def in_runs(sizes: Mapping[K, int]) -> list[dict[K, int]]:
 
 def posts_in(folder: Folder, segment: str) -> int:
     return int(_footer(folder.store, folder.segment(segment))[1][-1])
-
-
-def is_enriched(folder: Folder, segment: str) -> bool:
-    return bool(_footer(folder.store, folder.segment(segment))[0].num_columns > len(SCHEMA))
 
 
 def row_groups(folder: Folder, segment: str, rows: Ints | None = None) -> Iterator[RowGroup]:

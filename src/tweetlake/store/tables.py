@@ -119,8 +119,6 @@ MARKS = SideTable(
 FINAL = 0
 # `order` is a notice's time, or for one without a time this plus its place in its load.
 UNTIMED = 1 << 62
-_TEXTS = pa.list_(pa.field("element", _TEXT))
-LABELS = SideTable("labels", pa.schema([("id", _TEXT), ("labels", _TEXTS), ("events", _TEXTS)]))
 WITHDRAWALS = SideTable(
     "withdrawals", pa.schema([("id", _TEXT), ("kind", _TEXT), ("withdrawn_at", TIME), ("reason", _TEXT)])
 )

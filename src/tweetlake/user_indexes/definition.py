@@ -10,11 +10,11 @@ import msgspec
 import pyarrow as pa
 
 from tweetlake.errors import UsageError, check_choice, suggest
-from tweetlake.index.definitions import ALIASES, BUILT_IN, FOLDED_COLUMNS, ON_DEMAND, KeyKind
+from tweetlake.index.definitions import FOLDED_COLUMNS, KeyKind
 from tweetlake.index.user_index import KEY, UserIndex
 from tweetlake.index.user_values import as_number, at_paths, call_indexer, indexer, is_list
-from tweetlake.model.post import ENRICHED, FULL_SCHEMA, SHOWN, SOURCE_RECORD
-from tweetlake.query.plan import OPERATORS
+from tweetlake.model.post import SHOWN, SOURCE_RECORD
+from tweetlake.query.plan import is_operator
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.sources.user_text import read_text
 from tweetlake.store.segments import row_groups
@@ -48,7 +48,8 @@ def read_definition(given: Path | Mapping[str, Any], snapshot: Snapshot) -> User
 
 
 def _resolved(written: _Written, snapshot: Snapshot) -> UserIndex:
-    _check_name(written.name)
+    _check_name(written.name, snapshot)
+    columns = (annotations := snapshot.indexes.annotations()).schema_of([*SHOWN, *annotations.columns])
     key = [written.key] if isinstance(written.key, str) else written.key
     if bool(key) == bool(written.function):
         raise UsageError("It needs either `key` or `function`.")
@@ -64,8 +65,8 @@ def _resolved(written: _Written, snapshot: Snapshot) -> UserIndex:
     if len(typed) > _MAX_VALUES:
         raise UsageError(f"It names more than the limit of {_MAX_VALUES} values.")
     for name in typed:
-        _check_value(name)
-    if order in FULL_SCHEMA.names and is_list(FULL_SCHEMA.field(order).type):
+        _check_value(name, columns)
+    if order in columns.names and is_list(columns.field(order).type):
         raise UsageError(f"Entries cannot be sorted by '{order}', which is a list.")
     for name, kind in written.types.items():
         check_choice("typed value", name, [KEY, *(name for name in typed if "." in name)])
@@ -75,7 +76,9 @@ def _resolved(written: _Written, snapshot: Snapshot) -> UserIndex:
     if KEY in types and len(key) == 1 and "." in key[0]:
         types.setdefault(key[0], types[KEY])
     for name in typed:
-        types[name] = types.get(name) or (_path_kind(name, snapshot) if "." in name else _column_kind(name))
+        types[name] = types.get(name) or (
+            _path_kind(name, snapshot) if "." in name else _column_kind(columns.field(name))
+        )
     if written.function:
         types[KEY] = types.get(KEY) or _function_kind(written.function, key, snapshot)
     elif len(key) > 1:
@@ -87,25 +90,23 @@ def _resolved(written: _Written, snapshot: Snapshot) -> UserIndex:
     return UserIndex(written.name, key, written.function, order, order != written.order, fields, types)
 
 
-def _check_name(name: str) -> None:
+def _check_name(name: str, snapshot: Snapshot) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
         raise UsageError("A name has up to 40 small letters, digits and underscores, and starts with a letter.")
-    if name in BUILT_IN or name in ON_DEMAND or name in OPERATORS or name in ALIASES:
+    if is_operator(name) or name in snapshot.manifest.user_columns():
         raise UsageError(f"Queries already use the name '{name}'. Choose another.")
 
 
-def _check_value(name: str) -> None:
+def _check_value(name: str, columns: pa.Schema) -> None:
     root, *steps = name.split(".")
-    if name not in [*SHOWN, *ENRICHED.names] and not (
-        root in SOURCE_RECORD and steps and all(steps) and len(steps) < _MAX_VALUES
-    ):
+    if name not in columns.names and not (root in SOURCE_RECORD and steps and all(steps) and len(steps) < _MAX_VALUES):
         raise UsageError(f"'{name}' is neither a column nor a path such as raw.user.time_zone. {suggest(name, SHOWN)}")
 
 
-def _column_kind(name: str) -> KeyKind:
-    if name in FOLDED_COLUMNS:
+def _column_kind(column: pa.Field) -> KeyKind:
+    if column.name in FOLDED_COLUMNS:
         return "folded"
-    return "id" if re.search(r"(^|_)ids?$", name) else _kind_of(FULL_SCHEMA.field(name).type)
+    return "id" if re.search(r"(^|_)ids?$", column.name) else _kind_of(column.type)
 
 
 def _kind_of(kind: pa.DataType) -> KeyKind:

@@ -58,8 +58,9 @@ def scan(selected: Selected, name: str, key: str | None, where: Sequence[str], z
     """
     snapshot = selected.snapshot
     check_choice("index of your own", name, snapshot.manifest.indexes)
-    user_index, keyed = UserIndex.stored(snapshot.manifest.indexes[name]), snapshot.indexes.named(name)
-    indexes = {"id": BUILT_IN["id"]} | {index.columns[0]: index for index in user_set(user_index).definitions[1:]}
+    user_index = UserIndex.stored(snapshot.manifest.indexes[name])
+    keyed, *of_entries = snapshot.indexes.at(selected.as_of).of_user(name).definitions
+    indexes = {"id": BUILT_IN["id"]} | {index.columns[0]: index for index in of_entries}
     for field, equals, value in (condition.partition("=") for condition in where):
         if not equals:
             raise UsageError("--where takes a field and its values, as in --where followers=1000..")

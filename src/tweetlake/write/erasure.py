@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.bluesky import ACCOUNT_DELETED
-from tweetlake.model.post import ADDED_BY, SOURCE_RECORD, STEPS_DONE, added_columns
+from tweetlake.model.post import SOURCE_RECORD
 from tweetlake.runtime.arrays import Mask, Numbers, to_mask, whole, with_column
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest
@@ -35,8 +35,6 @@ OBEYED_NOTICES = pa.array(
 # Notices that hold for the whole lake, whichever collection brought them.
 LAKE_WIDE = pa.concat_arrays([OBEYED_NOTICES, pa.array([ACCOUNT_DELETED])])
 _ENTITY_COLUMNS = ("hashtags", "cashtags", "mentions", "mention_ids", "urls", "media")
-# Emptying `enriched` makes the next `enrich` do these posts again.
-_MADE_FROM_TEXT = [*added_columns(ADDED_BY.keys() - {"label", "places"}), STEPS_DONE]
 MATCHED_COLUMNS = [
     *("id", "text", "author_id", "author", "retweet_of_id", "quote_of_id"),
     *(f"{role}_{column}" for role in ("retweet_of", "quote_of", "reply_to") for column in ("author_id", "author")),
@@ -83,8 +81,6 @@ def _without_appended_quotes(posts: pa.Table, redacted: Mask) -> pa.Table:
         # Arrow's `replace_with_mask` takes no lists.
         order = np.where(lost_quote, len(posts) + np.cumsum(lost_quote) - 1, np.arange(len(posts)))
         posts = with_column(posts, name, pa.concat_arrays([whole(posts[name]), values]).take(order))
-    for name in (name for name in _MADE_FROM_TEXT if name in posts.column_names):
-        posts = with_column(posts, name, pc.if_else(lost_quote, pa.scalar(None, posts[name].type), posts[name]))
     return posts
 
 

@@ -6,14 +6,14 @@ from functools import partial
 import pyarrow as pa
 
 from tweetlake.index.catalog import index_path
-from tweetlake.model.post import FULL_SCHEMA, SCHEMA
+from tweetlake.model.post import SCHEMA
 from tweetlake.query.fetch import in_threads
 from tweetlake.runtime.arrays import gathered
 from tweetlake.runtime.spark import Spark
 from tweetlake.runtime.workers import map_in_workers, processes_for
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Segment
-from tweetlake.store.segments import ROW_GROUP_POSTS, SegmentWriter, in_runs, is_enriched, row_groups
+from tweetlake.store.segments import ROW_GROUP_POSTS, in_runs, row_groups
 from tweetlake.write.group_writer import GroupWriter
 from tweetlake.write.transaction import Transaction
 
@@ -47,17 +47,6 @@ def rewrite_on_spark(spark: Spark, transaction: Transaction, jobs: Sequence[tupl
     )
 
 
-def annotated(folder: Folder, segment: Segment, edit: Edit) -> Segment:
-    """Rewrites a segment with an edit of its enriched columns alone.
-
-    It builds no index, since `Transaction.swap` copies the existing one.
-    """
-    writer = SegmentWriter(folder, FULL_SCHEMA)
-    for posts in _edited(folder, [segment], edit, FULL_SCHEMA):
-        writer.write(posts)
-    return writer.close()
-
-
 def unchanged(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
     return posts
 
@@ -78,19 +67,18 @@ def _published(folder: Folder, merger: Merger, edit: Edit) -> list[Segment]:
 def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger]) -> list[Segment]:
     target = GroupWriter(folder)
     for merger in mergers:
-        schema = FULL_SCHEMA if any(is_enriched(folder, segment.name) for segment in merger) else SCHEMA
-        for posts in _edited(folder, merger, edit, schema):
+        for posts in _edited(folder, merger, edit):
             target.write(posts)
         target.end_segment()
     return target.finish()
 
 
-def _edited(folder: Folder, merger: Merger, edit: Edit, schema: pa.Schema) -> Iterator[pa.Table]:
+def _edited(folder: Folder, merger: Merger, edit: Edit) -> Iterator[pa.Table]:
     def one_by_one() -> Iterator[pa.Table]:
         groups = [(group, segment) for segment in merger for group in row_groups(folder, segment.name)]
         done = dict.fromkeys(merger, 0)
         for group, segment in sorted(groups, key=lambda pair: pair[0].first_sequence):
-            posts = group.read(schema.names)
+            posts = group.read(SCHEMA.names)
             yield edit(segment, done[segment], posts)
             done[segment] += len(posts)
 

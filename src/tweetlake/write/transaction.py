@@ -4,7 +4,7 @@ import json
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -16,11 +16,10 @@ from msgspec import structs
 from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
 from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
 from tweetlake.index.definitions import BUILT_IN
-from tweetlake.index.reading import IndexFile, Numbered
-from tweetlake.index.sets import every_set, user_sets
+from tweetlake.index.reading import IndexFile
+from tweetlake.index.sets import user_sets
 from tweetlake.index.sidecars import holds_any, open_sidecar
-from tweetlake.index.writing import copy_renamed, merge
-from tweetlake.model.post import ENRICHED
+from tweetlake.index.writing import merge
 from tweetlake.model.steps import current_step
 from tweetlake.model.version import VERSION
 from tweetlake.query.snapshot import Snapshot
@@ -84,27 +83,6 @@ class Transaction:
         self._files[added.name] = open_group(self.folder, added)
         return self._files[added.name]
 
-    def swap(self, successors: Mapping[str, Segment]) -> None:
-        """Replaces segments with successors that differ only in their enriched columns, and copies their indexes."""
-        self.remove(successors)
-        self.manifest.segments |= {segment.name: segment for segment in successors.values()}
-        names = {old: segment.name for old, segment in successors.items()}
-        unaffected = [
-            index_set for index_set in every_set(self.manifest) if set(index_set.columns).isdisjoint(ENRICHED.names)
-        ]
-        self.folder.indexes.mkdir(exist_ok=True)
-        for place, old in enumerate(self.manifest.groups):
-            if names.keys().isdisjoint(old.segments):
-                continue
-            new = IndexGroup(new_name("group"), tuple(names.get(name, name) for name in old.segments))
-            copy_renamed(index_path(self.folder, new.name), self._files[old.name], names)
-            self.manifest.groups[place], self._files[new.name] = new, open_group(self.folder, new)
-            for index_set in unaffected:
-                with suppress(FileNotFoundError, ValueError):
-                    sidecar = Numbered(index_path(self.folder, f"{old.name}.{index_set.name}"))
-                    copy_renamed(index_path(self.folder, f"{new.name}.{index_set.name}"), sidecar, names)
-                    sidecar.path.unlink()
-
     def live_files(self) -> list[IndexFile]:
         """The index files of the changed manifest that cover any of its segments."""
         files = (self._files[group.name] for group in self.manifest.groups)
@@ -128,6 +106,11 @@ class Transaction:
 
         `more` says that the command may go on to change answers. Its step then finishes when the command does.
         """
+        if self.manifest.annotations:
+            from tweetlake.write.given_values import tend_annotations
+
+            new_files = [file for file in self.live_files() if file not in self.snapshot.files]
+            tend_annotations(self.folder, self.manifest, new_files, eager)
         self._merge_indexes(eager)
         self._update_user_indexes()
         for table in (*SIDE_TABLES, *LINK_TABLES):

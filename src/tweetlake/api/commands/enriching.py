@@ -36,6 +36,13 @@ COMMANDS = [
         "Give posts the labels and events in FILE, a table with the columns id, and label or event.",
         (path_argument("file", "The table."),),
     ),
+    Command(
+        "annotate",
+        "Give posts the values in FILE, a table with id and any columns of text, numbers or booleans.\n\n"
+        "Each becomes a column of the posts, a term such as NAME:value or NAME:1..5, and a field for `top`.",
+        (path_argument("file", "The table."),),
+        "annotate scores.csv && tweetlake count toxicity:0.8..",
+    ),
     question(
         "classify",
         "Learn from the labelled posts that match QUERY, and give the others a predicted label with a probability.",
