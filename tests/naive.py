@@ -47,6 +47,10 @@ def value_order(field):
     return in_order if field.endswith("id") else lambda value: value
 
 
+def rank(post):
+    return post["fullness"], post["likes"] or 0
+
+
 class NaiveLake:
     def __init__(self):
         self.loads = []
@@ -54,30 +58,44 @@ class NaiveLake:
 
     def load(self, collection, posts, deleted):
         self.last_load += 1
-        held = {post["id"]: post["fullness"] for post in self.copies() if post["collection"] == collection}
-        kept, counts = [], Counter()
+        held = {post["id"]: rank(post) for post in self.copies() if post["collection"] == collection}
+        standing, counts = [], Counter()
         for post in posts:
-            if post["fullness"] <= held.get(post["id"], -1):
+            if rank(post) <= held.get(post["id"], (-1,)):
                 counts["duplicates"] += 1
                 continue
             counts["replaced" if post["id"] in held else "added"] += 1
-            held[post["id"]] = post["fullness"]
-            kept.append(post | {"collection": collection, "load": self.last_load})
-        self.loads.append({"number": self.last_load, "collection": collection, "posts": kept, "deleted": deleted})
+            held[post["id"]] = rank(post)
+            standing.append(post | {"collection": collection, "load": self.last_load})
+        self.loads.append(
+            {
+                "number": self.last_load,
+                "collection": collection,
+                "posts": standing,
+                "captures": posts,
+                "deleted": deleted,
+            }
+        )
         return counts
 
     def undo(self, collection):
+        self.last_load += 1
         self.loads.remove([load for load in self.loads if load["collection"] == collection][-1])
 
     def copies(self, as_of=None):
         loads = [load for load in self.loads if as_of is None or load["number"] <= as_of]
         deleted = {id for load in loads for id in load["deleted"]}
         latest = {(post["collection"], post["id"]): post for load in loads for post in load["posts"]}
+        # A retweet goes with its original, and all copies of a post go together.
+        captures = [post for load in loads for post in load["captures"]]
+        deleted |= {post["id"] for post in captures if post["retweet"] and post["retweet"][0] in deleted}
         return [post | {"deleted": post["id"] in deleted} for post in latest.values()]
 
     def select(self, query, as_of=None, scope=lambda post: True):
         best = {}
-        for post in sorted(filter(scope, self.copies(as_of)), key=lambda post: (-post["fullness"], post["load"])):
+        for post in sorted(
+            filter(scope, self.copies(as_of)), key=lambda post: (rank(post), -post["load"]), reverse=True
+        ):
             best.setdefault(post["id"], post)
         return [post for post in best.values() if query(post) and not post["deleted"]]
 

@@ -43,7 +43,7 @@ def test_a_deleted_twitter_account_hides_its_posts(lake):
     lake.undo("notices")
     assert ids(lake, "is:deleted") == ["1", "3"]
     load(lake, [{"user_undelete": {"id": 70}}, by(5, 70)], "back")
-    assert ids(lake, "is:deleted") == ["1", "3"]
+    assert (ids(lake, "is:deleted"), ids(lake, "is:deleted", as_of=5)) == ([], ["1", "3"])
     lake.undo("again")
     assert len(lake.select()) == 6
 

@@ -14,6 +14,7 @@ from tests.helpers import deletion, file_of, lines, load, rows
 from tests.random_posts import FIXED_TERMS, QUERIES, QUERIES_OR_NONE, WORDS, random_post
 from tweetlake import Lake
 
+pytestmark = pytest.mark.filterwarnings("ignore::tweetlake.RevisedWarning")
 FIELDS = [
     "hashtag",
     "cashtag",
@@ -43,7 +44,9 @@ def grow(lake, model, random, collection, posts, id_range):
     ]
 
 
-@pytest.fixture(scope="module", params=["one segment", "many segments", "compacted and undone", "indexes deleted"])
+@pytest.fixture(
+    scope="module", params=["one segment", "many segments", "compacted and undone", "indexes deleted", "dead rows"]
+)
 def lakes(request, tmp_path_factory):
     lake, model, random = Lake(tmp_path_factory.mktemp("answers") / "lake"), naive.NaiveLake(), Random(request.param)
     if request.param == "one segment":
@@ -53,10 +56,22 @@ def lakes(request, tmp_path_factory):
         grow(lake, model, random, collection, random.choice([1, 10, 40, 120]), 500)
     if request.param == "compacted and undone":
         lake.compact()
+        model.last_load += 1
         for collection in "bac":
             lake.undo(collection)
             model.undo(collection)
         grow(lake, model, random, "b", 60, 500)
+    if request.param == "dead rows":
+        lake.compact()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("tweetlake.write.transaction._CHEAP_REWRITE_POSTS", 0)
+            patch.setattr("tweetlake.write.transaction._ROWS_FOR_EACH_DEAD", 0)
+            before = set(lake.path.glob("indexes/group-*"))
+            lake.rename("b", "other")
+            lake.rename("other", "b")
+            model.last_load += 3
+            grow(lake, model, random, "c", 60, 500)
+        assert before <= set(lake.path.glob("indexes/group-*")) and len(lake.check()) == 0
     if request.param == "indexes deleted":
         shutil.rmtree(lake.path / "indexes")
     return Lake(lake.path), model

@@ -16,14 +16,21 @@ def test_an_old_lake_opens_whole_and_can_be_changed(archive):
         packed.extractall(filter="data")
     lake, expected = Lake("lake"), list(map(json.loads, Path("posts.jsonl").read_text().splitlines()))
 
+    # The retweets of deleted posts were shown then, and must now be asked for.
+    query = "(is:deleted is:retweet) OR -is:deleted"
+
     def posts():
-        lake.select("-collection:new" if len(lake.collections()) > 2 else "").export(
+        lake.select(query).where("-collection:new" if len(lake.collections()) > 2 else "").export(
             "now.jsonl", columns=list(expected[0])
         )
         return list(map(json.loads, Path("now.jsonl").read_text().splitlines()))
 
     assert posts() == expected
-    assert (len(lake.rejects()), len(lake.select("is:deleted")), lake.describe("a")["number"][0].as_py()) == (1, 2, 7)
+    assert (
+        len(lake.rejects()),
+        len(lake.select("is:deleted -is:retweet")),
+        lake.describe("a")["number"][0].as_py(),
+    ) == (1, 2, 7)
     lake.index_add({"name": "language_code", "key": "raw.lang"})
     load(lake, [tweet(2)], "new")
     lake.compact()

@@ -36,7 +36,7 @@ def keyed_rows(folder: Folder, file: IndexFile, field: str, rows: Rows) -> Itera
             listed = rows.between(start, start + step).array()
             places, codes = index.codes_of(listed)
             yield listed[places], codes
-    elif rows.size * _ENTRIES_PER_READ < index.total_entries:
+    elif rows.size * _ENTRIES_PER_READ < index.total_entries and not len(file.dead_rows):
         yield _from_posts(folder, file, field, rows.array())
     else:
         cuts = np.flatnonzero(run_starts(offsets_of(index.counts.slice())[:-1] // (4 * _BATCH))).tolist()

@@ -16,8 +16,7 @@ from tweetlake.index.annotations import Annotations
 from tweetlake.index.reading import IndexFile
 from tweetlake.model.post import SHOWN, SOURCE_RECORD
 from tweetlake.query.fetch import annotations_for, schema_of
-from tweetlake.query.rows import Rows
-from tweetlake.query.selected import Selected
+from tweetlake.query.selected import Selected, live_rows
 from tweetlake.runtime.arrays import join, to_arrow, to_ints, unique
 
 _READING = (duckdb.StatementType.SELECT,)
@@ -67,9 +66,9 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scra
     lists_selected = 2 * selected.size < sum(file.rows for file, _ in selected.by_file())
     positions = []
     for file, rows in selected.by_file():
-        listed_rows = rows if lists_selected else Rows(0, file.rows).without(rows)
+        listed_rows = rows if lists_selected else live_rows(file).without(rows)
         by_segment = file.by_segment(np.sort(file.places(listed_rows.array())))
-        for name in by_segment if lists_selected else file.segments:
+        for name in by_segment if lists_selected else file.live_segments:
             if name in by_segment:
                 positions.append(len(paths) << 32 | by_segment[name])
             indexed.append((file, name))

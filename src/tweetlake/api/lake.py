@@ -38,7 +38,7 @@ class Lake:
 
     def __init__(self, path: PathName | None = None, *, conceal_deleted: bool = False) -> None:
         self._folder = Folder.named(os.fspath(path or os.environ.get("TWEETLAKE_LAKE") or "lake"))
-        self._lake = OpenLake(self._folder, conceal_deleted)
+        self._lake = OpenLake(self._folder, _upgrade, conceal_deleted)
         # For a lake in an object store, `path` is its folder in the cache.
         self.path, self.location = self._folder.root, self._folder.location
 
@@ -130,6 +130,14 @@ class Lake:
             return latest_load(self._lake.latest(), collection)
         with self._writing() as transaction:
             return undo(transaction, collection, load)
+
+    @command("reread")
+    def reread(self, collection: str | None = None) -> pa.Table:
+        """Decodes the stored records again with today's readers. Returns `posts, changed`."""
+        from tweetlake.ingest.reread import reread
+
+        with self._writing() as transaction:
+            return reread(transaction, collection)
 
     @command("collections")
     def collections(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
@@ -534,3 +542,9 @@ class Lake:
         from tweetlake.write.transaction import open_transaction
 
         return open_transaction(self._folder, self._lake.latest())
+
+
+def _upgrade(folder: Folder) -> None:
+    from tweetlake.ingest.upgrade import upgrade
+
+    upgrade(folder)

@@ -151,6 +151,7 @@ def _erased(erasure: Erasure, segment: Segment, start: int, posts: pa.Table) -> 
 def withdraw(transaction: Transaction, log: pa.Table, found: Found) -> None:
     """Erases what `log` names, and adds its rows to the table of withdrawals. `found` says where the copies are."""
     folder, manifest, erasure = transaction.folder, transaction.manifest, Erasure.of(log)
+    transaction.erases_from_indexes = True
     rewrite(transaction, [[segment] for segment in found.segments], partial(_erased, erasure), in_workers=True)
     counts = Counter(zip(found.erased["collection"].to_pylist(), found.erased["load"].to_pylist(), strict=True))
     ERASED.append(folder, manifest, ERASED.table_of([(*origin, count) for origin, count in counts.items()]))

@@ -33,7 +33,7 @@ def open_existing(folder: Folder, name: str, segments: tuple[str, ...]) -> Index
         file = IndexFile(path)
     except (OSError, ValueError):
         return None
-    return file if tuple(file.segments) == segments else None
+    return file.covering(segments) if file.segments.keys() >= set(segments) else None
 
 
 def forget_cached(folder: Folder, head: Head) -> None:

@@ -4,6 +4,8 @@ A file numbers the posts of its segments in order of time, then of id. These num
 is a span of rows, and the newest posts are at the end of every key's entries.
 """
 
+import copy
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
@@ -198,6 +200,24 @@ class IndexFile(Numbered):
         self.times: Ints = self.container.plain("times")
         # The names of the attached sets, the oldest first, each with the names of its indexes.
         self.attached: dict[str, list[str]] = {}
+        # A file outlives the segments that a small change replaces. Their rows are dead, and are never selected.
+        self.live_segments = self.segments
+
+    def covering(self, segments: Collection[str]) -> "IndexFile":
+        """The same file, with only these of its segments live."""
+        if len(segments) == len(self.live_segments):
+            return self
+        file = copy.copy(self)
+        file.live_segments = {name: self.segments[name] for name in segments}
+        vars(file).pop("dead_rows", None)
+        return file
+
+    @cached_property
+    def dead_rows(self) -> Ints:
+        if len(self.live_segments) == len(self.segments):
+            return NO_INTS
+        is_dead = np.repeat([name not in self.live_segments for name in self.segments], np.diff(self.segment_starts))
+        return np.flatnonzero(is_dead[self.container.packed("places").slice()])
 
     def attach(self, index_set: IndexSet, sidecar: Numbered) -> None:
         """Offers the indexes of a sidecar as if they were this file's."""
@@ -245,11 +265,15 @@ class IndexFile(Numbered):
         return known.take(pa.array(np.cumsum(is_known) - 1, mask=~is_known))
 
     def rows_with(self, name: str, keys: Keys) -> tuple[Ints, Ints]:
-        """A pair for each row that has one of the keys in an index: the key's place in `keys`, and the row."""
+        """A pair for each live row that has one of the keys in an index: the key's place in `keys`, and the row."""
         index = self[name]
         codes = index.keys.find(keys)
         found = np.flatnonzero(codes >= 0)
         if not len(found):
             return NO_INTS, NO_INTS
         places, rows = index.pairs(codes[found])
+        if len(self.live_segments) < len(self.segments):
+            is_live = np.array([name in self.live_segments for name in self.segments])
+            kept = is_live[self.segment_starts.searchsorted(self.places(rows), "right") - 1]
+            places, rows = places[kept], rows[kept]
         return found[places], rows

@@ -133,7 +133,7 @@ def _indexed_before(
     folder: Folder, main: IndexFile, index_set: IndexSet
 ) -> tuple[dict[Numbered, list[str]], dict[str, int]]:
     """The sidecars that already cover some of a group's segments, as after a merge, and the segments left over."""
-    sources, missing = {}, dict(main.segments)
+    sources, missing = {}, dict(main.live_segments)
     for path in _files_of(folder, index_set.name):
         with suppress(OSError, ValueError):
             file = Numbered(path)

@@ -35,6 +35,7 @@ class Capture(NamedTuple):
     fullness: int
     engagement: int
     event_at: int
+    load: int
     sequence: int
     collection: str
     # Whether it is known never to have stood for its post in its collection, or to have stopped.
@@ -95,6 +96,7 @@ def of_rows(lookup: Lookup, rows: Ints) -> pa.Table:
         | {"second": seconds_of(lookup.times(rows))}
         | {name: lookup.values(name, rows) for name in ("text_hash", "digest")}
         | {name: lookup.each(rows, partial(rank_values, name)) for name in RANK}
+        | {"load": lookup.numbers("load", rows)}
         | {"sequence": lookup.values("sequence", rows), "collection": lookup.texts("collection", rows)}
         | {"is_replaced": lookup.numbers("replaced_in", rows) > 0}
     )

@@ -38,7 +38,7 @@ def load(
     progress: Progress | None,
     spark: Spark | None = None,
 ) -> pa.Table:
-    report = progress or _ignore
+    report, snapshot = progress or _ignore, lake.latest_if_any()
     if spark:
         from tweetlake.ingest.spark_load import load_on_spark
 
@@ -46,7 +46,7 @@ def load(
             load_on_spark(spark, lake.folder, collection, sources, options, report)
             for collection, sources in plan.items()
         )
-    return Load(lake.folder, plan, options, report, lake.latest_if_any()).run(workers)
+    return Load(lake.folder, plan, options, report, snapshot).run(workers)
 
 
 def sync(lake: OpenLake, url: str, move_to: str | None, workers: int | None, progress: Progress | None) -> pa.Table:

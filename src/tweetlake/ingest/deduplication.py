@@ -54,7 +54,9 @@ class Tail(NamedTuple):
 class Deduplicator:
     """Deduplicates the captures of one commit, against the lake and against each other."""
 
-    def __init__(self, files: Sequence[IndexFile]) -> None:
+    def __init__(self, files: Sequence[IndexFile], keeps_equal: bool = False) -> None:
+        """`keeps_equal` is for captures that the lake has stored already, and so must not lose."""
+        self._keeps_equal = keeps_equal
         self._lake, self._collection, self._load = Lookup(files), "", 0
         self._known = KnownPosts()
         self._known_sequences: set[int] = set()
@@ -73,7 +75,8 @@ class Deduplicator:
         """`skipped` captures are not stored, and `tails` gives the places of those that may complete an earlier one."""
         count = len(captures)
         captures = (
-            captures.append_column("sequence", to_arrow(sequences))
+            captures.append_column("load", pa.repeat(self._load, count))
+            .append_column("sequence", to_arrow(sequences))
             .append_column("collection", pa.repeat(self._collection, count))
             .append_column("is_replaced", pa.repeat(False, count))
         )
@@ -81,7 +84,8 @@ class Deduplicator:
         places, rows = self._lake.find("id", captures["id"])
         is_equal = self._lake.values("digest", rows) == to_ints(captures["digest"])[places]
         is_equal &= to_mask(pc.equal(self._lake.texts("collection", rows), self._collection))
-        outcomes[places[is_equal]] = EQUAL
+        if not self._keeps_equal:
+            outcomes[places[is_equal]] = EQUAL
         if skipped is not None:
             outcomes[skipped] = EQUAL
         is_open = outcomes != EQUAL
@@ -108,11 +112,13 @@ class Deduplicator:
         key = begun.key if begun else self._known.key_for(capture)
         others = self._known.by_key.get(key, ())
         here = [other for other in others if self._is_here(other)]
-        if any(other.digest == capture.digest for other in here):
+        if not self._keeps_equal and any(other.digest == capture.digest for other in here):
             return EQUAL, False, key
         # A capture that comes to stand is newer than the one that stood.
         standing = max(
-            (other for other in here if not other.is_replaced), key=lambda other: other.sequence, default=None
+            (other for other in here if not other.is_replaced),
+            key=lambda other: (other.load, other.sequence),
+            default=None,
         )
         outcome = ADDED if not standing else GREATER if capture.rank > standing.rank or standing is begun else LESSER
         if standing and outcome == GREATER:

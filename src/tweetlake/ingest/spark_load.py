@@ -151,14 +151,15 @@ def _take_in(spark: Spark, transaction: Transaction, collection: str, number: in
     folder, manifest = transaction.folder, transaction.manifest
     about = manifest.collections.setdefault(collection, {})
     about |= agreed([result.manifest.collections[collection] for result in staged if result.has_news]) | about
-    held = transaction.live_files()
-    (deduplicator := Deduplicator(held)).start_collection(collection, number)
+    (deduplicator := Deduplicator(transaction.live_files())).start_collection(collection, number)
     rewrites: list[tuple[Merger, Edit]] = []
     for result in (result for result in staged if result.ledger):
         outcomes = np.zeros(4, np.int64)
         for segment, captures in _added_segments(transaction, result.manifest):
             sequences = to_ints(captures["sequence"])
-            decisions = deduplicator.decide(captures.drop_columns(["sequence", "collection", "is_replaced"]), sequences)
+            decisions = deduplicator.decide(
+                captures.drop_columns(["load", "sequence", "collection", "is_replaced"]), sequences
+            )
             outcomes += np.bincount(decisions.outcomes, minlength=4)
             is_as_staged = (
                 np.array_equal(decisions.outcomes >= LESSER, to_mask(captures["is_replaced"]))
@@ -180,8 +181,7 @@ def _take_in(spark: Spark, transaction: Transaction, collection: str, number: in
     MARKS.append(folder, manifest, deduplicator.marks())
     rewrite_on_spark(spark, transaction, rewrites)
     notice_files = [file for result in staged for file in NOTICES.files(result.manifest)]
-    new_files = [file for file in transaction.live_files() if file not in held]
-    fold(transaction, new_files, NOTICES.read(folder, notice_files, ["kind", "id", "load"]))
+    fold(transaction, transaction.new_files(), NOTICES.read(folder, notice_files, ["kind", "id", "load"]))
 
 
 def _added_segments(transaction: Transaction, staged: Manifest) -> Iterator[tuple[Segment, pa.Table]]:

@@ -16,16 +16,14 @@ def forget_unused_links(transaction: Transaction) -> None:
     folder, manifest = transaction.folder, transaction.manifest
     if not any(table.files(manifest) for table in LINK_TABLES):
         return
-    files = transaction.index_files()
+    files = transaction.live_files()
     stale: set[str] = set()
 
     def used(rows: pa.Table) -> pa.Table:
         urls, codes = encode(whole(rows["url"]), "text")
         is_used = np.zeros(len(urls), bool)
-        for file, live_rows in files:
-            found = file["url"].keys.find(urls)
-            places, entries = file["url"].pairs(found[found >= 0])
-            is_used[np.flatnonzero(found >= 0)[places[live_rows[entries]]]] = True
+        for file in files:
+            is_used[file.rows_with("url", urls)[0]] = True
         if "warc" in rows.column_names:
             stale.update(rows["warc"].filter(~is_used[codes]).drop_null().to_pylist())
         return rows.filter(is_used[codes])

@@ -170,10 +170,10 @@ def _index_problem(folder: Folder, path: Path, group: IndexGroup | None, lost: s
             return "has another checksum"
         if group is None:
             return None
-        if tuple((file := IndexFile(path)).segments) != group.segments:
+        if not (file := IndexFile(path)).segments.keys() >= set(group.segments):
             return "covers other segments"
         for name, rows in file.rows_by_segment().items():
-            if name not in lost:
+            if name in group.segments and name not in lost:
                 posts = _read(folder, name, ["id", "created_at"])
                 ids, codes = encode(whole(posts["id"]), "id")
                 has_same_ids = np.array_equal(file["id"].keys.find(ids)[codes], file["id"].code_of(rows))

@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 from tweetlake.compliance.withdraw import find, withdraw
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.catalog import index_path
+from tweetlake.ingest.upgrade import upgrade
 from tweetlake.maintenance.backup import copy_files
 from tweetlake.store.backups import Backup, Point
 from tweetlake.store.commits import commit, locked_for_writing, make_folder
 from tweetlake.store.files import flush
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
-from tweetlake.store.manifest import Manifest, TableFile
+from tweetlake.store.manifest import FORMAT_VERSION, Manifest, TableFile
 from tweetlake.store.tables import NOTICES, WITHDRAWALS
 from tweetlake.write.erasure import LAKE_WIDE, Erasure
 from tweetlake.write.folding import fold
@@ -45,6 +46,8 @@ def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
     shutil.rmtree(partial, ignore_errors=True)
     try:
         _copy_as_lake(backup.files, folder := Folder(partial), manifest)
+        if manifest.format < FORMAT_VERSION:
+            upgrade(folder)
         _obey_later_notices(folder, backup.files, points[points.index(chosen[-1]) + 1 :])
         with open_transaction(folder) as transaction:
             if erasure := Erasure.of(later):

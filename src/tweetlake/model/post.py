@@ -145,6 +145,7 @@ MADE_FROM = dict.fromkeys([*ENRICH_STEPS, "themes", "classify"], ("text",)) | {"
 STEPS_DONE = "enriched"
 ENRICHED = pa.schema([*(column for columns in ADDED_BY.values() for column in columns.items()), (STEPS_DONE, _TEXTS)])
 FULL_SCHEMA = pa.schema([*SCHEMA, *ENRICHED])
+LOCATION = ("lat", "lon", "place")
 SOURCE_RECORD = ["raw", "context"]
 # What a result shows unless other columns are asked for.
 SHOWN = [name for name in SCHEMA.names if name not in {*_BOOKKEEPING, *SOURCE_RECORD, "withheld", "alias", "event_at"}]

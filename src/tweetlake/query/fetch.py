@@ -68,7 +68,7 @@ def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
     def groups_of(file: IndexFile, rows: Rows) -> Iterator[RowGroup]:
         # A stand-in that sorts first, so that a file's rows are worked out only when the scan reaches them.
         yield RowGroup(
-            min(segments[name].first_sequence for name in file.segments), folder.store, folder.root, -1, None
+            min(segments[name].first_sequence for name in file.live_segments), folder.store, folder.root, -1, None
         )
         positions = file.by_segment(np.sort(file.places(rows.array())))
         groups = [group for name in positions for group in row_groups(folder, name, positions[name])]

@@ -128,7 +128,7 @@ def check_citable(snapshot: Snapshot, as_of: int | None) -> None:
 
 
 def _through(flag: str, node: Node, negated: bool) -> Node | None:
-    """The query narrowed to the ways of matching it that need a flag such as `is:deleted`, or None if there are none."""
+    """The query narrowed to the ways of matching it that need a flag such as `is:deleted`, or None if none do."""
     if isinstance(node, Term):
         return node if node.text.lower() == flag and not negated else None
     if isinstance(node, Not):

@@ -9,6 +9,10 @@ from tweetlake.query.rows import Rows
 from tweetlake.query.snapshot import Snapshot
 
 
+def live_rows(file: IndexFile) -> Rows:
+    return Rows(0, file.rows, file.dead_rows)
+
+
 class Selected(NamedTuple):
     snapshot: Snapshot
     as_of: int | None
@@ -19,8 +23,8 @@ class Selected(NamedTuple):
 
     @classmethod
     def every_row(cls, snapshot: Snapshot, as_of: int | None = None) -> "Selected":
-        """Every stored copy, hidden or not."""
-        return cls(snapshot, as_of, [Rows(0, file.rows) for file in snapshot.files])
+        """Every stored capture, hidden or not."""
+        return cls(snapshot, as_of, [live_rows(file) for file in snapshot.files])
 
     @property
     def size(self) -> int:

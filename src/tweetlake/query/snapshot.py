@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tweetlake.errors import LakeError
 from tweetlake.index.catalog import forget_cached, open_existing, open_group
 from tweetlake.index.definitions import TRAITS
 from tweetlake.index.reading import IndexFile
@@ -14,6 +15,7 @@ from tweetlake.query.rows import merged
 from tweetlake.runtime.arrays import Ints
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
+from tweetlake.store.manifest import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from tweetlake.query.marks import Marks
@@ -24,6 +26,10 @@ FOLDED_KINDS = (REPLACED, DELETED)
 _TRAIT_OF = {PRIVATE: "is:private", WITHHELD: "is:withheld", EDITED: "is:edited"}
 
 
+class OldFormatError(LakeError):
+    """The lake must be upgraded before it is used."""
+
+
 class Snapshot:
     # Whether deleted, private and hidden posts are out of reach, even if asked for or as of a step before their notice.
     conceals_deleted = False
@@ -32,7 +38,8 @@ class Snapshot:
         self.folder, self.head, self.manifest = folder, head, head.manifest
         # Mapped now, so that a writer may merge and remove them while a question runs.
         self.opened = {
-            group.name: opened.get(group.name) or open_group(folder, group) for group in self.manifest.groups
+            group.name: (opened.get(group.name) or open_group(folder, group)).covering(group.segments)
+            for group in self.manifest.groups
         }
         self.files = list(self.opened.values())
         self.indexes = LakeIndexes(folder, self.manifest, self.opened)
@@ -46,7 +53,8 @@ class Snapshot:
             return previous
         opened = dict(previous.opened) if previous else {}
         while True:
-            head = read_head(folder)
+            if (head := read_head(folder)).manifest.format < FORMAT_VERSION:
+                raise OldFormatError(f"The lake at {folder.location} has an older format. Any question upgrades it.")
             for group in head.manifest.groups:
                 if group.name not in opened and (file := open_existing(folder, group.name, group.segments)):
                     opened[group.name] = file

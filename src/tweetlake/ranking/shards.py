@@ -14,8 +14,7 @@ import pyarrow as pa
 
 from tweetlake.index.container import Container, ContainerWriter
 from tweetlake.index.reading import IndexFile
-from tweetlake.query.rows import Rows
-from tweetlake.query.selected import Selected
+from tweetlake.query.selected import Selected, live_rows
 from tweetlake.ranking.impact import WORDED_POSTS
 from tweetlake.ranking.word_lists import StopWords
 from tweetlake.runtime.arrays import Ints, Mask, gathered, join, offsets_of
@@ -89,7 +88,7 @@ class Cover:
             for shard, served in self.shards.items()
         }
         for file, rows in zip(selected.snapshot.files, selected.rows, strict=True):
-            for shard, _, found in self.places(file, Rows(0, file.rows).without(rows).array()):
+            for shard, _, found in self.places(file, live_rows(file).without(rows).array()):
                 places[shard].append(found)
         return {
             shard: np.bincount(join(found), minlength=shard.size) > 0 if found else None

@@ -17,6 +17,7 @@ from tweetlake.index.keys import Keys
 from tweetlake.index.lookup import Lookup
 from tweetlake.index.reading import IndexFile
 from tweetlake.model.notices import ACCOUNT_ACTIVE, CONCEALING, DELETE, PRIVATE, SCRUBBED
+from tweetlake.model.post import LOCATION
 from tweetlake.runtime.arrays import (
     INT64_MAX,
     Ints,
@@ -39,7 +40,6 @@ from tweetlake.write.wordings import wording_of_retweet, wordings_of_original
 # For a notice about a post and one about an account: the indexes that hold its subject in the posts that it names, and
 # the index that holds it in their retweets.
 _NAMING = {"id": (("id", "post_key", "alias"), "retweet_of_id"), "account": (("author_id",), "retweeted_account")}
-_LOCATION = ("lat", "lon", "place")
 
 
 class _Hits(NamedTuple):
@@ -56,7 +56,7 @@ class _Hits(NamedTuple):
 
 def fold(transaction: Transaction, new_files: Sequence[IndexFile], new_notices: pa.Table) -> None:
     """Adds the marks that a commit needs. The transaction already lists its new segments and notices."""
-    old_files = [file for file in transaction.live_files() if file not in new_files]
+    old_files = [file for file in transaction.live_files() if file.path not in {new.path for new in new_files}]
     notices = NoticeLookup(transaction.folder, transaction.manifest, new_notices)
     if notices or any(map(_private_codes_in, [*old_files, *new_files])):
         _Fold(transaction, old_files, new_files, notices).run()
@@ -234,7 +234,7 @@ class _Fold:
 
         def edit(segment: Segment, start: int, posts: pa.Table) -> pa.Table:
             is_scrubbed = np.isin(np.arange(start, start + len(posts)), scrubbed[segment.name])
-            for name in _LOCATION:
+            for name in LOCATION:
                 posts = with_column(posts, name, pc.if_else(is_scrubbed, None, posts[name]))
             return posts
 

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from msgspec import structs
 
 from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
@@ -23,12 +22,11 @@ from tweetlake.index.writing import merge
 from tweetlake.model.steps import current_step
 from tweetlake.model.version import VERSION
 from tweetlake.query.snapshot import Snapshot
-from tweetlake.runtime.arrays import Mask
 from tweetlake.runtime.workers import run_in_worker
 from tweetlake.store.commits import GRACE_SECONDS, commit, locked_for_writing, make_folder
 from tweetlake.store.files import new_name, partial_name
 from tweetlake.store.folder import Folder
-from tweetlake.store.head import NO_COMMIT, read_head
+from tweetlake.store.head import NO_COMMIT, Head, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
 from tweetlake.store.tables import HISTORY, NOTICES, SIDE_TABLES
@@ -36,6 +34,8 @@ from tweetlake.store.tiers import due_merges
 from tweetlake.write.background_merge import BackgroundMerge
 
 _SMALL_MERGE_POSTS = 500_000
+# An index file loses its dead rows when it is this small, or when one row in so many is dead.
+_CHEAP_REWRITE_POSTS, _ROWS_FOR_EACH_DEAD = 50_000, 4
 _HEX = "[0-9a-f]" * 20
 
 
@@ -48,6 +48,8 @@ class Transaction:
         self.background: BackgroundMerge | None = None
         # Where large merges run, if not in a process on this machine.
         self.run_merge: Callable[..., None] | None = None
+        # Whether no index file may keep the words of a segment that is gone.
+        self.erases_from_indexes = False
         self._step = current_step()
         self._start(snapshot)
 
@@ -85,17 +87,16 @@ class Transaction:
 
     def live_files(self) -> list[IndexFile]:
         """The index files of the changed manifest that cover any of its segments."""
-        files = (self._files[group.name] for group in self.manifest.groups)
-        return [file for file in files if not self.manifest.segments.keys().isdisjoint(file.segments)]
+        live = (
+            (self._files[group.name], [name for name in group.segments if name in self.manifest.segments])
+            for group in self.manifest.groups
+        )
+        return [file.covering(segments) for file, segments in live if segments]
 
-    def index_files(self) -> list[tuple[IndexFile, Mask]]:
-        """The index files of the changed manifest, each with a mask of the rows whose segments are still in it."""
-        files = [self._files[group.name] for group in self.manifest.groups]
-        stays = [
-            np.repeat([name in self.manifest.segments for name in file.segments], np.diff(file.segment_starts))
-            for file in files
-        ]
-        return [(file, kept[file.places(np.arange(file.rows))]) for file, kept in zip(files, stays, strict=True)]
+    def new_files(self) -> list[IndexFile]:
+        """Those of the live files that the last commit did not have."""
+        known = {file.path for file in self.snapshot.files}
+        return [file for file in self.live_files() if file.path not in known]
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
@@ -109,9 +110,8 @@ class Transaction:
         if self.manifest.annotations:
             from tweetlake.write.given_values import tend_annotations
 
-            new_files = [file for file in self.live_files() if file not in self.snapshot.files]
-            tend_annotations(self.folder, self.manifest, new_files, eager)
-        self._merge_indexes(eager)
+            tend_annotations(self.folder, self.manifest, self.new_files(), eager)
+        self.merge_indexes(eager)
         self._update_user_indexes()
         for table in (*SIDE_TABLES, *LINK_TABLES):
             table.merge(self.folder, self.manifest, eager)
@@ -165,7 +165,7 @@ class Transaction:
                 # Posts matter more than an index, which the first question that needs it completes.
                 warnings.warn(f"{error} The posts are kept.", LoadWarning, stacklevel=2)
 
-    def _merge_indexes(self, eager: bool) -> None:
+    def merge_indexes(self, eager: bool = False) -> None:
         segments = self.manifest.segments
         groups = [
             IndexGroup(group.name, kept)
@@ -183,11 +183,14 @@ class Transaction:
                 self.background.start(members, target, partial(self._merger(members), target))
             else:
                 groups = self._replaced(groups, members, self._merger(members))
-        # A file that has lost segments is rewritten without them, by a merge with nothing.
+        # A merge with nothing takes the dead rows out of a file.
         for group in list(groups):
-            if group.name in self._files and len(group.segments) < len(self._files[group.name].segments):
-                groups = self._replaced(groups, [group], self._merger([group]))
+            if (file := self._files.get(group.name)) and (dead := file.rows - self.manifest.posts_in(group)):
+                is_cheap = file.rows <= max(_CHEAP_REWRITE_POSTS, dead * _ROWS_FOR_EACH_DEAD)
+                if is_cheap or eager or self.erases_from_indexes:
+                    groups = self._replaced(groups, [group], self._merger([group]))
         self.manifest.groups = groups
+        self._files |= {group.name: open_group(self.folder, group) for group in groups if group.name not in self._files}
 
     def _replaced(
         self, groups: list[IndexGroup], members: list[IndexGroup], write: Callable[[Path], object]
@@ -199,8 +202,7 @@ class Transaction:
     def _merger(self, members: list[IndexGroup]) -> Callable[[Path], None]:
         for group in members:
             # This process may have mapped a file that has since been deleted.
-            covered = tuple(self._files[group.name].segments) if group.name in self._files else group.segments
-            open_group(self.folder, IndexGroup(group.name, covered))
+            open_group(self.folder, group)
         sources = [index_path(self.folder, group.name) for group in members]
         segments = [name for group in members for name in group.segments]
         run = (
@@ -213,7 +215,10 @@ class Transaction:
 
 @contextmanager
 def open_transaction(
-    folder: Folder, previous: Snapshot | None = None, on_wait: Callable[[], None] = lambda: None
+    folder: Folder,
+    previous: Snapshot | None = None,
+    on_wait: Callable[[], None] = lambda: None,
+    upgrading: bool = False,
 ) -> Iterator[Transaction]:
     """Takes the write lock and starts a transaction. If it fails, its uncommitted files are removed."""
     try:
@@ -223,7 +228,10 @@ def open_transaction(
             if (head := read_head(folder)).version == NO_COMMIT:
                 commit(folder, head, Manifest())
             try:
-                yield Transaction(Snapshot.latest(folder, previous))
+                # An old lake's index files are of no use to its upgrade.
+                yield Transaction(
+                    Snapshot(folder, _without_indexes(head), {}) if upgrading else Snapshot.latest(folder, previous)
+                )
             except BaseException:
                 with suppress(OSError, TweetlakeError):
                     sweep(folder, read_head(folder).manifest, started)
@@ -233,6 +241,10 @@ def open_transaction(
             f"The lake at {folder.location} cannot be written: {error.strerror or error}. "
             "What was committed is safe. Mend the cause, then run the command again."
         ) from error
+
+
+def _without_indexes(head: Head) -> Head:
+    return head._replace(manifest=structs.replace(head.manifest, groups=[]))
 
 
 def _finish_step(folder: Folder, number: int) -> None:

@@ -60,6 +60,11 @@ COMMANDS = [
         "follow floods bluesky --match 'flood* lang:en'",
     ),
     Command(
+        "reread",
+        "Decode the stored records again with today's readers, to fill new columns and mend old misreads.",
+        (COLLECTION._replace(required=False, help="Only this collection."),),
+    ),
+    Command(
         "undo",
         "Take back the latest load of COLLECTION.",
         (COLLECTION, YES, python_only("load"), python_only("dry_run", False)),
