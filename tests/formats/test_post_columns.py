@@ -138,7 +138,7 @@ def test_an_id_is_local_unless_something_shows_otherwise(lake, table, is_local):
 
 
 def test_a_made_up_id_comes_from_author_second_and_text(lake):
-    load(lake, b"username,date,text,mood\nADA_X,2012-10-29 14:00:00.4+02:00,hello,grim\n", "table")
+    load(lake, b"username,date,text,mood\nADA_X,2012-10-29 14:00:00.4+02:00,hello ,grim\n", "table")
     load(lake, [tweet(1) | {"id_str": None, "id": 2.63e17}], "json")
     (made,) = ids(lake, "collection:table")
     assert ids(lake, "collection:json") == [made] and len(made) == len("made--0") + 20

@@ -45,13 +45,14 @@ def test_a_fresh_load_rereads_as_it_is(lake):
     load(lake, [{"id": 3, "text": "a", "username": "u", "who": "v"}], column={"author": "who", "id": ""})
     load(lake, b"id,text,in_reply_to_status_id\n262345678901234000,c,2623456789012340000\n2623456789012350000,d,\n")
     load(lake, b"INSERT INTO `t` (`id`, `text`, `username`) VALUES (1,'it\\'s','ada_x');\n")
+    load(lake, b'id;text\n51;"they said "go" now"\n52;b\n')
     Path("data").mkdir()
     file_of(b'window.YTD.account.part0 = [{"account": {"accountId": "7", "username": "me"}}]', "data/account.js")
     load(lake, file_of(b'window.YTD.tweets.part0 = [{"tweet": {"id_str": "41", "full_text": "=a"}}]', "data/tweets.js"))
     for suffix in ("csv", "jsonl", "parquet", "xlsx"):
         for options in ((), ("--raw",), ("--columns", "id,text,visibility")):
             name = f"{suffix}{len(options)}"
-            cli("export", f"({EVERYTHING}) load:..{len(CASES) + 7}", "-o", f"{name}.{suffix}", *options)
+            cli("export", f"({EVERYTHING}) load:..{len(CASES) + 8}", "-o", f"{name}.{suffix}", *options)
             load(lake, Path(f"{name}.{suffix}"), name)
     assert_reread_as(stored(), stored())
 

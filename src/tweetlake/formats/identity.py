@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
+from unicodedata import normalize
 
 from tweetlake.model.post import MADE_UP, Post
 from tweetlake.text.fold import fold
@@ -29,7 +30,9 @@ def made_up_id(post: Post) -> str:
     time = _time_of(post)
     second = str(int(time.replace(microsecond=0).timestamp())) if time else ""
     author = fold(post.author) if post.author else post.author_id or ""
-    content = "\0".join((author, second, post.text)).encode(errors="replace")
+    # Saving a table may change its line breaks, its spaces and how its accents are composed.
+    text = " ".join(normalize("NFC", post.text).split())
+    content = "\0".join((author, second, text)).encode(errors="replace")
     return MADE_UP + blake2b(content, digest_size=10).hexdigest()
 
 

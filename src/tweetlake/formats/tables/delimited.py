@@ -35,7 +35,9 @@ class Dialect(NamedTuple):
     style: str
 
     def cells(self, record: bytes, width: int) -> list[Any]:
-        found = next(_records(io.BytesIO(record), self, Utf8("é".encode()), width), (0, None, []))[2]
+        # A row with stray quotes is accepted only if its line is whole.
+        line = record if self.style == MYSQL else record + b"\n"
+        found = next(_records(io.BytesIO(line), self, Utf8("é".encode()), width), (0, None, []))[2]
         return [] if isinstance(found, str) else list(found)
 
 
