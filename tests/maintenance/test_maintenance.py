@@ -20,9 +20,9 @@ def filled(lake):
     return lake
 
 
-def flip(path):
+def flip(path, share=3):
     data = bytearray(path.read_bytes())
-    data[len(data) // 3] ^= 1
+    data[len(data) // share] ^= 1
     path.write_bytes(data)
 
 
@@ -46,7 +46,8 @@ def test_every_damaged_file_is_named_and_fetched(filled, damage):
 
 def test_indexes_and_the_ledger_are_checked(filled):
     first, second = sorted(filled.path.glob("indexes/segment*"))
-    flip(first)
+    # Most of a small index file is its directory.
+    flip(first, share=50)
     second.write_bytes(second.read_bytes()[:-50])
     assert sorted(filled.check()["problem"].to_pylist()) == ["has another checksum", "is cut short or damaged"]
     assert filled.check(repair=True)["repaired"].to_pylist() == [True, True]

@@ -1,6 +1,5 @@
 """Whether a column of a user's table holds text, numbers or booleans, and its values as that."""
 
-import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -13,6 +12,10 @@ from tweetlake.formats.tables.cells import SAFE_DIGITS, as_written, repaired
 from tweetlake.runtime.arrays import INT64_MAX
 from tweetlake.sources.user_table import UNKNOWN, UserTable
 
+# What a spreadsheet or a script writes for a calculation that failed.
+_NO_RESULT = re.compile(r"#(DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)|[+-]?inf(inity)?", re.IGNORECASE)
+# Accounting formats write a negative number in brackets, or with its sign last.
+_NEGATIVE = re.compile(r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$")
 _BOOLEANS = {"true": True, "false": False}
 _SPACES = re.compile(r"(?<=[0-9])[ '’\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
 # For each decimal mark, how a number is written with it. One with a leading zero, such as 007, is a code.
@@ -34,8 +37,8 @@ def typed_column(table: UserTable, place: int, name: str, held: str) -> tuple[st
             raise SourceError(
                 f"Row {table.line(row)} of {table.name} has several values for `{name}`, which takes one."
             )
-    # The usual words for a missing value could be codes in a column of text.
-    known = [None if isinstance(cell, str) and cell.lower() in UNKNOWN else cell for cell in cells]
+    # What stands for a missing number could be a code in a column of text.
+    known = [None if _is_missing(cell) else cell for cell in cells]
     is_text = (table.is_typed or held == "text") and any(isinstance(cell, str) and cell for cell in cells)
     if not is_text and all(cell is None for cell in known):
         return held, known
@@ -56,6 +59,10 @@ def typed_column(table: UserTable, place: int, name: str, held: str) -> tuple[st
             "Mend the values, or give the column another name."
         )
     return kind, values
+
+
+def _is_missing(cell: Any) -> bool:
+    return isinstance(cell, str | float) and (str(cell).lower() in UNKNOWN or bool(_NO_RESULT.fullmatch(str(cell))))
 
 
 def _all_read(cells: list[Any], read: Callable[[Any], Any]) -> list[Any] | None:
@@ -86,9 +93,10 @@ def _numbers(table: UserTable, name: str, cells: list[Any]) -> list[Any] | None:
 
 def _number(mark: str, cell: Any) -> int | float | None:
     if not isinstance(cell, str):
-        is_number = isinstance(cell, int | float | Decimal) and not isinstance(cell, bool) and math.isfinite(cell)
+        is_number = isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
         return (cell if isinstance(cell, int) else float(cell)) if is_number else None
     text = _SPACES.sub("", normalize("NFKC", cell).replace("−", "-").lstrip("'"))
+    text = _NEGATIVE.sub(r"-\1\2", text)
     if not _NUMBERS[mark].fullmatch(text):
         return None
     return float(text.replace("," if mark == "." else ".", "").replace(mark, "."))
