@@ -21,7 +21,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "queries.md", "ranking.md", "graphs.md", "enrich.md", "keeping.md"])
+@pytest.mark.parametrize(
+    "page", ["commands.md", "queries.md", "ranking.md", "graphs.md", "enrich.md", "keeping.md", "captures.md"]
+)
 def test_examples_run(page):
     cli("demo", "--lake", "lake", "--posts", "3000")
     lines = [line for block in blocks(page, "console") for line in block.splitlines()]
@@ -67,7 +69,7 @@ def test_commands_options_indexes_and_columns_are_listed():
     assert PAGES["reference.md"] == reference(), "Run: make reference"
     assert [name for name in COMMANDS if f"`{name}" not in PAGES["commands.md"]] == []
     assert [name for name in PUBLIC if f"`{name}`" not in PAGES["queries.md"]] == []
-    assert [name for name in FULL_SCHEMA.names if f"`{name}`" not in PAGES["storage.md"]] == []
+    assert [name for name in FULL_SCHEMA.names if f"`{name}`" not in PAGES["storage.md"] + PAGES["enrich.md"]] == []
 
 
 def test_paths_and_links_exist():

@@ -1,11 +1,12 @@
 """Every change has a number, and what can be cited by it."""
 
 import json
+import subprocess
 import warnings
 
 import pytest
 
-from tests.helpers import cli, deletion, file_of, ids, lines, load, rows, tweet
+from tests.helpers import COMMAND, cli, deletion, file_of, ids, lines, load, rows, tweet
 from tweetlake import RevisedWarning, UsageError
 from tweetlake.api.commands import COMMANDS
 
@@ -89,3 +90,18 @@ def test_a_tables_retweets_go_with_their_deleted_original(lake, order):
     for source in [[tweet(1, text)], [deletion(1)], table][::order]:
         load(lake, source)
     assert (ids(lake), ids(lake, "is:deleted")) == (["13", "14"], ["1", "11", "12"])
+
+
+def test_load_and_collections_say_what_is_left_out(lake, caplog):
+    locked = {"id_str": "71", "screen_name": "bo", "protected": True}
+    load(lake, [tweet(1), tweet(2), tweet(3), tweet(4, user=locked)])
+    lake.hide("id:3")
+    printed = subprocess.run(
+        [*COMMAND, "load", "other", file_of(lines(deletion(1)))], capture_output=True, text=True, check=True
+    )
+    assert "1 private. A query shows them with is:private" in caplog.text
+    assert "1 deleted, 1 private, 1 hidden" in printed.stderr
+    assert rows(lake.collections().select(["posts", "deleted", "private", "hidden"])) == [(1, 1, 1, 1), (0, 0, 0, 0)]
+    caplog.clear()
+    load(lake, [tweet(5)])
+    assert caplog.text == ""

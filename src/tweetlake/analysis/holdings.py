@@ -5,7 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.analysis.keyed import keyed_rows
+from tweetlake.analysis.left_out import left_out
+from tweetlake.analysis.top import top
 from tweetlake.errors import check_choice
+from tweetlake.model.notices import CONCEALING
 from tweetlake.model.post import TIME
 from tweetlake.query.select import check_citable, check_step_number
 from tweetlake.query.selected import Selected
@@ -38,8 +41,13 @@ def collections(copies: Selected) -> pa.Table:
             np.minimum.at(first, place_of[codes[timed]], file.times[keyed[timed]])
             np.maximum.at(last, place_of[codes[timed]], file.times[keyed[timed]])
     times = {name: pa.array(values, TIME, mask=last == NO_TIME) for name, values in (("first", first), ("last", last))}
+    concealed = {kind: np.zeros(len(names), np.int64) for kind in CONCEALING}
+    for kind, selected in left_out(copies.snapshot, copies.as_of, every_copy=True).items():
+        for name, count in zip(*top(selected, "collection", None, False).to_pydict().values(), strict=True):
+            concealed[kind][places[name]] = count
     return pa.table(
         {"collection": pa.array(names, pa.string()), "posts": posts, **times, **details(copies.snapshot, names)}
+        | concealed
     )
 
 

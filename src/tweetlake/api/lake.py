@@ -141,7 +141,7 @@ class Lake:
 
     @command("collections")
     def collections(self, *, as_of: int | None = None, limit: int | None = None) -> pa.Table:
-        """`collection, posts, first, last`, and the details that `describe` keeps."""
+        """`collection, posts, first, last`, the details of `describe`, and `deleted, private, hidden`."""
         from tweetlake.analysis.holdings import collections
 
         return collections(self._everything(as_of, every_copy=True)).slice(0, limit)

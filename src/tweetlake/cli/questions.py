@@ -11,7 +11,7 @@ _READABLE_OF_PAGES = ["url", "title", "published_at", "posts", "post_ids"]
 @presents("collections")
 def collections(call: Call) -> None:
     table = call.ask()
-    call.show_without(table, *(name for name in table.column_names[4:] if table[name].null_count == len(table)))
+    call.show_without(table, *(name for name in table.column_names[4:] if not any(table[name].to_pylist())))
 
 
 @presents("loads")

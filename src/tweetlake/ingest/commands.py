@@ -11,6 +11,7 @@ import pyarrow as pa
 from tweetlake.errors import UsageError
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.ingest.load import Load, LoadStatus, Plan
+from tweetlake.ingest.report import say_what_is_left_out
 from tweetlake.query.open_lake import OpenLake
 from tweetlake.query.select import select
 from tweetlake.query.syntax import parse
@@ -42,11 +43,14 @@ def load(
     if spark:
         from tweetlake.ingest.spark_load import load_on_spark
 
-        return pa.concat_tables(
+        result = pa.concat_tables(
             load_on_spark(spark, lake.folder, collection, sources, options, report)
             for collection, sources in plan.items()
         )
-    return Load(lake.folder, plan, options, report, snapshot).run(workers)
+    else:
+        result = Load(lake.folder, plan, options, report, snapshot).run(workers)
+    say_what_is_left_out(snapshot, lake.latest_if_any())
+    return result
 
 
 def sync(lake: OpenLake, url: str, move_to: str | None, workers: int | None, progress: Progress | None) -> pa.Table:
@@ -81,7 +85,9 @@ def follow(
         statuses = select(snapshot, query := parse("platform:mastodon"), UTC, None)
         for batch in search(statuses, query, "newest", REMEMBERED_STATUSES, ["id", "source", "raw"]):
             aliases = status_aliases(batch.to_pylist(), source.name) | aliases
-    return following.follow(stop, match, aliases)
+    result = following.follow(stop, match, aliases)
+    say_what_is_left_out(snapshot, lake.latest_if_any())
+    return result
 
 
 def _ignore(status: LoadStatus) -> None:
