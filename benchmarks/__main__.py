@@ -4,6 +4,7 @@ import sys
 
 from benchmarks import (
     asking,
+    changes,
     databases,
     enriching,
     features,
@@ -38,6 +39,7 @@ BENCHMARKS = {
     "dates": linking.dates,
     "backup": maintenance.backup,
     "withdraw": maintenance.withdraw,
+    "changes": changes.small_changes,
     "spark-load": on_spark.load,
     "spark-rank": on_spark.rank,
     "index": serving.user_index,

@@ -46,6 +46,7 @@ def main():
     lake.load("flood", write("flood.csv", "id,text", *(f"{n},flood {n}" for n in range(1001, 1004))))
     lake.load("election", write("election.csv", "id,text", *(f"{n},election {n}" for n in range(1001, 1004))))
     lake.load("plain", write("plain.csv", "text,likes", "no id here,1", "no id here,1", "no id here,2", "nor here,3"))
+    lake.load("numbered", write("numbered.csv", "id,text", *(f"{n},row number {n % 100}" for n in range(1, 121))))
     statuses = [status(11, "as first written"), status(11, "as edited", edited_at="2024-01-01T00:00:00Z")]
     lake.load("statuses", write("statuses.jsonl", *statuses, status(12, "direct words", visibility="direct")))
     lake.backup("backup")

@@ -34,19 +34,20 @@ def _unpacked(_in_a_scratch_folder):
 
 
 def assert_whole(lake):
-    assert sorted(values_of(lake, "text")) == SHOWN
+    assert sorted(values_of(lake, "text", "-collection:numbered")) == SHOWN
     assert (ids(lake, "is:deleted"), len(lake.select("is:private")), ids(lake, "has:geo")) == (["2", "3"], 2, [])
     assert (ids(lake, "lemma:river"), ids(lake, "label:wet"), ids(lake, "label:edited")) == (["1"], ["1"], [EDIT])
     assert lake.versions("https://a.example/s/11")["text"].to_pylist() == ["as first written", "as edited"]
     assert lake.versions(FIRST)["shown"].to_pylist() == [False, True]
+    assert len(lake.select("collection:numbered")) == 120
     assert values_of(lake, "verified", "id:1") == [True]
     assert lake.withdrawals()["id"].to_pylist() == ["4"] and len(lake.check()) == 0
 
 
 def test_an_old_lake_opens_whole(lake):
     assert_whole(lake)
-    assert lake.history()["command"].to_pylist() == [*["load"] * 6, "upgrade"]
-    assert ids(lake, "from:ada_x", as_of=5) == ["1", "2", "3"]
+    assert lake.history()["command"].to_pylist() == [*["load"] * 7, "upgrade"]
+    assert ids(lake, "from:ada_x", as_of=6) == ["1", "2", "3"]
     assert rows(lake.select("lang:en").enrich("clean")) == [("clean", 0, 0)]
     assert "visibility" in polars.read_delta("lake/posts").columns
     assert load(lake, [tweet(4, "withdrawn words"), tweet(77)])["rejected"] == 1 and ids(lake, "label:later") == ["77"]
@@ -57,6 +58,7 @@ def test_its_sources_add_nothing_under_any_name(lake):
         ("tweets", "tweets.jsonl"),
         ("flood", "flood.csv"),
         ("plain", "plain.csv"),
+        ("numbered", "numbered.csv"),
         ("statuses", "statuses.jsonl"),
     ]:
         for source in (name, shutil.copy(name, f"copy-of-{name}")):
@@ -73,7 +75,7 @@ def test_old_backups_restore(lake):
     (latest := Lake("latest")).restore("backup")
     assert_whole(latest)
     (first := Lake("first")).restore("backup", point=1)
-    assert sorted(values_of(first, "text")) == SHOWN and ids(first, "has:geo") == []
+    assert sorted(values_of(first, "text", "-collection:numbered")) == SHOWN and ids(first, "has:geo") == []
     assert_whole(lake)
     assert lake.backup("backup")["point"].to_pylist() == [4]
 

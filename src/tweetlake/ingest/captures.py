@@ -60,7 +60,8 @@ class Capture(NamedTuple):
 
     def is_twin_of(self, other: "Capture") -> bool:
         """For two captures of one second and text: whether that makes them the same post."""
-        if self.is_made_up and other.is_made_up:
+        # Format 2 also made ids up for the rows of a table that only numbered them.
+        if other.is_made_up and (self.is_made_up or (self.local_id and not other.has_id_from_wording)):
             return self._handle == other._handle
         if self.second == NO_TIME:
             return False
