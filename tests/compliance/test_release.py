@@ -27,7 +27,7 @@ def test_a_release_holds_only_what_may_be_published(filled):
     load(filled, [toot, tweet(9)], "a")
     load(filled, [deletion(12), tweet(5)], "a")
     done = cli("release", "from:ada_x OR #tag OR secret", "--as-of", 4, "-o", "out", "--format", "csv")
-    assert done.stdout.split()[1] == "out,50,2,1,1"
+    assert done.stdout.split()[1] == "out,50,2,1,1,0,0,0"
     assert Path("out/ids.txt").read_text().split() == list(map(str, [9, 10, *range(13, 60), 70]))
     sheet = json.loads(Path("out/datasheet.json").read_text())
     assert (sheet["query"], sheet["as_of"], len(sheet["sources"])) == ("from:[left out] OR #tag OR secret", 4, 3)
@@ -39,3 +39,13 @@ def test_a_release_holds_only_what_may_be_published(filled):
         ]
     assert "not empty" in cli("release", "-o", "out", status=2).stderr
     assert filled.select("id:0").release("empty")["ids"][0].as_py() == 0
+
+
+def test_a_release_leaves_out_and_counts_what_is_not_public(lake):
+    guarded = tweet(2, user={"id_str": "71", "screen_name": "bo", "protected": True})
+    load(lake, [tweet(1), guarded, tweet(3)])
+    load(lake, b"id,text\n7,a row\n")
+    lake.hide("id:3")
+    (done,) = lake.select(as_of=2).release("out").to_pylist()
+    assert [done[name] for name in ("ids", "private", "hidden", "local_id")] == [1, 1, 1, 1]
+    assert Path("out/ids.txt").read_text().split() == ["1"]

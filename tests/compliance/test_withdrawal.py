@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import cli, deletion, file_of, ids, lines, load, mastodon_status, rows, tweet
+from tests.helpers import cli, deletion, file_of, ids, lines, load, mastodon_status, rows, tweet, values_of
 from tests.mock_web import reply, site
 from tests.ranking.test_ranking import prepare
 from tests.serving import eventually, serving
@@ -65,7 +65,7 @@ def test_a_post_goes_from_every_file_and_stays_away(lake):
     lake.backup("backup")
     prepare(lake)
     untouched = lake.select("id:6").search(raw=True)
-    assert "--yes" in cli("withdraw", "id:1000001", status=2).stderr and len(lake.select()) == 7
+    assert "--yes" in cli("withdraw", "id:1000001", status=2).stderr and len(lake.select()) == 5
     result = cli("withdraw", "id:1000001", "--reason", "request 17", input="y\n")
     assert "Erase 3 posts" in result.stderr and "table.csv" in result.stderr and "backup (point 1)" in result.stderr
     assert b"zanzibar" not in everything_in(lake.path)
@@ -207,7 +207,7 @@ def test_a_post_that_is_only_inside_others(lake):
         "quoted_user": "adahandle",
     }
     load(lake, [*sources()[0][2:-1], flat | {"text": f"mine « adahandle: {SECRET} — https://x.example »"}])
-    assert rows(lake.withdraw("id:1234567"))[0][:2] == (0, 0) and len(lake.withdrawals()) == 0
+    assert rows(lake.withdraw("id:1234567"))[0][:2] == (0, 0) and len(lake.withdrawals()) == 1
     assert rows(lake.withdraw("id:1000001"))[0][:2] == (1, 4)
     assert b"zanzibar" not in everything_in(lake.path) and load(lake, [ORIGINAL])["rejected"] == 1
 
@@ -285,8 +285,7 @@ def test_a_withdrawal_takes_a_posts_own_versions_and_spares_others(lake):
             mastodon_status(13, "mine", **quote),
         ],
     )
-    load(lake, b"id,text\n20,secret\n")
+    load(lake, b"id,text,url\n20,secret,https://twitter.com/ada_x/status/20\n")
     lake.withdraw('id:20 OR id:"https://a.example/s/12"')
-    records = dict(rows(lake.notices().select(["id", "record"])))
-    kept = records.pop("https://a.example/s/13")
-    assert b"mine" in kept and b"secret" not in kept and records == {"20": b"", "https://a.example/s/12": b""}
+    assert b"secret" not in everything_in(lake.path)
+    assert values_of(lake, "text") == ["mine"]

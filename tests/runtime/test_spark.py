@@ -92,6 +92,8 @@ def test_load_enrich_and_index_give_the_same(session):
     frame = storm.to_spark(session)
     assert frame.toArrow().sort_by("id").to_pylist() == storm.search().sort_by("id").to_pylist()
     assert lake.select("id:0").to_spark(session).count() == 0
+    load(lake, [tweet(2, quoted_status=tweet(1, "zanzibar")), deletion(1)], "quotes")
+    assert b"zanzibar" not in lake.select("id:2").to_spark(session, ["raw"]).first()["raw"]
 
 
 @contextmanager

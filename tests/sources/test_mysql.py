@@ -164,6 +164,14 @@ def test_a_move_that_stops_after_any_statement_loses_and_doubles_nothing(lake, d
     assert len(lake.select()) == stop * len(fresh)
 
 
+def test_a_withdrawal_names_the_archive_that_rows_were_moved_to(lake, database, archive):
+    database.insert("z_1", [row(1)])
+    lake.sync(database.url)
+    lake.sync(database.url, move_to=archive.url)
+    (named,) = lake.withdraw("load:1")["archives"][0].as_py()
+    assert named == f"mysql://127.0.0.1:{archive.port}/{archive.name}"
+
+
 def test_a_move_refuses_itself_and_an_archive_that_differs(lake, database, archive):
     database.insert("z_1", [row(1)])
     assert "being read" in cli("sync", database.url, "--move-to", database.url, status=2).stderr

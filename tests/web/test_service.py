@@ -56,7 +56,6 @@ def test_q2_follows_the_definition(served, asked):
         ("collections", "collections"),
         ("describe?collection=a", "describe a"),
         ("loads?collection=b", "loads b"),
-        ("rejects", "rejects"),
         ("search?q=%23t1&sort=impact&limit=7&mask=true", "search #t1 --sort impact --limit 7 --mask"),
         ("count?by=hour&per=lang&tz=Asia/Tokyo", "count --by hour --per lang --tz Asia/Tokyo"),
         ("gaps", "gaps"),
@@ -84,10 +83,11 @@ def test_the_command_gives_the_same_json(served, path, command):
 def test_pages_lead_through_everything_and_downloads_are_whole(served):
     lake, client, posts = served
     found, address = [], "/api/search?columns=id&q="
+    following = f'<(.*as_of={lake.select().last_load})>; rel="next"'
     while address:
         reply = client.get(address)
         found += reply.json()
-        address = reply.headers["link"] and re.fullmatch(r'<(.*as_of=5)>; rel="next"', reply.headers["link"])[1]
+        address = reply.headers["link"] and re.fullmatch(following, reply.headers["link"])[1]
     assert [post["id"] for post in found] == [post["id"] for post in posts]
     for form in ("csv", "jsonl", "parquet", "ids", "raw"):
         lake.select().export(path := Path(f"all.{form}"), format=form)

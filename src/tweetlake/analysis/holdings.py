@@ -87,7 +87,7 @@ def history(snapshot: Snapshot, as_of: int | None) -> pa.Table:
 
 
 def rejects(snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:
-    table = _rows(REJECTS, snapshot, collection, as_of)
+    table = _concealed(_rows(REJECTS, snapshot, collection, as_of), snapshot, as_of)
     return table.sort_by(AS_READ).select(["source", "line", "reason", "record", "collection", "load"])
 
 
@@ -95,7 +95,14 @@ def notices(snapshot: Snapshot, collection: str | None, kind: str | None, as_of:
     table = _rows(NOTICES, snapshot, collection, as_of)
     if kind is not None:
         table = table.filter(pc.equal(table["kind"], kind))
+    table = _concealed(table, snapshot, as_of)
     return table.sort_by(AS_READ).select(["source", "line", "kind", "id", "record", "collection", "load"])
+
+
+def _concealed(rows: pa.Table, snapshot: Snapshot, as_of: int | None) -> pa.Table:
+    from tweetlake.query.concealment import Concealment
+
+    return Concealment(Selected.every_row(snapshot, as_of)).other_records(rows)
 
 
 def _rows(table: SideTable, snapshot: Snapshot, collection: str | None, as_of: int | None) -> pa.Table:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tweetlake.index.encoding import unite
 from tweetlake.index.reading import IndexFile
-from tweetlake.query.fetch import annotations_for, fetch_annotated
+from tweetlake.query.fetch import annotations_for, fetch_shown
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
 from tweetlake.query.syntax import Node
@@ -54,7 +54,7 @@ def search(
     def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, len(order), _BATCH_POSTS):
             page = order[start : start + _BATCH_POSTS]
-            posts = fetch_annotated(annotations, files, file_of[page], rows[page], columns)
+            posts = fetch_shown(selected, files, file_of[page], rows[page], columns)
             yield from (
                 posts.append_column(_SCORED[sort], to_arrow(merits[page])) if sort in _SCORED else posts
             ).to_batches()

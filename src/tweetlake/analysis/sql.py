@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
+from tweetlake.analysis.sql_concealment import concealing
 from tweetlake.errors import QueryError
 from tweetlake.index.annotations import Annotations
 from tweetlake.index.reading import IndexFile
@@ -87,14 +88,18 @@ def _create_view(connection: duckdb.DuckDBPyConnection, selected: Selected, scra
         connection.register("listed", pa.Table.from_arrays([to_arrow(join(positions))], ["position"]))
         test = "IN" if lists_selected else "NOT IN"
         source += f" WHERE (file_index::BIGINT << 32) + file_row_number {test} (SELECT position FROM listed)"
-    columns = [f'"{name}"' for name in SHOWN]
+    columns = {name: f'"{name}"' for name in SHOWN}
     annotations, words = annotations_for(selected), set(re.findall(r"\w+", statement.lower()))
     # A column from after the step is null, and there only for a statement that names it.
     later = [name for name in selected.snapshot.indexes.annotations().shown if name in words]
     for name in dict.fromkeys(annotations.shown + later):
-        columns.append(f'{_looked_up(connection, annotations, name, indexed)} AS "{name}"')
-    columns += [f"try(decode({name})) AS {name}" for name in SOURCE_RECORD]
-    connection.execute(f"CREATE VIEW posts AS SELECT {', '.join(columns)} FROM {source}")
+        columns[name] = _looked_up(connection, annotations, name, indexed)
+    columns |= {name: name for name in SOURCE_RECORD}
+    columns = concealing(connection, selected, columns) if paths else columns
+    listed = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
+    # DuckDB lets no function of ours run inside `try`.
+    decoded = ", ".join(f"try(decode({name})) AS {name}" for name in SOURCE_RECORD)
+    connection.execute(f"CREATE VIEW posts AS SELECT * REPLACE ({decoded}) FROM (SELECT {listed} FROM {source})")
 
 
 def _looked_up(

@@ -15,6 +15,10 @@ from tweetlake.text.fold import fold
 
 # Below this many keys in all, adding them all up is quicker than narrowing them down first.
 _FEW_KEYS = 3000
+_FROM_TEXT = {
+    *("word", "hashtag", "cashtag", "mention", "url", "domain"),
+    *("lemma", "person", "organization", "location", "text_masked", "text_plain", "text_tagged"),
+}
 HANDLES_AND_LINKS = {"author", "mention", "to", "retweets_of", "quote_of_author", "url", "domain", "final_domain"}
 
 
@@ -22,6 +26,10 @@ def top(selected: Selected, field: str, limit: int | None, span: bool, prefix: s
     asked = field
     field, kind, *_ = selected.snapshot.indexes.at(selected.as_of).named(field)
     folder = selected.snapshot.folder
+    if field in _FROM_TEXT and selected.snapshot.may_conceal:
+        from tweetlake.query.concealment import Concealment
+
+        selected = Concealment(selected).without_concealed_quotes()
     tallies = [count_keys(folder, file, field, rows) for file, rows in selected.by_file()]
     if prefix:
         if kind not in ("text", "folded"):

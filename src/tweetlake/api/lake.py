@@ -510,8 +510,9 @@ class Lake:
     ) -> pa.Table:
         """Erases the posts that match, or an account's, for good. Returns `posts, carriers, sources, backups`.
 
-        `carriers` counts the posts that stay but lose a copy, and the last two name what still holds them, as
-        `possible_sources` may. It does not ask: `confirm` first gets that result and the posts, and raises to stop.
+        `carriers` counts the posts that stay but lose a copy, and the last two and `archives` name what still holds
+        them, as `possible_sources` may. It does not ask: `confirm` first gets that result and the posts, and raises to
+        stop.
         """
         from tweetlake.compliance.commands import withdraw
 

@@ -15,6 +15,7 @@ _SHOWN_POSTS = 10
 _HOLDERS = {
     "sources": "These sources still hold them",
     "possible_sources": "These had duplicates, so they may too",
+    "archives": "`sync --move-to` moved their rows to",
     "backups": "These backups still hold them",
 }
 
@@ -49,6 +50,9 @@ def restore(call: Call) -> None:
 
 @presents("withdraw")
 def withdraw(call: Call) -> None:
+    from tweetlake.compliance.choosing import named_ids
+    from tweetlake.query.syntax import parse
+
     query, account = call.options["query"], call.options["account"]
 
     def ask_first(summary: "pa.Table", posts: "pa.Table") -> None:
@@ -60,6 +64,8 @@ def withdraw(call: Call) -> None:
         if found["posts"] or found["carriers"] or account:
             others = "1 other" if found["carriers"] == 1 else f"{found['carriers']:,} others"
             confirm(f"Erase {found['posts']:,} posts for good, and their copies inside {others}?")
+        elif named_ids(parse(query)):
+            confirm("No post was found. Keep these ids out of the lake for good?")
 
     if re.fullmatch(r"(?i)(from|author|author_id):\S+", query):
         ids = " or ".join(call.lake.select(query).top("author_id", limit=3)["value"].to_pylist()) or "ID"
@@ -69,7 +75,9 @@ def withdraw(call: Call) -> None:
         if names := done[kind][0].as_py():
             say(f"{words}: {', '.join(names[:100])}{' and more' if len(names) > 100 else ''}.")
     if done["backups"][0].as_py():
-        say("After the next backup, no restore brings them back. With --keep 1, it also erases them there.")
+        say("No restore from a backup that was at hand brings them back. `backup --keep 1` also erases them there.")
+    if not (done["posts"][0].as_py() or done["carriers"][0].as_py()):
+        say("No post was found. An id or account that you named is logged all the same, and will be kept out.")
     call.show_without(done, *_HOLDERS)
 
 

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 from datetime import tzinfo
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.compliance import withdraw as erasing
+from tweetlake.compliance.choosing import by_account, by_query
+from tweetlake.compliance.finding import Found, Search, count_posts
+from tweetlake.compliance.holders import holders, tell_backups
 from tweetlake.errors import UsageError, check_choice
 from tweetlake.query.open_lake import OpenLake
-from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import parse
-from tweetlake.store.backups import backups_holding
+from tweetlake.runtime.arrays import with_column
+from tweetlake.store.commits import check_segments_remain
+from tweetlake.store.head import read_head
 from tweetlake.store.tables import WITHDRAWALS
-from tweetlake.write.erasure import ACCOUNT, COLLECTION, POST, Erasure
 from tweetlake.write.transaction import open_transaction
+from tweetlake.write.withdrawal_log import ACCOUNT, COLLECTION, POST, ROW
 
 
 def withdraw(
@@ -32,24 +35,19 @@ def withdraw(
         raise UsageError(
             "Give either a query or --account. An empty query is refused; to remove a collection, use `drop`."
         )
-    snapshot, tree = lake.latest(), parse(query)
-    if account is None:
-        entries = erasing.entries_for_posts(select(snapshot, tree, zone, None, with_deleted=True), tree)
-    else:
-        entries = erasing.entries_for_account(snapshot, str(account))
-    searched: dict[str, Any] = {}
-    found = erasing.find(snapshot, erasure := Erasure(entries), searched)
+    if (head := read_head(lake.folder)).is_foreign:
+        check_segments_remain(lake.folder, head.manifest)
+    snapshot = lake.latest()
+    search = Search(by_query(snapshot, parse(query), zone) if account is None else by_account(snapshot, str(account)))
+    found = search.run(snapshot)
     if confirm:
         confirm(_summary(found, snapshot), found.erased)
     if dry_run:
         return _summary(found, snapshot)
     with open_transaction(lake.folder, lake.latest()) as transaction:
-        found = erasing.find(transaction.snapshot, erasure, searched)
-        # An id that is nowhere in the lake is likely mistyped, and must not bar some other post for good.
-        entries = entries if found.segments or account is not None else []
-        erased = ((POST, post_id) for post_id in found.erased["id"].to_pylist())
-        done = _summary(found, transaction.snapshot)
-        erasing.withdraw(transaction, erasing.log_of([*entries, *erased], reason), found)
+        done = _summary(search.run(transaction.snapshot), transaction.snapshot)
+        erasing.withdraw(transaction, search, reason)
+        tell_backups(transaction.snapshot)
     return done
 
 
@@ -64,13 +62,12 @@ def drop(lake: OpenLake, collection: str, reason: str | None, dry_run: bool) -> 
 
 def withdrawals(snapshot: Snapshot) -> pa.Table:
     log = WITHDRAWALS.read(snapshot.folder, WITHDRAWALS.files(snapshot.manifest))
-    log = log.filter(pc.is_in(log["kind"], pa.array([POST, ACCOUNT, COLLECTION])))
+    log = log.filter(pc.is_in(log["kind"], pa.array([POST, ROW, ACCOUNT, COLLECTION])))
+    log = with_column(log, "kind", pc.if_else(pc.equal(log["kind"], ROW), POST, log["kind"]))
     return log.sort_by([(name, "ascending") for name in ("withdrawn_at", "kind", "id")])
 
 
-def _summary(found: erasing.Found, snapshot: Snapshot) -> pa.Table:
-    loads = [*found.erased["load"].unique().to_pylist(), *found.carriers["load"].unique().to_pylist()]
-    backups = [*backups_holding(snapshot.folder, min(loads))] if loads else []
-    holders = {"sources": [], "backups": backups} | erasing.sources_of(found, snapshot)
-    counts = {"posts": [len(found.erased["id"].unique())], "carriers": [len(found.carriers["id"].unique())]}
-    return pa.table(counts | {kind: pa.array([names], pa.list_(pa.string())) for kind, names in holders.items()})
+def _summary(found: Found, snapshot: Snapshot) -> pa.Table:
+    counts = {"posts": [count_posts(found.erased)], "carriers": [count_posts(found.carriers)]}
+    names = {kind: pa.array([listed], pa.list_(pa.string())) for kind, listed in holders(found, snapshot).items()}
+    return pa.table(counts | names)

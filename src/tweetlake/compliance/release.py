@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,18 @@ from tweetlake.analysis.gaps import gaps
 from tweetlake.analysis.holdings import loads
 from tweetlake.analysis.top import top
 from tweetlake.errors import UsageError
+from tweetlake.index.definitions import LOCAL_ID
 from tweetlake.index.encoding import unite
 from tweetlake.index.keys import Keys
+from tweetlake.model.notices import CONCEALING, HIDDEN, PRIVATE
 from tweetlake.model.post import MADE_UP
 from tweetlake.output.cells import plain_values
 from tweetlake.output.formats import write
-from tweetlake.query.matchers import HasKey, Listed, Matcher, Without
+from tweetlake.query.matchers import AnyOf, HasKey, Listed, Matcher, Without
+from tweetlake.query.plan import having
 from tweetlake.query.select import select
 from tweetlake.query.selected import Selected
-from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, parse, show
+from tweetlake.query.syntax import Node, Not, Term, parse, show
 from tweetlake.query.zones import from_microseconds
 from tweetlake.runtime.arrays import to_mask, unique
 from tweetlake.store.files import partial_name, sha256_of
@@ -50,6 +54,8 @@ _SHOWN_OPERATORS = {
     *("collection", "category", "min_faves", "min_retweets", "min_followers", "likes", "retweets", "followers", "bbox"),
 }
 _BLUESKY_ID = r"^at://did:plc:[a-z0-9]+/[a-z.]+/[A-Za-z0-9]+$"
+# The reasons for leaving posts out that come last, and that a datasheet gives only where they apply.
+_UNUSUAL = (PRIVATE, HIDDEN, "local_id")
 _BATCH = 1 << 20
 
 
@@ -58,39 +64,40 @@ def release(selected: Selected, query: Node, zone: tzinfo, target: Path) -> pa.T
         raise UsageError(
             f"{target} is not empty. Name a new folder, so that nothing else is published with the release."
         )
-    snapshot, as_of = selected.snapshot, selected.as_of
-    deleted = parse("is:deleted")
-    left_out, kept = {}, select(snapshot, Group(AND, (query, Group(OR, (deleted, Not(deleted))))), zone, as_of)
-    kept = kept._replace(
-        rows=[
-            rows.only(unique(np.concatenate([rows.array(), asked.array()])))
-            for rows, asked in zip(kept.rows, selected.rows, strict=True)
-        ]
-    )
+    snapshot = selected.snapshot
+    as_of = snapshot.manifest.finished_step if selected.as_of is None else selected.as_of
+    kept = select(snapshot, query, zone, as_of, with_deleted=True)
+
+    def marked(kind: str) -> Matcher:
+        # Also those that were marked after the step that the query is pinned to.
+        return AnyOf([Listed(partial(snapshot.marked, kind=kind, as_of=until)) for until in (None, as_of)])
+
     reasons: dict[str, Matcher] = {
-        # Also those that were deleted after the load that the query is pinned to.
-        "deleted": Listed(lambda file: snapshot.marked(file, "deleted", None)),
+        **{kind: marked(kind) for kind in CONCEALING},
         "made_up_or_damaged_id": HasKey("id", _texts(lambda ids: pc.starts_with(ids, MADE_UP))),
+        "local_id": having(LOCAL_ID),
         "id_names_an_account_or_is_no_platform_id": HasKey(
             "id", _texts(lambda ids: pc.invert(pc.match_substring_regex(ids, _BLUESKY_ID)))
         ),
     }
+    counts = {}
     for reason, matcher in reasons.items():
-        left_out[reason] = kept.size - (kept := kept.narrowed(Without(matcher))).size
+        counts[reason] = kept.size - (kept := kept.narrowed(Without(matcher))).size
+    left_out = {reason: counts[reason] for reason in sorted(counts, key=_UNUSUAL.__contains__)}
     sheet = _datasheet(kept, query, zone, left_out)
-    partial = target.resolve().with_name(partial_name())
+    unfinished = target.resolve().with_name(partial_name())
     try:
-        partial.mkdir(parents=True)
-        write(_ids(kept), partial / "ids.txt", "ids")
-        write(timeline(kept, "day", zone), partial / "timeline.csv", "csv")
-        (partial / "datasheet.json").write_text(json.dumps(sheet, indent=2, ensure_ascii=False), "utf-8")
-        (partial / "README.md").write_text(_in_words(sheet, timeline(kept, "month", zone)), "utf-8")
-        (partial / "SHA256SUMS").write_text(
-            "".join(f"{sha256_of(path)}  {path.name}\n" for path in sorted(partial.iterdir()))
+        unfinished.mkdir(parents=True)
+        write(_ids(kept), unfinished / "ids.txt", "ids")
+        write(timeline(kept, "day", zone), unfinished / "timeline.csv", "csv")
+        (unfinished / "datasheet.json").write_text(json.dumps(sheet, indent=2, ensure_ascii=False), "utf-8")
+        (unfinished / "README.md").write_text(_in_words(sheet, timeline(kept, "month", zone)), "utf-8")
+        (unfinished / "SHA256SUMS").write_text(
+            "".join(f"{sha256_of(path)}  {path.name}\n" for path in sorted(unfinished.iterdir()))
         )
-        partial.replace(target.resolve())
+        unfinished.replace(target.resolve())
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(unfinished, ignore_errors=True)
     return pa.Table.from_pylist([{"folder": str(target), "ids": kept.size, **left_out}])
 
 
@@ -112,7 +119,7 @@ def _ids(kept: Selected) -> pa.RecordBatchReader:
 
 def _datasheet(kept: Selected, query: Node, zone: tzinfo, left_out: dict[str, int]) -> dict[str, Any]:
     snapshot = kept.snapshot
-    pinned, span = snapshot.manifest.last_step if kept.as_of is None else kept.as_of, time_span(kept)
+    pinned, span = kept.as_of, time_span(kept)
     first, last = (
         (from_microseconds(moment, UTC).isoformat().replace("+00:00", "Z") for moment in span) if span else (None, None)
     )
@@ -134,7 +141,7 @@ def _datasheet(kept: Selected, query: Node, zone: tzinfo, left_out: dict[str, in
         "ids": kept.size,
         "first": first,
         "last": last,
-        "left_out": left_out,
+        "left_out": {reason: count for reason, count in left_out.items() if count or reason not in _UNUSUAL},
         "withdrawn_from_the_lake": sum(erased["posts"].to_pylist()),
         "platforms": dict(zip(*top(kept, "platform", None, False).to_pydict().values(), strict=True)),
         "sources": _plain(
@@ -179,7 +186,7 @@ def _in_words(sheet: dict[str, Any], months: pa.Table) -> str:
 `ids.txt` holds {sheet["ids"]:,} post ids, sorted and each once.
 Their posts date from {sheet["first"]} to {sheet["last"]}.
 They were released on {sheet["released_on"]}.
-They were selected by tweetlake as of load {sheet["as_of"]}, with dates in {sheet["tz"]}, by:
+They were selected by tweetlake as of step {sheet["as_of"]}, with dates in {sheet["tz"]}, by:
 
     {" ".join(sheet["query"].split()) or "(all posts)"}
 

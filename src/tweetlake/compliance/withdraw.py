@@ -1,175 +1,54 @@
 """Erasing posts, accounts and collections for good."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import PurePosixPath
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.errors import check_account_id, check_choice
-from tweetlake.graph.accounts import sightings
-from tweetlake.index.definitions import ROLES
-from tweetlake.index.keys import as_id
+from tweetlake.compliance.finding import Found, Search, count_posts
+from tweetlake.compliance.traces import Traces
+from tweetlake.errors import check_choice
 from tweetlake.index.posts import post_keys
 from tweetlake.links.forgetting import forget_unused_links
-from tweetlake.query.fetch import scan, schema_of
-from tweetlake.query.repeats import all_copies
-from tweetlake.query.selected import Selected
-from tweetlake.query.snapshot import Snapshot
-from tweetlake.query.syntax import OR, Group, Node, Term, split_list, unquote
-from tweetlake.runtime.arrays import join, to_ints, unique, with_column
-from tweetlake.runtime.workers import map_in_workers, processes_for
-from tweetlake.store.folder import Folder
+from tweetlake.runtime.arrays import is_among, join, to_ints, to_mask, whole, with_column, with_rows
 from tweetlake.store.manifest import Segment
-from tweetlake.store.segments import in_runs, row_groups
-from tweetlake.store.tables import ERASED, LEDGER, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS
+from tweetlake.store.tables import ERASED, MARKS, NOTICES, REJECTS, SIDE_TABLES, WITHDRAWALS, unlogged
 from tweetlake.write.annotating import erase_annotations, erase_annotations_with
 from tweetlake.write.cleanup import purge
-from tweetlake.write.erasure import (
-    ACCOUNT,
-    COLLECTION,
-    HANDLE,
-    LAKE_WIDE,
-    MATCHED_COLUMNS,
-    POST,
-    WORDING,
-    Erasure,
-    hashed_handle,
-    hashed_wording,
-)
+from tweetlake.write.erasure import CLEANED_COLUMNS, LAKE_WIDE
 from tweetlake.write.rewriting import rewrite
 from tweetlake.write.transaction import Transaction
+from tweetlake.write.withdrawal_log import COLLECTION, POST, ROW, Entry
+from tweetlake.write.wordings import retweeted
 
 # An unreadable record may have lost its id, so it is also searched for the start of each text, of up to this many.
 _MOST_TEXTS, _TEXT_START = 2000, 40
-_IS_ID = re.compile(r"[0-9]+|(did:|at://|https?://)\S+")
-_ORIGIN = ["id", "collection", "load", "source", "sequence", "post_key"]
-Entries = list[tuple[str, str]]
 
 
-class Found(NamedTuple):
-    """Where a lake holds what is to be erased."""
-
-    # Each copy's `id, collection, load, source, text, author_id, retweet_of_author`.
-    erased: pa.Table
-    # The `id, collection, load, source` of the posts that stay, but carry a copy.
-    carriers: pa.Table
-    segments: list[Segment]
-
-
-_NOTHING = Found(
-    schema_of([*_ORIGIN, "text", "author_id", "retweet_of_author"]).empty_table(), schema_of(_ORIGIN).empty_table(), []
-)
-
-
-def sources_of(found: Found, snapshot: Snapshot) -> dict[str, list[str]]:
-    """The sources that the copies came from, and others that may hold them, as a duplicate leaves only a count."""
-    ledger = LEDGER.read(snapshot.folder, LEDGER.files(snapshot.manifest), ["source", "collection", "duplicates"])
-    files, copies = set(ledger["source"].to_pylist()), pa.concat_tables([found.erased.select(_ORIGIN), found.carriers])
-    # A member of an archive is named after it.
-    sure = {
-        next((file for file in (name, *map(str, PurePosixPath(name).parents)) if file in files), name)
-        for name in copies["source"].unique().to_pylist()
-    }
-    doubling = ledger.filter((pc.field("duplicates") > 0) & pc.field("collection").isin(copies["collection"].unique()))
-    return {"sources": sorted(sure), "possible_sources": sorted(set(doubling["source"].to_pylist()) - sure)}
-
-
-def entries_for_posts(selected: Selected, query: Node) -> Entries:
-    """The withdrawal entries for the selected posts: their ids and wordings.
-
-    A query of ids alone also names posts that the lake holds only inside others.
-    """
-    terms = query.operands if isinstance(query, Group) and query.joiner == OR else [query]
-    named = [
-        unquote(item)
-        for term in terms
-        if isinstance(term, Term) and term.operator == "id"
-        for item in split_list(term.value)
-    ]
-    entries = [(POST, post_id) for post_id in named if _IS_ID.fullmatch(post_id)]
-    for posts in scan(all_copies(selected), ["id", "author", "text", "retweet_of_author"]):
-        for post_id, author, text, retweeted in zip(*posts.to_pydict().values(), strict=True):
-            entries.append((POST, post_id))
-            if author and not retweeted:
-                entries += [(WORDING, hashed_wording(author, text, is_cut)) for is_cut in (False, True)]
-    return list(dict.fromkeys(entries))
-
-
-def entries_for_account(snapshot: Snapshot, account: str) -> Entries:
-    """The withdrawal entries for an account: its id, and every handle that it had in any role in any post."""
-    check_account_id(account)
-    everything, handles = Selected.every_row(snapshot), set()
-    for seen in (seen for role in ROLES for seen in sightings(everything, role)):
-        codes = seen.handle_codes[np.isin(seen.id_codes, seen.ids.exactly(as_id(account))) & (seen.handle_codes >= 0)]
-        handles.update(seen.handles.texts_at(unique(codes)).to_pylist())
-    return [(ACCOUNT, account), *((HANDLE, hashed) for hashed in sorted(set(map(hashed_handle, handles))))]
-
-
-def find(snapshot: Snapshot, erasure: Erasure, known: dict[str, Found] | None = None) -> Found:
-    """Finds every copy of what is to be erased.
-
-    It reads every source record, since a copy may lie deep inside a post that no index ties to it. `known` caches what
-    was found in each segment, so that only new segments are searched under the write lock.
-    """
-    known = {} if known is None else known
-    new = [segment for name, segment in snapshot.manifest.segments.items() if name not in known and erasure]
-    runs = in_runs({segment: segment.posts for segment in new})
-    search = partial(_in_segments, snapshot.folder, erasure)
-    for found in map_in_workers(
-        search, [(list(run),) for run in runs], processes_for(sum(segment.posts for segment in new))
-    ):
-        known |= found
-    return _joined([_NOTHING, *(known[name] for name in snapshot.manifest.segments if name in known)])
-
-
-def _in_segments(folder: Folder, erasure: Erasure, segments: list[Segment]) -> dict[str, Found]:
-    columns, found = [*MATCHED_COLUMNS, "collection", "load", "source", "sequence", "post_key"], {}
-    for segment in segments:
-        findings = [_NOTHING]
-        for posts in (group.read(columns) for group in row_groups(folder, segment.name)):
-            gone = erasure.erases(posts)
-            staying = posts.filter(~gone) if gone.any() else posts
-            if (changed := erasure.cleaned(staying)[1]).any() or gone.any():
-                erased = posts.select(_NOTHING.erased.column_names).filter(gone)
-                findings.append(Found(erased, staying.select(_ORIGIN).filter(changed), []))
-        found[segment.name] = _joined(findings)._replace(segments=[segment] if len(findings) > 1 else [])
-    return found
-
-
-def _erased(erasure: Erasure, segment: Segment, start: int, posts: pa.Table) -> pa.Table:
-    return erasure.cleaned(posts.filter(~erasure.erases(posts)))[0]
-
-
-def withdraw(transaction: Transaction, log: pa.Table, found: Found) -> None:
-    """Erases what `log` names, and adds its rows to the table of withdrawals. `found` says where the copies are."""
-    folder, manifest, erasure = transaction.folder, transaction.manifest, Erasure.of(log)
+def withdraw(transaction: Transaction, search: Search, reason: str | None, logged: pa.Table | None = None) -> None:
+    """Erases what the search finds, and logs its entries. Those in `logged` keep the time and reason given there."""
+    folder, manifest, found = transaction.folder, transaction.manifest, search.run(transaction.snapshot)
+    held = {name: search.by_segment.get(name) for name in manifest.segments}
+    holding = {name: part for name, part in held.items() if part and (len(part.erased) or len(part.carriers))}
     transaction.erases_from_indexes = True
-    rewrite(transaction, [[segment] for segment in found.segments], partial(_erased, erasure), in_workers=True)
+    rewrite(transaction, [[manifest.segments[name]] for name in holding], partial(_without_copies, holding))
+    if holding:
+        transaction.revise(int(join([to_ints(found.erased["load"]), to_ints(found.carriers["load"])]).min()))
+        transaction.count(count_posts(found.erased))
     counts = Counter(zip(found.erased["collection"].to_pylist(), found.erased["load"].to_pylist(), strict=True))
     ERASED.append(folder, manifest, ERASED.table_of([(*origin, count) for origin, count in counts.items()]))
-    texts = {
-        text[:_TEXT_START]
-        for text in pc.unique(found.erased["text"])[:_MOST_TEXTS].to_pylist()
-        if len(text) >= _TEXT_START // 2
-    }
-    spellings = {spelling.encode() for text in texts for spelling in (text, json.dumps(text)[1:-1])}
-    REJECTS.edit(folder, manifest, lambda rows: erasure.blanked(rows, spellings))
-    NOTICES.edit(folder, manifest, erasure.blanked)
-    changed = join([to_ints(found.erased["sequence"]), to_ints(found.carriers["sequence"])])
-    erase_annotations(transaction, changed, {*post_keys(found.erased).to_pylist(), *erasure.posts})
-    logged = Erasure.of_lake(folder, manifest).ids
-    is_new = [
-        entry not in logged[kind] for kind, entry in zip(log["kind"].to_pylist(), log["id"].to_pylist(), strict=True)
-    ]
-    WITHDRAWALS.append(folder, manifest, log.filter(pa.array(is_new, pa.bool_())))
+    _clear_side_tables(transaction, search, found)
+
+    kinds = np.where(to_mask(found.erased["local_id"]), ROW, POST).tolist()
+    log = _log_of([*search.entries, *zip(kinds, found.erased["id"].to_pylist(), strict=True)], reason)
+    if logged:
+        log = pa.concat_tables([logged, unlogged(log, logged)])
+    WITHDRAWALS.append(folder, manifest, unlogged(log, WITHDRAWALS.read(folder, WITHDRAWALS.files(manifest))))
     _finish(transaction)
 
 
@@ -178,7 +57,11 @@ def drop(transaction: Transaction, collection: str, reason: str | None) -> None:
     manifest = transaction.manifest
     check_choice("collection", collection, manifest.collections)
     erase_annotations_with(transaction, "collection", collection)
-    transaction.remove([name for name, segment in manifest.segments.items() if segment.collection == collection])
+    segments = [segment for segment in manifest.segments.values() if segment.collection == collection]
+    transaction.remove(segment.name for segment in segments)
+    if segments:
+        transaction.revise(min(segment.first_load for segment in segments))
+        transaction.count(sum(segment.posts for segment in segments))
 
     def without(rows: pa.Table) -> pa.Table:
         return rows.filter(pc.not_equal(rows["collection"], collection).fill_null(True))
@@ -193,23 +76,47 @@ def drop(transaction: Transaction, collection: str, reason: str | None) -> None:
     for table in SIDE_TABLES:
         table.edit(transaction.folder, manifest, without)
     del manifest.collections[collection]
-    WITHDRAWALS.append(transaction.folder, manifest, log_of([(COLLECTION, collection)], reason))
+    WITHDRAWALS.append(transaction.folder, manifest, _log_of([(COLLECTION, collection)], reason))
     _finish(transaction)
 
 
-def log_of(entries: Iterable[tuple[str, str]], reason: str | None) -> pa.Table:
+def _without_copies(holding: Mapping[str, Found], segment: Segment, start: int, posts: pa.Table) -> pa.Table:
+    erased, carriers, _ = holding[segment.name]
+    sequences = to_ints(posts["sequence"])
+    patch = carriers.filter(is_among(to_ints(carriers["sequence"]), sequences)).select(CLEANED_COLUMNS)
+    posts = with_rows(posts, is_among(sequences, to_ints(carriers["sequence"])), patch)
+    is_erased = is_among(sequences, to_ints(erased["sequence"]))
+    return posts.filter(~is_erased) if is_erased.any() else posts
+
+
+def _clear_side_tables(transaction: Transaction, search: Search, found: Found) -> None:
+    folder, manifest, erased = transaction.folder, transaction.manifest, found.erased
+    texts = [retweeted(None, text)[1] for text in erased["text"].unique().to_pylist()]
+    texts = list(dict.fromkeys([*texts, *(copy.text for copy in found.copies)]))
+    starts = {text[:_TEXT_START] for text in texts[:_MOST_TEXTS] if len(text) >= _TEXT_START // 2}
+    spellings = {spelling.encode(errors="replace") for text in starts for spelling in (text, json.dumps(text)[1:-1])}
+    handles = {*erased["author"].unique().to_pylist(), *erased["retweet_of_author"].unique().to_pylist()}
+    handles |= {copy.author for copy in found.copies}
+    traces = Traces(transaction, pa.array([*texts, *filter(None, handles)], pa.string()))
+    keys = whole(post_keys(erased))
+
+    REJECTS.edit(folder, manifest, lambda rows: search.erasure.blanked(rows, spellings))
+    NOTICES.edit(folder, manifest, lambda rows: traces.cleared_notices(search.erasure.blanked(rows, spellings), keys))
+    traces.clear_history()
+    sequences = whole(erased["sequence"])
+    MARKS.edit(folder, manifest, lambda rows: rows.filter(pc.invert(pc.is_in(rows["sequence"], sequences))))
+    ids = [entry for kind, entry in search.entries if kind == POST]
+    changed = join([to_ints(sequences), to_ints(found.carriers["sequence"])])
+    erase_annotations(transaction, changed, {*keys.to_pylist(), *ids})
+
+
+def _log_of(entries: Iterable[Entry], reason: str | None) -> pa.Table:
     now = datetime.now(UTC)
     return WITHDRAWALS.table_of([(entry, kind, now, reason) for kind, entry in dict.fromkeys(entries)])
 
 
 def _finish(transaction: Transaction) -> None:
+    WITHDRAWALS.merge(transaction.folder, transaction.manifest, eager=False)
     forget_unused_links(transaction)
     transaction.commit()
     purge(transaction)
-
-
-def _joined(findings: list[Found]) -> Found:
-    erased, carriers, segments = zip(*findings, strict=True)
-    return Found(
-        pa.concat_tables(erased), pa.concat_tables(carriers), [segment for listed in segments for segment in listed]
-    )

@@ -10,7 +10,7 @@ from tweetlake.errors import UsageError
 from tweetlake.graph.accounts import Accounts, Sightings, sightings, united
 from tweetlake.graph.model import MAX_PAIRS, Edges, Nodes, Texts
 from tweetlake.index.keys import Keys
-from tweetlake.query.fetch import fetch
+from tweetlake.query.fetch import fetch_shown
 from tweetlake.query.matchers import Without
 from tweetlake.query.plan import having
 from tweetlake.query.selected import Selected
@@ -139,9 +139,7 @@ def _post_names(selected: Selected, posts: Ints, count: int) -> Texts:
     numbers[posts] = np.arange(len(posts))
 
     def starts_of_texts(wanted: Ints) -> pa.Array:
-        text = fetch(selected.snapshot.folder, [file for file, _ in by_file], file_of[wanted], rows[wanted], ["text"])[
-            "text"
-        ]
+        text = fetch_shown(selected, [file for file, _ in by_file], file_of[wanted], rows[wanted], ["text"])["text"]
         return whole(pc.replace_substring_regex(pc.utf8_slice_codeunits(text, 0, _NAME_CHARACTERS), r"\s+", " "))
 
     return lambda codes: from_parts([starts_of_texts], np.where(numbers[codes] < 0, -1, 0), numbers[codes])

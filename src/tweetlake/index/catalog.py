@@ -9,7 +9,7 @@ from tweetlake.index.reading import IndexFile
 from tweetlake.store.files import partial_name
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head
-from tweetlake.store.manifest import IndexGroup, TableFile
+from tweetlake.store.manifest import IndexGroup, Manifest, TableFile
 
 # Raised whenever the layout or the built-in definitions change, so that older files are rebuilt and not misread.
 INDEX_VERSION = 2
@@ -47,7 +47,15 @@ def forget_cached(folder: Folder, head: Head) -> None:
         for path in folder.indexes.glob("[!.]*.index"):
             if path.name.partition(".")[0] not in in_use:
                 path.unlink(missing_ok=True)
+    remove_unused_filters(folder, head.manifest)
     folder.store.trim_cache()
+
+
+def remove_unused_filters(folder: Folder, manifest: Manifest) -> None:
+    in_use = {*manifest.segments, *(file.name for file in manifest.tables.get("withdrawals", ()))}
+    for path in folder.filters.glob("[!.]*"):
+        if path.name.partition(".")[0] not in in_use:
+            path.unlink(missing_ok=True)
 
 
 def open_group(folder: Folder, group: IndexGroup) -> IndexFile:

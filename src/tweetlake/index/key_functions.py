@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from tweetlake.index.definitions import LOCAL_ID, TRAITS, WORDING_INDEXES, Definition
 from tweetlake.model.post import PRIVATE_VISIBILITIES
 from tweetlake.runtime.arrays import INT64_MAX, Mask, offsets_of, ranges, to_arrow, to_ints, to_mask, whole
+from tweetlake.text.appended_quotes import has_appended_quote
 from tweetlake.text.words import words
 
 _HOST = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?(?:[^/?#@]*@)?(?:[Ww]{3}\.)?(?P<host>[^/?#:\s]*[^/?#:\s.])"
@@ -58,6 +59,11 @@ def wordings(posts: pa.Table) -> pa.Table:
         (sums + hashes_of(authors)) >> 1 & INT64_MAX, mask=(lengths == 0) | ~to_mask(authors.is_valid())
     )
     return pa.table([pa.array(sums >> 1 & INT64_MAX, mask=lengths < 5), of_author], list(WORDING_INDEXES))
+
+
+def appended_quotes(posts: pa.Table) -> pa.Table:
+    is_appended, quoted = has_appended_quote(posts["text"]), posts.drop_columns("text")
+    return pa.table({f"appended {name}": pc.if_else(is_appended, quoted[name], None) for name in quoted.column_names})
 
 
 def _any_known(posts: pa.Table, prefix: str | tuple[str, ...]) -> Mask:

@@ -45,6 +45,12 @@ WORDINGS = _of_function(
     ("text", "author_id", "author", "retweet_of_id", "retweet_of_author", "retweet_of_author_id"),
     WORDING_INDEXES,
 )
+# What a post quotes, if twitwi has appended that to its text.
+APPENDED_QUOTES = _of_function(
+    "appended_quotes",
+    ("text", "quote_of_id", "quote_of_author_id"),
+    {"appended quote_of_id": "id", "appended quote_of_author_id": "id"},
+)
 
 
 def user_set(index: UserIndex) -> IndexSet:
@@ -72,5 +78,5 @@ def user_sets(manifest: Manifest) -> list[IndexSet]:
 
 
 def every_set(manifest: Manifest) -> list[IndexSet]:
-    sets = (*user_sets(manifest), *ON_DEMAND.values(), *ROLES.values(), WORDINGS)
+    sets = (*user_sets(manifest), *ON_DEMAND.values(), *ROLES.values(), WORDINGS, APPENDED_QUOTES)
     return list({index_set.name: index_set for index_set in sets}.values())

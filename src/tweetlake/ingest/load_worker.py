@@ -82,7 +82,7 @@ class LoadWorker:
         assert self._erasure
         posts = self._waiting[0] if ids is None else with_column(self._waiting[0], "id", ids)
         gone = self._erasure.erases(posts)
-        posts, changed = self._erasure.cleaned(posts)
+        posts, changed, _ = self._erasure.cleaned(posts)
         if changed.any():
             posts = with_row_values(posts.drop_columns(COMPUTED_VALUES))
         self._waiting[0] = posts

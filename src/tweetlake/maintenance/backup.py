@@ -1,10 +1,7 @@
 """Adding a point to a backup, and pruning the oldest."""
 
 import hashlib
-import json
-import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,19 +9,20 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from tweetlake.errors import LakeError, NetworkError, UsageError
+from tweetlake.errors import LakeError, UsageError
 from tweetlake.store.backups import BACKUP_MARKER, Backup, Point, StoredPoint
 from tweetlake.store.files import completing, flush
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import Head, is_current, read_head
 from tweetlake.store.manifest import Manifest, listed_files
-from tweetlake.store.tables import LEDGER, WITHDRAWALS, SideTable
+from tweetlake.store.tables import HISTORY, LEDGER, WITHDRAWALS, SideTable
 from tweetlake.store.write_lock import confirm_lock, write_lock
 
 _ABOUT = """This folder holds backups of a tweetlake lake. Bring one back with `tweetlake restore`.
 
-points/  a JSON manifest for each point in time, with the SHA-256 of each of its files
-files/   the Parquet and WARC files that they name, each once
+points/       a JSON manifest for each point in time, with the SHA-256 of each of its files
+files/        the Parquet and WARC files that they name, each once
+withdrawals/  what has been withdrawn from the lake, which no restore brings back
 """
 
 
@@ -48,6 +46,7 @@ def add_point(backup: Backup, lake: Folder, keep: int | None, verify: bool) -> p
                 f"{backup.location} has: it is an older copy, or was restored from an older point. "
                 "Back up the current lake, or name a new folder for this one. Nothing was changed."
             )
+        backup.note_in(lake)
         # Pruning makes the points that stay the only copy.
         verify = verify or (keep is not None and len(points) >= keep)
         while True:
@@ -59,6 +58,7 @@ def add_point(backup: Backup, lake: Folder, keep: int | None, verify: bool) -> p
                 if is_current(lake, head):
                     raise
                 head = read_head(lake)
+        backup.log_withdrawals(lake, head.manifest)
         confirm_lock(backup.store, backup.root)
         point = Point(points[-1].number + 1 if points else 1, datetime.now(UTC), head.manifest, head.number)
         points.append(point)
@@ -69,10 +69,6 @@ def add_point(backup: Backup, lake: Folder, keep: int | None, verify: bool) -> p
         )
         backup.store.write_bytes(backup.root / f"points/{point.number}.json", msgspec.json.encode(stored))
         pruned = _prune(backup, points, keep or len(points))
-    with suppress(OSError, NetworkError):
-        note = lake.root / f"backups/{hashlib.sha256(os.fsencode(backup.root)).hexdigest()[:20]}.json"
-        # Not msgspec, which refuses a path that is not valid Unicode.
-        lake.store.write_bytes(note, json.dumps(backup.location).encode())
     return backup.described([point]).append_column("copied_bytes", [[copied]]).append_column("pruned", [[pruned]])
 
 
@@ -82,8 +78,6 @@ def _descends_from(backup: Backup, point: Point, lake: Folder, head: Head) -> bo
     The lake's identity cannot tell, since a stale copy of its folder has the same one.
     """
     then, now = point.manifest, head.manifest
-    if head.number < point.commit or now.last_step < then.last_step or now.next_sequence < then.next_sequence:
-        return False
 
     def rows(table: SideTable, columns: list[str]) -> list[set[tuple[Any, ...]]]:
         """The point's and the lake's, from the files that they do not share."""
@@ -94,6 +88,12 @@ def _descends_from(backup: Backup, point: Point, lake: Folder, head: Head) -> bo
         )
         return [set(zip(*found.to_pydict().values(), strict=True)) for found in tables]
 
+    if HISTORY.files(then):
+        steps_then, steps_now = rows(HISTORY, ["number", "at"])
+        return steps_then <= steps_now
+    # A point from before lakes had a history.
+    if head.number < point.commit or now.last_step < then.last_step or now.next_sequence < then.next_sequence:
+        return False
     withdrawn_then, withdrawn_now = rows(WITHDRAWALS, ["kind", "id"])
     loaded_then, loaded_now = rows(LEDGER, ["load", "loaded_at"])
     # `undo` and `drop` remove whole loads, but no number is given twice.

@@ -15,12 +15,13 @@ from tweetlake.index.container import Container, OutdatedError
 from tweetlake.index.encoding import encode
 from tweetlake.index.reading import IndexFile
 from tweetlake.maintenance.backup import copy_checked
+from tweetlake.maintenance.restore import obey_withdrawals
 from tweetlake.query.fetch import in_threads
 from tweetlake.runtime.arrays import NO_TIME, to_ints, whole
 from tweetlake.store.backups import Backup
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, Head, delta_table, is_current, read_head
-from tweetlake.store.manifest import IndexGroup, Manifest, Segment, TableFile, listed_files
+from tweetlake.store.manifest import FORMAT_VERSION, IndexGroup, Manifest, Segment, TableFile, listed_files
 from tweetlake.store.segments import row_groups
 from tweetlake.store.tables import ERASED, LEDGER
 
@@ -46,6 +47,9 @@ def check(folder: Folder, repair: bool, backup: Backup | None) -> pa.Table:
             or is_current(folder, head)
             or not any(fault.problem == "is missing" for fault in faults)
         ):
+            # An older copy of a lake may just have fetched posts that were withdrawn since.
+            if backup and faults and all(fault.repaired for fault in faults) and head.manifest.format == FORMAT_VERSION:
+                obey_withdrawals(folder, backup)
             types = [pa.string(), pa.string(), pa.string(), pa.bool_()]
             return pa.Table.from_struct_array(pa.array(faults, pa.struct(list(zip(Fault._fields, types, strict=True)))))
 

@@ -1,7 +1,7 @@
 """Bringing a backup's point back as a new lake, without what has been withdrawn or deleted since."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
 from tempfile import mkdtemp
@@ -10,10 +10,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.compliance.withdraw import find, withdraw
+from tweetlake.compliance.choosing import with_held_posts
+from tweetlake.compliance.finding import Search
+from tweetlake.compliance.withdraw import withdraw
 from tweetlake.errors import LakeError, UsageError
 from tweetlake.index.catalog import index_path
-from tweetlake.ingest.upgrade import upgrade
+from tweetlake.ingest.upgrade import typed_notices, upgrade
 from tweetlake.maintenance.backup import copy_files
 from tweetlake.store.backups import Backup, Point
 from tweetlake.store.commits import commit, locked_for_writing, make_folder
@@ -21,10 +23,11 @@ from tweetlake.store.files import flush
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.store.manifest import FORMAT_VERSION, Manifest, TableFile
-from tweetlake.store.tables import NOTICES, WITHDRAWALS
-from tweetlake.write.erasure import LAKE_WIDE, Erasure
+from tweetlake.store.tables import NOTICES, WITHDRAWALS, unlogged
+from tweetlake.write.erasure import LAKE_WIDE
 from tweetlake.write.folding import fold
 from tweetlake.write.transaction import open_transaction
+from tweetlake.write.withdrawal_log import COLLECTION
 
 
 def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
@@ -39,9 +42,6 @@ def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
             f"{target.location} is not empty, and a restore never overwrites. Name a new folder with --lake."
         )
     manifest = chosen[-1].manifest
-    # A lake that was itself restored may know less than an older point, so every point's list counts.
-    lists = {file for point in points for file in WITHDRAWALS.files(point.manifest)} - set(WITHDRAWALS.files(manifest))
-    later = WITHDRAWALS.read(backup.files, sorted(lists)).group_by(WITHDRAWALS.schema.names).aggregate([])
     partial = Path(mkdtemp()) if is_remote else root.resolve().with_name(f".{root.name}.restoring")
     shutil.rmtree(partial, ignore_errors=True)
     try:
@@ -49,13 +49,13 @@ def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
         if manifest.format < FORMAT_VERSION:
             upgrade(folder)
         _obey_later_notices(folder, backup.files, points[points.index(chosen[-1]) + 1 :])
-        with open_transaction(folder) as transaction:
-            if erasure := Erasure.of(later):
-                withdraw(transaction, later, find(transaction.snapshot, erasure))
+        obey_withdrawals(folder, backup)
         if is_remote:
             # Only now does anything go to the store, so it never holds what was withdrawn.
-            _copy_as_lake(folder, target, transaction.manifest)
+            _copy_as_lake(folder, target, read_head(folder).manifest)
+            backup.note_in(target)
         else:
+            backup.note_in(folder)
             partial.replace(root.resolve())
             flush(root.resolve().parent)
     finally:
@@ -63,18 +63,35 @@ def restore(backup: Backup, number: int | None, target: Folder) -> pa.Table:
     return backup.described(points).append_column("restored", [[point is chosen[-1] for point in points]])
 
 
+def obey_withdrawals(folder: Folder, backup: Backup) -> None:
+    """Withdraws from a lake what its backup knows to be withdrawn, and it does not."""
+    files = WITHDRAWALS.files(read_head(folder).manifest)
+    # A backup from before it had a log has them only in its points.
+    lists = {file for point in backup.points() for file in WITHDRAWALS.files(point.manifest)} - set(files)
+    known = pa.concat_tables([backup.withdrawals(), WITHDRAWALS.read(backup.files, sorted(lists))])
+    known = known.filter(pc.field("kind") != COLLECTION).group_by(WITHDRAWALS.schema.names).aggregate([])
+    if len(later := unlogged(known, WITHDRAWALS.read(folder, files))):
+        with open_transaction(folder) as transaction:
+            entries = list(zip(later["kind"].to_pylist(), later["id"].to_pylist(), strict=True))
+            # An old log's wordings cannot be looked up in filters.
+            search = Search(with_held_posts(transaction.snapshot, entries), is_filtered=False)
+            withdraw(transaction, search, None, later)
+
+
 def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> None:
     """Applies the lake-wide notices of later points to a restored lake.
 
-    They make one new load, so that the restored loads still select what they did.
+    They make one new step, so that the restored steps still select what they did.
     """
     with open_transaction(folder) as transaction:
         manifest, held_files = transaction.manifest, NOTICES.files(transaction.manifest)
-        files = dict.fromkeys(
-            file for point in later for file in NOTICES.files(point.manifest) if file not in held_files
-        )
-        # By content, since the loads of a lake that was itself restored have other numbers.
-        known = {key for key, _ in _lake_wide(folder, held_files if files else [])}
+        files = {
+            file: point.manifest.format
+            for point in later
+            for file in NOTICES.files(point.manifest)
+            if file not in held_files
+        }
+        known = {key for key, _ in _lake_wide(folder, dict.fromkeys(held_files if files else [], FORMAT_VERSION))}
         if not (notices := {key: notice for key, notice in _lake_wide(backup, files) if key not in known}):
             return
         transaction.next_step()
@@ -88,10 +105,13 @@ def _obey_later_notices(folder: Folder, backup: Folder, later: list[Point]) -> N
         transaction.commit()
 
 
-def _lake_wide(folder: Folder, files: Iterable[TableFile]) -> Iterator[tuple[object, dict[str, Any]]]:
-    for file in files:
-        for notice in NOTICES.read(folder, [file]).filter(pc.field("kind").isin(LAKE_WIDE)).to_pylist():
-            yield (notice["kind"], notice["id"], notice["record"]), notice
+def _lake_wide(folder: Folder, files: dict[TableFile, int]) -> Iterator[tuple[object, dict[str, Any]]]:
+    """The notices with an effect, each with what tells it from others. `files` gives each file's format."""
+    for file, version in files.items():
+        notices = NOTICES.read(folder, [file])
+        notices = typed_notices(notices) if version < FORMAT_VERSION else notices
+        for notice in notices.filter(pc.field("kind").isin(LAKE_WIDE)).to_pylist():
+            yield itemgetter("kind", "id", "load", "part", "line")(notice), notice
 
 
 def _copy_as_lake(source: Folder, target: Folder, manifest: Manifest) -> None:

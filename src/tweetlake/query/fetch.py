@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -33,6 +33,16 @@ def schema_of(columns: Sequence[str]) -> pa.Schema:
 
 def annotations_for(selected: Selected) -> Annotations:
     return selected.snapshot.indexes.at(selected.as_of).annotations()
+
+
+def fetch_shown(
+    selected: Selected, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]
+) -> pa.Table:
+    """As `fetch_annotated`, for posts that go out."""
+    from tweetlake.query.concealment import Concealment
+
+    posts = fetch_annotated(annotations_for(selected), files, file_of, rows, columns)
+    return Concealment(selected).applied(posts, partial(fetch, selected.snapshot.folder, files, file_of, rows))
 
 
 def fetch_annotated(
@@ -62,7 +72,9 @@ def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints,
 
 
 def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
-    """The posts in the order in which they were loaded, a row group at a time."""
+    """The posts in the order in which they were loaded, a row group at a time, as they may be shown."""
+    from tweetlake.query.concealment import Concealment
+
     folder, segments = selected.snapshot.folder, selected.snapshot.manifest.segments
 
     def groups_of(file: IndexFile, rows: Rows) -> Iterator[RowGroup]:
@@ -75,8 +87,8 @@ def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:
         yield from sorted(groups, key=_first_sequence)
 
     groups = heapq.merge(*(groups_of(file, rows) for file, rows in selected.by_file()), key=_first_sequence)
-    annotations = annotations_for(selected)
-    return in_threads(lambda group: annotations.read(group, columns), (group for group in groups if group.number >= 0))
+    concealment = Concealment(selected)
+    return in_threads(lambda group: concealment.read(group, columns), (group for group in groups if group.number >= 0))
 
 
 def _first_sequence(group: RowGroup) -> int:

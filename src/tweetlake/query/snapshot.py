@@ -74,6 +74,11 @@ class Snapshot:
         return self._marked[file, kind]
 
     @cached_property
+    def may_conceal(self) -> bool:
+        """False if no post is deleted, private, hidden or scrubbed."""
+        return bool(self.manifest.tables.get("notices")) or any(len(self.marked(file, PRIVATE)) for file in self.files)
+
+    @cached_property
     def loose_marks(self) -> "dict[tuple[IndexFile, str], Marks]":
         """The rows that the table of marks points to."""
         if not self.manifest.tables.get("marks"):

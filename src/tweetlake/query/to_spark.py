@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tweetlake.query.concealment import Concealment
 from tweetlake.query.fetch import annotations_for
 from tweetlake.query.selected import Selected
 from tweetlake.store.segments import row_groups
@@ -15,6 +16,7 @@ def to_spark(selected: Selected, session: Any, columns: Sequence[str]) -> Any:
     from pyspark.sql.pandas.types import from_arrow_schema
 
     folder, annotations = selected.snapshot.folder, annotations_for(selected)
+    concealment = Concealment(selected)
     # A bit for each post of a segment.
     picked = [
         (name, np.packbits(np.bincount(positions)).tobytes())
@@ -26,7 +28,7 @@ def to_spark(selected: Selected, session: Any, columns: Sequence[str]) -> Any:
         for task in (task for batch in batches for task in batch.to_pylist()):
             positions = np.flatnonzero(np.unpackbits(np.frombuffer(task["rows"], np.uint8)))
             for group in row_groups(folder, task["segment"], positions):
-                yield from annotations.read(group, columns).to_batches()
+                yield from concealment.read(group, columns).to_batches()
 
     tasks = session.createDataFrame(
         session.sparkContext.parallelize(picked, max(len(picked), 1)), "segment string, rows binary"

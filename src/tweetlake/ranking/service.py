@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tweetlake.query.concealment import Concealment
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.select import select
 from tweetlake.query.snapshot import Snapshot
@@ -32,7 +33,7 @@ class Ranker:
     def __init__(self, snapshot: Snapshot, cover: Cover) -> None:
         self.snapshot, self.cover = snapshot, cover
         lists = word_lists(snapshot.folder, snapshot.manifest)
-        left_out = cover.left_out(select(snapshot, parse("-is:private"), UTC, None))
+        left_out = cover.left_out(Concealment(select(snapshot, parse(""), UTC, None)).without_concealed_quotes())
         self.contacts, self._mask = Contacts.prepared(cover, left_out, lists), lists.mask
         shown = [shard.table(WordTable, mask) for shard, mask in left_out.items()]
         self._listed = kernel_list(shown or [word_table([schema_of(RANGE_COLUMNS).empty_table()], lists.stop)])
@@ -67,20 +68,30 @@ def latest_ranker(folder: Folder, directory: Path, current: Ranker | None, await
     """
     newest = Snapshot.latest(folder, awaited[-1] if awaited else current.snapshot if current else None)
     if not awaited or newest is not awaited[-1]:
-        # Older answers will do for a moment, but not with a post that has been withdrawn.
-        awaited[:] = [*(older for older in awaited[-7:] if _withdrawals(older) == _withdrawals(newest)), newest]
+        # Older answers will do for a moment, but not with a post that has since been withdrawn or concealed.
+        awaited[:] = [*(older for older in awaited[-7:] if _decisions(older) == _decisions(newest)), newest]
+    opened = list(current.cover.shards) if current else []
+
+    def cover_of(snapshot: Snapshot) -> Cover:
+        return Cover(directory, snapshot.manifest, word_lists(folder, snapshot.manifest).stop, opened)
+
     for place, snapshot in reversed(list(enumerate(awaited))):
-        stop = word_lists(folder, snapshot.manifest).stop
-        cover = Cover(directory, snapshot.manifest, stop, list(current.cover.shards) if current else ())
-        if not cover.missing:
+        if not (cover := cover_of(snapshot)).missing:
             del awaited[: place + 1]
             is_same = current and current.snapshot is snapshot and current.cover.shards == cover.shards
             return current if is_same else Ranker(snapshot, cover)
-    return current if current and _withdrawals(current.snapshot) == _withdrawals(newest) else None
+    if not current or _decisions(current.snapshot) == _decisions(newest):
+        return current
+    # If the lake has only grown, the new notices hold at once, and the new posts follow.
+    cover, served = cover_of(newest), {name for names in current.cover.shards.values() for name in names}
+    has_only_grown = served <= newest.manifest.segments.keys() - cover.missing.keys()
+    return Ranker(newest, cover) if has_only_grown else None
 
 
-def _withdrawals(snapshot: Snapshot) -> object:
-    return snapshot.manifest.tables.get("withdrawals")
+def _decisions(snapshot: Snapshot) -> object:
+    """Changes whenever a post may have been erased or concealed."""
+    manifest = snapshot.manifest
+    return manifest.revisions, *(manifest.tables.get(name) for name in ("withdrawals", "notices", "marks"))
 
 
 def prepare_new_segments(folder: Folder, directory: Path) -> None:

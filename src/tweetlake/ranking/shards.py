@@ -74,12 +74,13 @@ class Cover:
         self._shard_of = {name: shard for shard, served in self.shards.items() for name in served}
 
     def places(self, file: IndexFile, rows: Ints) -> Iterator[tuple[Shard, Ints, Ints]]:
-        """Yields for each segment its shard, which of the rows lie in it, and their places in the shard."""
+        """Yields for each served segment its shard, which of the rows lie in it, and their places in the shard."""
         places = file.places(rows)
         order, done = np.argsort(places), 0
         for name, positions in file.by_segment(places[order]).items():
-            shard = self._shard_of[name]
-            yield shard, order[done : (done := done + len(positions))], positions + shard.starts[name]
+            which = order[done : (done := done + len(positions))]
+            if shard := self._shard_of.get(name):
+                yield shard, which, positions + shard.starts[name]
 
     def left_out(self, selected: Selected) -> dict[Shard, Mask | None]:
         """For each shard, a mask of the posts that are not selected. The cost grows with their number."""

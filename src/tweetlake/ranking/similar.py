@@ -13,6 +13,7 @@ from tweetlake.index.keys import Keys
 from tweetlake.index.reading import IndexFile
 from tweetlake.model.post import FROM_API
 from tweetlake.query import values
+from tweetlake.query.concealment import Concealment
 from tweetlake.query.fetch import scan, schema_of
 from tweetlake.query.matchers import AllOf, AnyOf, During, HasKey, Listed
 from tweetlake.query.plan import having
@@ -56,6 +57,7 @@ class Contacts:
 
 def similar(selected: Selected, user_id: str, kind: str, phrase: str, hashtag: str) -> pa.Table:
     check_account_id(user_id)
+    selected = Concealment(selected).without_concealed_quotes()
     folder, manifest = selected.snapshot.folder, selected.snapshot.manifest
     lists = word_lists(folder, manifest)
     if (cover := Cover(folder.shards, manifest, lists.stop)).missing:

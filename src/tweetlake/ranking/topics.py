@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.index.reading import IndexFile
+from tweetlake.query.concealment import Concealment
 from tweetlake.query.fetch import in_threads, scan
 from tweetlake.query.selected import Selected
 from tweetlake.ranking.impact import IMPACT_COLUMNS, WORDED_POSTS, worded
@@ -26,6 +27,7 @@ def topics(selected: Selected, limit: int | None) -> pa.Table:
     from tweetlake.ranking.word_table import WordTable, word_table, words_in
     from tweetlake.runtime.kernels import kernel_list
 
+    selected = Concealment(selected).without_concealed_quotes()
     stop, cover = _prepared(selected)
 
     def sums_of(table: WordTable, rows: Ints) -> pa.Table:

@@ -125,6 +125,18 @@ def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) 
     return table.set_column(table.schema.get_field_index(name), table.schema.field(name), column)
 
 
+def with_rows(table: pa.Table, rows: Mask, patch: pa.Table) -> pa.Table:
+    """The table with the patch's values in these rows, for the columns that the patch has."""
+    if not len(patch):
+        return table
+    # Arrow's `replace_with_mask` takes no lists.
+    order = to_arrow(np.where(rows, len(table) + np.cumsum(rows) - 1, np.arange(len(table))))
+    for name in patch.column_names:
+        values = pa.chunked_array([*table[name].chunks, *patch[name].cast(table[name].type).chunks])
+        table = with_column(table, name, values.take(order))
+    return table
+
+
 def with_fields(table: pa.Table, fields: Sequence[pa.Field], rows: int) -> pa.Table:
     """The table's columns of these fields. One that it lacks is all null."""
     present = set(table.column_names)

@@ -20,6 +20,8 @@ class Folder:
         self.indexes = root / "indexes"
         # The files that `/q2` and `/q3` answer from.
         self.shards = self.indexes / "ranking"
+        # What finds withdrawn posts quickly: a file for each segment, and for each large file of withdrawals.
+        self.filters = self.indexes / "filters"
 
     @classmethod
     def named(cls, name: str | os.PathLike[str]) -> "Folder":

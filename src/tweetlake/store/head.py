@@ -20,6 +20,8 @@ class Head(NamedTuple):
     version: int
     number: int
     manifest: Manifest
+    # Whether another tool made the last commit, for instance by running OPTIMIZE.
+    is_foreign: bool = False
 
 
 def read_head(folder: Folder) -> Head:
@@ -29,8 +31,10 @@ def read_head(folder: Folder) -> Head:
         )
     while (version := _latest_version(folder)) != NO_COMMIT:
         try:
-            number = _manifest_number(folder, version)
-            return Head(version, number, Manifest.from_json(folder.store.read_bytes(folder.manifest(number))))
+            named = _named_by_commit(folder, version)
+            number = _named_by_log(folder, version) if named is None else named
+            manifest = Manifest.from_json(folder.store.read_bytes(folder.manifest(number)))
+            return Head(version, number, manifest, is_foreign=named is None)
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             # A writer removes a manifest once it has committed the next.
             if _latest_version(folder) == version:
@@ -65,15 +69,18 @@ def _latest_version(folder: Folder) -> int:
     return max((int(name[:20]) for name in names if len(name) == 25 and name.endswith(".json")), default=NO_COMMIT)
 
 
-def _manifest_number(folder: Folder, version: int) -> int:
-    """The number of the manifest that a commit names.
+def _named_by_commit(folder: Folder, version: int) -> int | None:
+    """The number of the manifest that a commit names, or None for another tool's commit.
 
     Reads the commit's file directly, which is much quicker than importing deltalake and replaying the log.
     """
     for line in folder.store.read_bytes(folder.commit(version)).splitlines():
         if line.startswith(b'{"txn"') and (transaction := json.loads(line)["txn"])["appId"] == APPLICATION:
             return int(transaction["version"])
-    # Another tool made the last commit, for instance by running VACUUM.
+    return None
+
+
+def _named_by_log(folder: Folder, version: int) -> int:
     from deltalake.exceptions import DeltaError
 
     try:

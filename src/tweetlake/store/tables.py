@@ -133,3 +133,8 @@ HISTORY = SideTable(
 )
 # Those that have the columns `collection` and `load`.
 SIDE_TABLES = [LEDGER, REJECTS, NOTICES, MARKS, ERASED]
+
+
+def unlogged(withdrawals: pa.Table, log: pa.Table) -> pa.Table:
+    """The withdrawals whose kind and id the log lacks."""
+    return withdrawals.join(log.select(["kind", "id"]), ["kind", "id"], join_type="left anti", use_threads=False)

@@ -2,6 +2,7 @@
 
 import io
 import threading
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from queue import Queue
@@ -11,12 +12,15 @@ from typing import Any, BinaryIO, NamedTuple, cast
 import pyarrow as pa
 
 from tweetlake.api.lake import Lake
-from tweetlake.errors import UsageError
+from tweetlake.errors import RevisedWarning, UsageError
 from tweetlake.output.formats import POST_FORMATS, write_to
 from tweetlake.ranking.masking import check_maskable
 from tweetlake.runtime.streams import limited, skipped
+from tweetlake.store.folder import Folder
+from tweetlake.store.head import Head, is_current, read_head
 from tweetlake.web.overview import overview
 from tweetlake.web.questions import DEFAULT_PAGE, MAX_PAGE, OVERVIEW, PARAMETERS, ask
+from tweetlake.web.withholding import WITHHELD
 
 _MAX_PAGE_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 18
@@ -31,15 +35,35 @@ class Page(NamedTuple):
 class Answerer:
     def __init__(self, lake: str, show_deleted: bool) -> None:
         self._lake = Lake(lake, conceal_deleted=not show_deleted)
+        self._folder = Folder.named(lake)
+        self._head: Head | None = None
         self._chunks: Queue[bytes | Exception] = Queue(maxsize=4)
+
+    def answer(self, method: str, *arguments: Any) -> tuple[Any, list[str]]:
+        """Calls a method, and also gives its warnings about the answer. Any others are for the server's log."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", RevisedWarning)
+            result = getattr(self, method)(*arguments)
+        for other in (warning for warning in caught if warning.category is not RevisedWarning):
+            warnings.showwarning(other.message, other.category, other.filename, other.lineno)
+        return result, sorted({str(warning.message) for warning in caught if warning.category is RevisedWarning})
 
     def page(self, name: str, given: dict[str, Any]) -> Page:
         offset, size = given.pop("offset", 0), min(given.pop("limit", DEFAULT_PAGE), MAX_PAGE)
+
+        def rows_with(pinned: dict[str, int]) -> pa.Table:
+            reader = self._rows(name, given | pinned, offset, size + 1)
+            return pa.Table.from_batches(_bounded(reader), reader.schema)
+
         # Later pages come from the same posts, whatever is loaded meanwhile.
         pinned = {"as_of": given.get("as_of", self._lake.select().last_load)} if "as_of" in PARAMETERS[name] else {}
-        rows = pa.Table.from_batches(
-            _bounded(reader := self._rows(name, given | pinned, offset, size + 1)), reader.schema
-        )
+        if pinned and not offset and "as_of" not in given:
+            # A step that is running cannot be pinned, but an answer that fits one page needs no pin.
+            rows = rows_with({})
+            if size and len(rows) > size and self._last_step() != pinned["as_of"]:
+                rows = rows_with(pinned)
+        else:
+            rows = rows_with(pinned)
         write_to(rows.slice(0, size), body := io.BytesIO(), "json")
         return Page(body.getvalue(), {"offset": offset + size, **pinned} if size and len(rows) > size else None)
 
@@ -76,10 +100,16 @@ class Answerer:
             raise chunk
         return chunk
 
+    def _last_step(self) -> int:
+        if not (self._head and is_current(self._folder, self._head)):
+            self._head = read_head(self._folder)
+        return self._head.manifest.last_step
+
     def _rows(self, name: str, given: dict[str, Any], offset: int, limit: int | None) -> pa.RecordBatchReader:
         if name == OVERVIEW:
             return overview(self._lake, **given).to_reader()
         rows = ask(self._lake, name, given | {"limit": None if limit is None else min(offset + limit, 2**62)})
+        rows = WITHHELD[name](rows) if name in WITHHELD else rows
         return limited(skipped(rows.to_reader() if isinstance(rows, pa.Table) else rows, offset), limit)
 
 

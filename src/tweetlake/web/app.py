@@ -86,7 +86,7 @@ class App:
             body = answer(**read(scope.query_string))
         except UsageError as error:
             # The body has a fixed form, so the cause goes into a header.
-            reply.write_bytes(400, [*_TEXT, ("x-error", ascii(str(error))[1:-1])], self._team + invalid)
+            reply.write_bytes(400, [*_TEXT, ("x-error", _for_a_header(str(error)))], self._team + invalid)
         else:
             reply.write_bytes(200, _TEXT, self._team + body)
 
@@ -99,18 +99,29 @@ class App:
         form, exact = given.pop("format", "jsonl" if name == "export" else "json"), given.pop("exact", False)
         is_download = given.pop("download", False) or form != "json" or name == "export"
         with self._pool.answerer(is_download) as call:
+
+            def answer(method: str, *arguments: Any) -> tuple[Any, Headers]:
+                result, warned = call("answer", method, name, given, *arguments)
+                return result, [("x-warning", _for_a_header(" ".join(warned)))] if warned else []
+
             if name in SERVED and form in SERVED[name].documents:
-                reply.write_bytes(200, _attachment(name, form), call("document", name, given, form))
+                document, warning = answer("document", form)
+                reply.write_bytes(200, _attachment(name, form) + warning, document)
                 return None
             if is_download:
-                return _stream(reply, _attachment(name, form), call("start_download", name, given, form, exact), call)
-            body, following = call("page", name, given)
+                chunk, warning = answer("start_download", form, exact)
+                return _stream(reply, _attachment(name, form) + warning, chunk, call)
+            (body, following), warning = answer("page")
         links: Headers = []
         if following:
             kept = [pair for pair in parse_qsl(scope.query_string, keep_blank_values=True) if pair[0] not in following]
             links = [("link", f'<{scope.path}?{urlencode([*kept, *following.items()])}>; rel="next"')]
-        reply.write_bytes(200, _JSON + links, body)
+        reply.write_bytes(200, _JSON + links + warning, body)
         return None
+
+
+def _for_a_header(message: str) -> str:
+    return ascii(message)[1:-1]
 
 
 def _attachment(name: str, form: str) -> Headers:

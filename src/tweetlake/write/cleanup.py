@@ -9,6 +9,7 @@ from pathlib import Path
 from tweetlake.index.catalog import index_path
 from tweetlake.index.container import Container
 from tweetlake.index.sets import every_set
+from tweetlake.store.commits import clear_foreign_files
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import Manifest, listed_files
 from tweetlake.store.write_lock import confirm_lock
@@ -16,7 +17,7 @@ from tweetlake.write.transaction import Transaction, sweep
 
 
 def tidy(transaction: Transaction) -> None:
-    """Removes the files that are out of use, except those that a running reader may still need."""
+    """Ends a transaction by removing the files that are out of use, unless a running reader may still need them."""
     folder = transaction.folder
     sweep(folder, transaction.manifest, since=0)
     _remove_outdated_shards(folder, transaction.manifest)
@@ -44,6 +45,7 @@ def tidy(transaction: Transaction) -> None:
     for path in list(folder.indexes.rglob(".partial-*")):
         if not _is_running(path):
             _remove(path)
+    clear_foreign_files(folder, transaction.snapshot.head)
 
 
 def purge(transaction: Transaction) -> None:

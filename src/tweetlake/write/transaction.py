@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import structs
 
 from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
-from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group
+from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group, remove_unused_filters
 from tweetlake.index.definitions import BUILT_IN
 from tweetlake.index.reading import IndexFile
 from tweetlake.index.sets import user_sets
@@ -276,6 +276,7 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
         # A file that is built on demand outlives its group, so that the next question need not start afresh.
         if group not in indexed and (not since or name in user_set_names or not holds_any(path, manifest.segments)):
             path.unlink(missing_ok=True)
+    remove_unused_filters(folder, manifest)
     # A reader that rebuilds an index writes without the write lock, so its partial file may be in use for a while.
     for path in folder.indexes.glob(f".partial-*{_HEX}.index"):
         with suppress(FileNotFoundError):

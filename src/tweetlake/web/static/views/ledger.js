@@ -5,7 +5,7 @@ import { postsOf, term } from "../query.js";
 import { number, time } from "../words.js";
 
 const OUTCOMES = ["Records", "Added", "Replaced", "Duplicates", "Notices", "Rejected"];
-const DAY = 86_400_000, SHOWN_CHARACTERS = 300;
+const DAY = 86_400_000;
 
 export function Ledger() {
   const collection = setting("collection"), q = collection ? term("collection", collection) : "";
@@ -28,7 +28,6 @@ export function Ledger() {
     Source: (row) => html`<span title=${row.source}>${row.source.split("/").at(-1)}</span>`,
     Line: (row) => number(row.line),
     Reason: (row) => row.reason,
-    Record: (row) => html`<code>${row.record?.slice(0, SHOWN_CHARACTERS)}${row.record?.length > SHOWN_CHARACTERS && "…"}</code>`,
   };
   const day = (moment, shift) => new Date(Date.parse(moment) + shift * DAY).toISOString().slice(0, 10);
   const gaps = {
