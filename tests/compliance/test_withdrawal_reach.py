@@ -187,3 +187,11 @@ def test_another_tools_copies_go_too(lake):
         with pytest.raises(LakeError, match="Another tool has changed"):
             change(Lake("vacuumed"))
     assert len(polars.read_delta("vacuumed/posts")) == 3
+
+
+def test_rejects_are_searched_for_many_texts_in_any_script(lake):
+    posts = [tweet(ID + n, "".join(chr(0x4E00 + n + step) for step in range(45))) for n in range(2000)]
+    cut = [json.dumps({"text": posts[9]["text"]}, ensure_ascii=escaped).encode()[:-2] for escaped in (True, False)]
+    load(lake, [*posts, *cut, b"{other"])
+    lake.withdraw("from:ada_x")
+    assert lake.rejects()["record"].to_pylist() == [b"", b"", b"{other"]

@@ -51,6 +51,8 @@ MATCHED_COLUMNS = [
     *dict.fromkeys([*SIGNED_COLUMNS, *CLEANED_COLUMNS]),
 ]
 _HANDLE_IN_RECORD = re.compile(rb"""(?:screen_name|username|handle|from_user|acct)"\s*:\s*"([^"]+)""")
+# RE2 refuses a pattern that is too large.
+_TEXTS_AT_ONCE = 50
 # A table may give a time only to the minute or the day.
 _TIME_UNITS = (1, 60, 86_400)
 
@@ -122,8 +124,9 @@ class Erasure(Targets):
             # The lake goes on obeying these, and they hold only ids.
             found &= ~to_mask(pc.is_in(rows["kind"], LAKE_WIDE))
         found[found.copy()] = list(map(self._is_named_in, rows["record"].filter(found).to_pylist()))
-        if texts:
-            pattern = "|".join("".join(f"\\x{byte:02x}" for byte in text) for text in texts)
+        patterns = ["".join(f"\\x{byte:02x}" for byte in text) for text in texts]
+        for start in range(0, len(patterns), _TEXTS_AT_ONCE):
+            pattern = "|".join(patterns[start : start + _TEXTS_AT_ONCE])
             found |= to_mask(pc.match_substring_regex(rows["record"], pattern))
         for name, blank in (("record", b""), ("reason", WITHDRAWN)):
             if name in rows.column_names and found.any():
