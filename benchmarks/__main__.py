@@ -38,7 +38,6 @@ BENCHMARKS = {
     "report": linking.report,
     "dates": linking.dates,
     "backup": maintenance.backup,
-    "withdraw": maintenance.withdraw,
     "changes": changes.small_changes,
     "spark-load": on_spark.load,
     "spark-rank": on_spark.rank,

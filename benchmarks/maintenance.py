@@ -1,4 +1,4 @@
-"""Backups against `cp -r`, checking, and withdrawing one post."""
+"""Backups against `cp -r`, and checking."""
 
 import shutil
 
@@ -36,17 +36,3 @@ def backup() -> None:
     figure("check", f"{run_command(TWEETLAKE, 'check', '--lake', lake).seconds:.1f} s")
     for path in (lake, target):
         shutil.rmtree(path)
-
-
-def withdraw() -> None:
-    heading("Withdrawing one post from the big lake")
-    lake = plain_copy("lake-kept")
-    post = Lake(lake).select("is:retweet until:2012-10-20").search(limit=1)["retweet_of_id"][0]
-    before = set(Lake(lake)._latest().manifest.segments)
-    seconds = run_command(TWEETLAKE, "withdraw", f"id:{post}", "--yes", "--lake", lake).seconds
-    rewritten = before - set(Lake(lake)._latest().manifest.segments)
-    figure(
-        f"with its {len(Lake(lake).withdrawals()) - 1} retweets",
-        f"{seconds:.1f} s; {len(rewritten)} of {len(before)} segments rewritten",
-    )
-    shutil.rmtree(lake)

@@ -132,7 +132,7 @@ def test_charts_carry_their_query_and_load(filled, arguments):
     cli(*arguments, "-o", "chart.png")
     text = " ".join(ElementTree.parse("chart.svg").getroot().itertext())
     assert "$GE OR $x" in text
-    assert "30 posts as of load 2" in text
+    assert "30 posts as of step 2" in text
     assert Path("chart.png").read_bytes().startswith(b"\x89PNG")
 
 

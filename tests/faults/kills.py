@@ -14,6 +14,7 @@ import pkgutil
 import shutil
 import signal
 import sys
+import tarfile
 import threading
 import time
 import traceback
@@ -50,6 +51,9 @@ def operations(url):
         "withdraw": lambda folder: Lake(folder / "lake").withdraw("#storm"),
         "backup": backed_up,
         "sync": lambda folder: Lake(folder / "lake").sync(url),
+        "hide": lambda folder: Lake(folder / "lake").hide("#storm"),
+        "label": lambda folder: Lake(folder / "lake").label(folder.parent / "labels.csv"),
+        "upgrade": lambda folder: len(Lake(folder / "old/lake").select()),
     }
 
 
@@ -63,10 +67,13 @@ def prepare(root):
         if not number:
             lake.backup(root / "start/backup")
     (root / "more.jsonl").write_bytes(lines(*_TWEETS[400:], deletion(_TWEETS[450]["id"])))
+    (root / "labels.csv").write_text("id,label\n" + "".join(f"{tweet['id']},wet\n" for tweet in _TWEETS[:500:3]))
+    with tarfile.open(Path(__file__).parents[1] / "store/format-2-with-everything.tar.gz") as packed:
+        packed.extractall(root / "start/old", filter="data")
 
 
 def outcome(name, folder):
-    lake = Lake(folder / "lake")
+    lake = Lake(folder / ("old/lake" if name == "upgrade" else "lake"))
     assert len(lake.check()) == 0
     if name == "backup":
         (lake := Lake(folder / "restored")).restore(folder / "backup")
@@ -79,13 +86,14 @@ def outcome(name, folder):
             if text.endswith("#storm")
         )
     found = [
-        lake.select(f"collection:{collection} (is:deleted OR -is:deleted)")
+        lake.select(f"collection:{collection} (is:deleted OR -is:deleted) (is:hidden OR -is:hidden)")
         .search(raw=True)
         .drop_columns(_UNSTABLE)
         .to_pylist()
         for collection in lake.collections()["collection"].to_pylist()
     ]
-    return hashlib.sha256(repr((found, len(lake.select()))).encode()).hexdigest()
+    labels = lake.select().top("label").to_pylist() if name in ("label", "upgrade") else []
+    return hashlib.sha256(repr((found, len(lake.select()), labels)).encode()).hexdigest()
 
 
 def forked(work, kill_after=None):
@@ -161,7 +169,7 @@ def run(root, url, kills, every_nth_step):
 
         seconds = min(fresh() or forked(timed) for _ in range(2))
         expected = forked(lambda name=name: outcome(name, folder))
-        while counts[name, "kills"] < kills / 6:
+        while counts[name, "kills"] < kills / len(operations(url)):
             fresh()
             # A kill that comes too late is not counted.
             if forked(timed, kill_after=random.random() * seconds) is None:

@@ -19,7 +19,7 @@ from tests.programs import require
 from tests.serving import eventually
 from tweetlake import Lake, LakeError
 from tweetlake.store import commits
-from tweetlake.store.manifest import listed_files
+from tweetlake.store.manifest import Manifest, listed_files
 
 ROOT = Path(__file__).parents[2]
 
@@ -32,7 +32,7 @@ def soak(*arguments):
 
 def test_kills_and_failed_writes():
     require("mariadbd", "mariadb-server")
-    assert soak("tests.faults.kills", "12", "15").count("2 kills") == 6
+    assert soak("tests.faults.kills", "18", "15").count("2 kills") == 9
 
 
 def test_fuzzed_inputs():
@@ -43,11 +43,12 @@ def test_fuzzed_inputs():
 def test_data_reaches_the_disk_before_its_commit(lake, monkeypatch):
     flushed, checked, fsync, to_log = set(), [], os.fsync, commits._commit_to_log
 
-    def committing(folder, head, manifest, number):
+    def committing(folder, table, actions, number):
+        manifest = Manifest.from_json(folder.manifest(number).read_bytes())
         files = [*listed_files(folder, manifest), folder.manifest(number)]
         assert {path.stat().st_ino for file in files for path in (file, file.parent)} <= flushed
         checked.extend(files)
-        to_log(folder, head, manifest, number)
+        to_log(folder, table, actions, number)
 
     monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino) or fsync(descriptor))
     monkeypatch.setattr(commits, "_commit_to_log", committing)

@@ -32,7 +32,7 @@ def test_files_keep_their_meaning(retweeted, name, read):
     assert graph.nodes["9"]["label"] == ODD.replace("\x01", "\\u0001")
     assert graph.nodes["9"]["rank"] == retweeted.select().rank("retweet")["rank"][0].as_py()
     assert graph.nodes["9"]["community"] == "9" and {"viz", "x"} & set(graph.nodes["9"])
-    assert "-is:reply. 2 nodes and 1 edges. From 3 posts as of load 1" in Path(name).read_text()
+    assert "-is:reply. 2 nodes and 1 edges. From 3 posts as of step 1" in Path(name).read_text()
     cli("graph", "social", "-o", name)
     assert not read(name).is_directed()
     if name.endswith("graphml"):

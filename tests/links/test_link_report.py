@@ -84,7 +84,7 @@ def test_each_group_has_its_own_figures(lake):
     cli("links", "report", "-o", "r.html")
     with browser_page("file:") as page:
         page.goto(Path("r.html").absolute().as_uri())
-        assert "as of load 3" in page.inner_text("body") and page.locator("script").count() == 0
+        assert "as of step 3" in page.inner_text("body") and page.locator("script").count() == 0
         assert ODD in page.text_content("body") and page.locator("svg").count() > 50
 
 

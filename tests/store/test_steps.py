@@ -47,6 +47,8 @@ def test_a_running_load_cannot_be_cited(lake, monkeypatch):
     def look(status):
         if len(lake.select()) > 1:
             seen.append(lake.select().last_load)
+            assert lake.select().step_in_words.startswith("during step 2")
+            assert lake.select(as_of=1).step_in_words == "as of step 1"
             with pytest.raises(UsageError, match="still running"):
                 lake.select(as_of=2)
 

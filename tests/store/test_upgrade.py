@@ -40,7 +40,7 @@ def assert_whole(lake):
     assert lake.versions("https://a.example/s/11")["text"].to_pylist() == ["as first written", "as edited"]
     assert lake.versions(FIRST)["shown"].to_pylist() == [False, True]
     assert len(lake.select("collection:numbered")) == 120
-    assert values_of(lake, "verified", "id:1") == [True]
+    assert values_of(lake, "verified", "id:1 collection:tweets") == [True]
     assert lake.withdrawals()["id"].to_pylist() == ["4"] and len(lake.check()) == 0
 
 

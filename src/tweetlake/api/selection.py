@@ -32,7 +32,7 @@ Confirm = Callable[[pa.Table, pa.Table], object]
 
 
 class Selection:
-    """Made by `Lake.select`. Each question is answered from the lake as it is at that moment, or `as_of` a load.
+    """Made by `Lake.select`. Each question is answered from the lake as it is at that moment, or `as_of` a step.
 
     A question's `as_of` and `tz` stand in for the selection's.
     """
@@ -61,7 +61,12 @@ class Selection:
         from tweetlake.output.notebook import html_table
 
         newest = self.search(columns=["id", "created_at", "author", "text"], limit=5)
-        return html_table(f"{str(self) or 'Everything'}: {len(self):,} posts as of load {self.last_load}", newest)
+        return html_table(f"{str(self) or 'Everything'}: {len(self):,} posts {self.step_in_words}", newest)
+
+    @property
+    def step_in_words(self) -> str:
+        """For a caption: `as of step 7`, or that a step is still running."""
+        return self._lake.latest().manifest.step_in_words(self.as_of)
 
     @property
     def last_load(self) -> int:

@@ -98,8 +98,7 @@ class Call:
         if sys.stderr.isatty():
             say(f"{understood[:500]}: {len(selection):,} post{'' if len(selection) == 1 else 's'}")
         self._caption = lambda: (
-            f"{self.title}: {understood}\n{len(selection):,} posts as of load {selection.last_load}. "
-            f"Times in {tz or 'UTC'}."
+            f"{self.title}: {understood}\n{len(selection):,} posts {selection.step_in_words}. Times in {tz or 'UTC'}."
         )
         self._selection = selection
         return selection

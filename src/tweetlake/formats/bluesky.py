@@ -20,8 +20,7 @@ from tweetlake.formats.json_values import (
     text_at,
 )
 from tweetlake.formats.tweet_text import as_repost_of, set_edited
-from tweetlake.model.notices import ACCOUNT, ACCOUNT_ACTIVE, DELETE
-from tweetlake.model.notices import ACCOUNT_DELETED as ACCOUNT_DELETED
+from tweetlake.model.notices import ACCOUNT, ACCOUNT_ACTIVE, ACCOUNT_DELETED, DELETE
 from tweetlake.model.post import Post
 from tweetlake.text.times import from_microseconds, parse_time
 

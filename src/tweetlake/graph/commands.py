@@ -52,11 +52,11 @@ class OfPosts:
         return SparkGraph.of_edges(spark, self.edges())
 
     def described(self) -> tuple[str, str]:
-        load = self.selected.snapshot.manifest.last_step if self.selected.as_of is None else self.selected.as_of
+        when = self.selected.snapshot.manifest.step_in_words(self.selected.as_of)
         settings = [f", within {self.window:g} s" if self.kind == "coshare" else "", *_switches(self)]
         return (
             f"{self.kind.capitalize()} graph: {self.query or 'all posts'}",
-            f"From {self.selected.size:,} posts as of load {load}{''.join(settings)}.",
+            f"From {self.selected.size:,} posts {when}{''.join(settings)}.",
         )
 
 

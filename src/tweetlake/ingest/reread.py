@@ -14,6 +14,7 @@ from tweetlake.model.post import DECODED, LOCATION
 from tweetlake.runtime.arrays import Ints, Mask, to_ints, with_column
 from tweetlake.store.manifest import Segment
 from tweetlake.store.tables import MARKS
+from tweetlake.write.erasure import Erasure
 from tweetlake.write.transaction import Transaction
 
 
@@ -23,7 +24,8 @@ def reread(transaction: Transaction, collection: str | None) -> pa.Table:
     if collection is not None:
         check_choice("collection", collection, manifest.collections)
     marks = MARKS.read(folder, MARKS.files(manifest), ["kind", "sequence"])
-    renew = partial(_reread, to_ints(marks.filter(pc.field("kind") == SCRUBBED)["sequence"]))
+    scrubbed = to_ints(marks.filter(pc.field("kind") == SCRUBBED)["sequence"])
+    renew = partial(_reread, scrubbed, Erasure.of_lake(folder, manifest))
     segments: dict[str, list[Segment]] = {name: [] for name in manifest.collections if collection in (None, name)}
     for segment in manifest.segments.values():
         segments.get(segment.collection, []).append(segment)
@@ -49,9 +51,14 @@ def reread(transaction: Transaction, collection: str | None) -> pa.Table:
     return pa.table({"posts": [total], "changed": [changed]})
 
 
-def _reread(scrubbed: Ints, stored: pa.Table) -> pa.Table:
+def _reread(scrubbed: Ints, erasure: Erasure, stored: pa.Table) -> pa.Table:
     """The captures with today's values, and the column `changed`."""
     fresh, posts = reread_posts(stored), stored
+    if erasure:
+        # A reply's record may still name a withdrawn account in a way that only the readers understand.
+        for name in DECODED.names:
+            posts = with_column(posts, name, fresh[name])
+        fresh, posts = with_column(erasure.cleaned(posts).posts, "fullness", fresh["fullness"]), stored
     is_scrubbed = np.isin(to_ints(stored["sequence"]), scrubbed)
     changed = np.zeros(len(stored), bool)
     for name in (*DECODED.names, "fullness"):

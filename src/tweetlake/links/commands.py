@@ -45,11 +45,12 @@ def report(asked: Asked, path: Path | None, sample: int | None, seed: int, by: s
     figures = report(selected.snapshot, query, zone, selected.as_of, sample, seed, by)
     if not path:
         return figures
-    load = selected.snapshot.manifest.last_step if selected.as_of is None else selected.as_of
+    manifest = selected.snapshot.manifest
     if kind == "json":
+        latest = None if manifest.running else manifest.last_step
         about = {
             "query": show(query),
-            "as_of": load,
+            "as_of": latest if selected.as_of is None else selected.as_of,
             "posts": selected.size,
             "tz": str(zone),
             "sample": sample,
@@ -57,7 +58,8 @@ def report(asked: Asked, path: Path | None, sample: int | None, seed: int, by: s
         }
         content = json.dumps(about | {"titles": TITLES, "figures": figures.to_pylist()})
     else:
-        method = f"{selected.size:,} posts as of load {load}, with years in {zone}. A URL counts once in a post."
+        when = manifest.step_in_words(selected.as_of)
+        method = f"{selected.size:,} posts {when}, with years in {zone}. A URL counts once in a post."
         if sample:
             method += f" Checks are those of a sample of {sample:,} URLs, with seed {seed}."
         if figures["low"].null_count < len(figures):

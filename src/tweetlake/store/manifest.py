@@ -81,6 +81,12 @@ class Manifest(msgspec.Struct):
     def finished_step(self) -> int:
         return self.last_step - 1 if self.running else self.last_step
 
+    def step_in_words(self, as_of: int | None) -> str:
+        """How a caption names the state that was asked."""
+        if as_of is None and self.running:
+            return f"during step {self.last_step}, which cannot be cited until it ends"
+        return f"as of step {self.last_step if as_of is None else as_of}"
+
     def user_columns(self) -> dict[str, str]:
         """The type of each column that `annotate` has added."""
         return {name: declared.type for name, declared in self.annotations.items() if declared.type}

@@ -58,7 +58,7 @@ function View({ view, selection }) {
       <h1><a href=${postsOf(selection.q)}>${counted(selection.posts, "post")}</a></h1>
       ${selection.terms.map((term, n) => html`<a class="chip" href=${without(n)} aria-label="Remove ${term}"><bdi>${term}</bdi> ×</a>`)}
       ${setting("tz") && html`<a class="chip" href=${changed({ tz: undefined })}>${setting("tz")} ×</a>`}
-      ${setting("as_of") && html`<a class="chip" href=${changed({ as_of: undefined })}>as of load ${selection.load} ×</a>`}
+      ${setting("as_of") && html`<a class="chip" href=${changed({ as_of: undefined })}>as of step ${selection.load} ×</a>`}
     </div>
     <nav class="tabs" aria-label="Views">${Object.entries(TABS).map(([name, title]) => html`
       <a href=${fresh({ q: selection.q, view: name || undefined, compare: settings("compare") })} aria-current=${name === view ? "page" : undefined}>${title}</a>`)}
@@ -71,7 +71,7 @@ function Settings({ load }) {
   const pin = (event) => go(changed({ as_of: event.target.checked ? load : undefined }));
   return html`<details name="popup"><summary>Settings</summary><div class="popup narrow">
     <${Choice} name="tz" label="Time zone" options=${{ "": "UTC", ...Object.fromEntries(zones.map((zone) => [zone, zone])) }} />
-    <label><input type="checkbox" checked=${Boolean(setting("as_of"))} onChange=${pin} /> Pin to load ${load}, so that this address can be cited</label>
+    <label><input type="checkbox" checked=${Boolean(setting("as_of"))} onChange=${pin} /> Pin to step ${load}, so that this address can be cited</label>
     <a href="/page/libraries/LICENCES.txt">Licences</a>
   </div></details>`;
 }
