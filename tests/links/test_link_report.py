@@ -84,7 +84,7 @@ def test_each_group_has_its_own_figures(lake):
     cli("links", "report", "-o", "r.html")
     with browser_page("file:") as page:
         page.goto(Path("r.html").absolute().as_uri())
-        assert "as of step 3" in page.inner_text("body") and page.locator("script").count() == 0
+        assert lake.select().step_in_words in page.inner_text("body") and page.locator("script").count() == 0
         assert ODD in page.text_content("body") and page.locator("svg").count() > 50
 
 
@@ -99,6 +99,6 @@ def test_a_sample_is_the_same_everywhere_and_gives_intervals(lake):
     report = json.loads(Path("r.json").read_text())
     row = next(row for row in report["figures"] if row["figure"] == "answer_200")
     # The sample follows the mock's port, and one interval in twenty misses the true share.
-    assert (report["as_of"], row["of"]) == (1, 100) and row["share"] == pytest.approx(0.75, abs=0.2)
+    assert (report["as_of"], row["of"]) == (2, 100) and row["share"] == pytest.approx(0.75, abs=0.2)
     interval = pytest.importorskip("scipy.stats").binomtest(row["count"], 100).proportion_ci(method="wilson")
     assert (row["low"], row["high"]) == pytest.approx(tuple(interval))
