@@ -1,6 +1,7 @@
 """What decoders find in pieces of sources: posts, notices and rejects."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,12 +13,14 @@ import pyarrow.compute as pc
 
 from tweetlake.formats.identity import made_up_id
 from tweetlake.formats.read_options import ReadOptions
+from tweetlake.formats.shaped_posts import AS_DECODED, ColumnRules, Shaped, ShapedPosts
 from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
-from tweetlake.runtime.arrays import to_ints, to_mask
+from tweetlake.runtime.arrays import to_arrow, to_ints, to_mask, with_column
 from tweetlake.text.times import parse_time, parse_times, snowflake_time
 
 _BLANK_IS_NULL = ("lang", "author_name", "author_description", "author_location", "place")
-_AS_DECODED = pa.struct(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
+_AS_STRUCT = pa.struct(AS_DECODED)
+OWNER_COLUMNS = ("author_id", "author", "author_name")
 
 
 class Reject(NamedTuple):
@@ -70,12 +73,20 @@ class Findings:
 class Batch:
     """Collects the decoded posts of several pieces into one table."""
 
-    def __init__(self, options: ReadOptions | None = None) -> None:
+    def __init__(self, options: ReadOptions | None = None, is_compiled: bool = False) -> None:
         """Starts an empty batch. `options` apply to JSON objects that are really rows of a table."""
-        self.options = options
+        self.options, self.is_compiled = options, is_compiled
         self.line = 0
         self.findings = Findings()
+        # The posts of this piece that were added one by one. The others wait in `shaped`.
         self.posts: list[Post] = []
+        self.shaped: dict[ColumnRules, ShapedPosts] = {}
+        # The time of this piece's last post, as its record wrote it.
+        self.last_time: object = None
+        # How many posts the earlier pieces had.
+        self._earlier = 0
+        self._owners: list[tuple[slice, tuple[str | None, ...]]] = []
+        self._deferred: dict[Callable[[list[Any]], None], list[Any]] = {}
         # Of the posts of all pieces: the part of their fullness that comes from the kind of record.
         self.ranks: list[int] = []
         self._lines: list[int] = []
@@ -86,14 +97,49 @@ class Batch:
 
     def add(self, post: Post, format_name: str, rank: int = FROM_API) -> None:
         """Adds a post. One without an id gets a made-up one."""
-        if post.id is None:
-            # The load appends how many equal posts came before.
+        is_made_up = post.id is None
+        if is_made_up:
             post.id = made_up_id(post)
-            self.findings.made_up.append(len(self.posts))
         self.posts.append(post)
+        self._count(format_name, rank, post.created_at, is_made_up)
+
+    def posts_by(self, rules: ColumnRules) -> ShapedPosts:
+        if rules not in self.shaped:
+            self.shaped[rules] = ShapedPosts(rules, self.is_compiled)
+        return self.shaped[rules]
+
+    def add_shaped(
+        self, rules: ColumnRules, shaped: Shaped, format_name: str, rank: int, time: str | None, is_made_up: bool
+    ) -> None:
+        """Adds a post whose columns the rules will give."""
+        posts = self.posts_by(rules)
+        posts.decoded.append(shaped)
+        posts.decoded_places.append(len(self.ranks))
+        self._count(format_name, rank, time, is_made_up)
+
+    def add_read(self, rules: ColumnRules, lines: list[int], format_name: str) -> None:
+        """Gives their lines to the next posts that `ShapedPosts.read` has taken."""
+        self.posts_by(rules).read_places += range(len(self.ranks), len(self.ranks) + len(lines))
+        self._lines += lines
+        self._formats += [format_name] * len(lines)
+        self.ranks += [FROM_API] * len(lines)
+
+    def _count(self, format_name: str, rank: int, time: object, is_made_up: bool) -> None:
+        if is_made_up:
+            # The load appends how many equal posts came before.
+            self.findings.made_up.append(len(self.ranks) - self._earlier)
         self._lines.append(self.line)
         self._formats.append(format_name)
         self.ranks.append(rank)
+        self.last_time = time
+
+    def defer(self, work: Callable[[list[Any]], None], item: object) -> None:
+        """Has `work` called once, at the end of the piece, with all the items that it was given."""
+        self._deferred.setdefault(work, []).append(item)
+
+    def name_owner(self, owner: tuple[str | None, ...]) -> None:
+        """Gives the `OWNER_COLUMNS` of those of the piece's posts that name no author."""
+        self._owners.append((slice(self._earlier, len(self.ranks)), owner))
 
     def link_by_number(self, post: Post, number: str | None, parent_number: str | None) -> None:
         """Notes a server's numbers for a post and its parent. A parent in the same piece then gives `reply_to_id`."""
@@ -132,27 +178,35 @@ class Batch:
         self._formats = [format_name] * len(self._formats)
 
     def time_of_last_post(self) -> datetime | None:
-        return parse_time(str(self.posts[-1].created_at)) if self.posts else None
+        return parse_time(str(self.last_time)) if self.last_time else None
 
     def end_piece(self, lines: int) -> Findings:
         for reply, number in self._replies:
             # Two servers may have given the number to different posts.
             if len(parents := self._ids_by_number.get(number, set())) == 1:
                 (reply.reply_to_id,) = parents
-        self._ids_by_number, self._replies = {}, []
+        for work, items in self._deferred.items():
+            work(items)
+        self._ids_by_number, self._replies, self._deferred = {}, [], {}
         findings, self.findings = self.findings, Findings()
         findings.lines = lines
-        findings.posts = len(self.posts)
+        findings.posts, self._earlier = len(self.ranks) - self._earlier, len(self.ranks)
         findings.formats = Counter(self._formats)
-        # Converted now, while the objects are still in the processor's cache.
-        rows = pa.array(list(map(msgspec.structs.astuple, self.posts)), _AS_DECODED)
-        self._tables.append(pa.RecordBatch.from_struct_array(rows))
-        self.posts, self._formats, self.line = [], [], 0
+        if self.posts:
+            # Converted now, while the objects are still in the processor's cache.
+            rows = pa.array(list(map(msgspec.structs.astuple, self.posts)), _AS_STRUCT)
+            self._tables.append(pa.RecordBatch.from_struct_array(rows))
+        self.posts, self._formats, self.line, self.last_time = [], [], 0, None
         return findings
 
     def table(self) -> pa.Table:
         """The posts of all pieces, with each one's `line` in its piece and its `fullness`."""
-        table = pa.Table.from_batches(self._tables, pa.schema(_AS_DECODED))
+        table = self._in_order()
+        for rows, owner in self._owners:
+            is_unnamed = np.zeros(len(table), bool)
+            is_unnamed[rows] = to_mask(table["author"][rows].is_null())
+            for name, value in zip(OWNER_COLUMNS, owner, strict=True):
+                table = with_column(table, name, pc.if_else(is_unnamed, pa.scalar(value, pa.string()), table[name]))
         fullness = (
             np.array(self.ranks, np.int64)
             + WHOLE_TEXT * ~to_mask(table["truncated"])
@@ -170,6 +224,18 @@ class Batch:
             .append_column("line", pa.array(self._lines, pa.int64()))
             .append_column("fullness", pa.array(fullness, pa.int8()))
         )
+
+    def _in_order(self) -> pa.Table:
+        singles = pa.Table.from_batches(self._tables, AS_DECODED)
+        shaped = [posts for posts in self.shaped.values() if posts.read_places or posts.decoded_places]
+        if not shaped:
+            return singles
+        table = pa.concat_tables([*(posts.table() for posts in shaped), *([singles] if len(singles) else [])])
+        places = np.array([place for posts in shaped for place in (*posts.read_places, *posts.decoded_places)])
+        rows = np.full(len(table), -1)
+        rows[places] = np.arange(len(places))
+        rows[rows < 0] = np.arange(len(places), len(table))
+        return table if (np.diff(rows) == 1).all() else table.take(to_arrow(rows))
 
 
 def _times(table: pa.Table) -> pa.Array:

@@ -1,6 +1,6 @@
-"""The formats of platforms' JSON records, and reading one stored record by them."""
+"""The formats of platforms' JSON records, and reading stored records by them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tweetlake.formats import (
     bluesky,
@@ -17,11 +17,13 @@ from tweetlake.formats import (
 )
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.json_values import JsonFormat, NotAPostError, UnreadableError, members_of
+from tweetlake.formats.shaped_posts import ColumnRules, Shaped, ShapedPosts
 from tweetlake.model.post import Post
 
 # The first format that claims a record decodes it. A table's row is tried between these two lists.
 DISTINCTIVE: list[JsonFormat] = [gap_notices, gnip, snscrape, x_graphql, wrapped_tweets, mastodon, bluesky]
 TWITTER: list[JsonFormat] = [compliance_results, twitter_notices, twitter_v2, twitter_v1]
+ALL = (*DISTINCTIVE, *TWITTER)
 
 
 def decode_alone(record: bytes, formats: Sequence[JsonFormat]) -> Batch:
@@ -36,12 +38,23 @@ def decode_alone(record: bytes, formats: Sequence[JsonFormat]) -> Batch:
     return batch
 
 
-def stored_post(
-    raw: bytes, context: bytes | None, formats: Sequence[JsonFormat] = (*DISTINCTIVE, *TWITTER)
-) -> tuple[Post, int] | None:
-    """The post in a stored JSON record, with its rank, or None unless there is exactly one."""
-    if context:
-        batch = decode_alone(b'{"data":%b,"includes":%b}' % (raw, context), [twitter_v2])
-    else:
-        batch = decode_alone(raw, formats)
-    return (batch.posts[0], batch.ranks[0]) if len(batch.posts) == 1 else None
+def stored_posts(
+    records: Iterable[tuple[bytes, bytes | None]], formats: Sequence[JsonFormat] = ALL
+) -> list[tuple[Post, int] | None]:
+    """The post in each stored JSON record and its context, with its rank, or None unless there is exactly one."""
+    found: list[tuple[Post, int] | None] = []
+    waiting: dict[ColumnRules, list[tuple[int, Shaped, int]]] = {}
+    for raw, context in records:
+        if context:
+            batch = decode_alone(b'{"data":%b,"includes":%b}' % (raw, context), [twitter_v2])
+        else:
+            batch = decode_alone(raw, formats)
+        for rules, shaped in batch.shaped.items() if len(batch.ranks) == 1 else ():
+            waiting.setdefault(rules, []).append((len(found), shaped.decoded[0], batch.ranks[0]))
+        found.append((batch.posts[0], batch.ranks[0]) if len(batch.posts) == len(batch.ranks) == 1 else None)
+    for rules, listed in waiting.items():
+        (together := ShapedPosts(rules)).decoded = [shaped for _, shaped, _ in listed]
+        rows = zip(*together.table().to_pydict().values(), strict=True)
+        for (place, _, rank), row in zip(listed, rows, strict=True):
+            found[place] = Post(*row), rank
+    return found

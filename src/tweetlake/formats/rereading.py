@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from tweetlake.errors import SourceError
 from tweetlake.formats import mastodon
-from tweetlake.formats.batch import Batch
+from tweetlake.formats.batch import OWNER_COLUMNS, Batch
 from tweetlake.formats.json.records import json_formats
 from tweetlake.formats.json_values import UnreadableError, dict_at, members_of, parse, starts_with
-from tweetlake.formats.platforms import decode_alone, stored_post
+from tweetlake.formats.platforms import ALL, decode_alone, stored_posts
 from tweetlake.formats.record_fields import is_table_context, row_cells, table_of
 from tweetlake.formats.tables import cells, dates, json_rows
 from tweetlake.formats.tables.columns import CHOOSABLE, JSON_STYLE, Choices, match_columns
@@ -25,12 +25,13 @@ from tweetlake.text.times import parse_time
 
 # Gives one stored row's value in a column.
 Stored = Callable[[str], Any]
+# A post and its rank.
+Found = tuple[Post, int] | None
 # A notice's kind, subject, time and `up_to`.
 Typed = tuple[str, str | None, datetime | None, int | None]
 
 # What a withdrawal leaves in place of a post or an account inside another record.
 _STUB = b'"withdrawn":true'
-_OWNER = ("author_id", "author", "author_name")
 _TIMES = [column.name for column in DECODED if column.type == TIME]
 # A stored time is at most this far from its cell's, which may lack the clock and the zone.
 _LEEWAY = timedelta(hours=24 + 14)
@@ -48,13 +49,25 @@ def reread_posts(posts: pa.Table) -> pa.Table:
         values: list[Any] = (posts[name].cast(pa.string()) if name in _TIMES else posts[name]).to_pylist()
         return values
 
+    sources = [(raw or b"", context) for raw, context in zip(column("raw"), column("context"), strict=True)]
+    in_records: dict[int, Found] = {}
+    for from_api in (True, False):
+        places = [
+            place
+            for place, (raw, context) in enumerate(sources)
+            if bool(_rank_in(column("fullness")[place])) == from_api
+            and not (context and is_table_context(context))
+            and (from_api or _is_exported_record(raw, context))
+        ]
+        records = [sources[place] for place in places]
+        in_records |= zip(places, stored_posts(records, json_formats() if from_api else ALL), strict=True)
     batch, understood = Batch(), []
     for place in range(len(posts)):
 
         def stored(name: str, place: int = place) -> Any:
             return column(name)[place]
 
-        found = _reread(stored)
+        found = _reread(stored, in_records.get(place))
         understood.append(found is not None)
         post, rank = found or (_as_stored(stored), _rank(stored))
         post.id, post.raw, post.context = stored("id"), stored("raw"), stored("context")
@@ -78,29 +91,36 @@ def reread_notice(kind: str, subject: str | None, record: bytes) -> Typed:
 def notice_in_reject(record: bytes) -> Typed | None:
     """The notice that a record is today, though it was once rejected."""
     batch = decode_alone(record, json_formats())
-    if batch.posts or len(batch.findings.notices) != 1:
+    if batch.ranks or len(batch.findings.notices) != 1:
         return None
     notice = batch.findings.notices[0]
     return notice.kind, notice.id, notice.at, notice.up_to
 
 
 def _rank(stored: Stored) -> int:
-    return int(stored("fullness") or 0) & (FROM_API | WITH_NOTE)
+    return _rank_in(stored("fullness"))
+
+
+def _rank_in(fullness: int | None) -> int:
+    return (fullness or 0) & (FROM_API | WITH_NOTE)
 
 
 def _as_stored(stored: Stored) -> Post:
     return Post(**{name: value for name in DECODED.names if (value := stored(name)) is not None})
 
 
-def _reread(stored: Stored) -> tuple[Post, int] | None:
+def _reread(stored: Stored, in_record: Found) -> Found:
     raw, context = stored("raw") or b"", stored("context")
     try:
         if context and is_table_context(context):
             found = _from_table_row(stored, raw, context)
         elif _rank(stored):
-            found = _from_platform(stored, raw, context)
+            found = in_record and _from_platform(stored, in_record)
+        elif in_record:
+            # An export's other cells are not stored, so its values stay.
+            found = _filled_from(in_record[0], stored), FROM_TABLE
         else:
-            found = _from_export(stored, raw, context) or _from_json_row(stored, raw)
+            found = _from_json_row(stored, raw)
     except (UnreadableError, SourceError):
         return None
     if found is None:
@@ -127,13 +147,11 @@ def _filled_from(post: Post, stored: Stored) -> Post:
     return kept
 
 
-def _from_platform(stored: Stored, raw: bytes, context: bytes | None) -> tuple[Post, int] | None:
-    if not (found := stored_post(raw, context, json_formats())):
-        return None
+def _from_platform(stored: Stored, found: tuple[Post, int]) -> Found:
     post = found[0]
     if post.author is None and stored("author"):
         # A personal archive names its owner in another file.
-        for name in _OWNER:
+        for name in OWNER_COLUMNS:
             setattr(post, name, stored(name))
     if post.platform == mastodon.NAME:
         # The event's name told of the edit, and the statuses around it gave the parent's URI.
@@ -143,23 +161,24 @@ def _from_platform(stored: Stored, raw: bytes, context: bytes | None) -> tuple[P
     return found
 
 
-def _from_export(stored: Stored, raw: bytes, context: bytes | None) -> tuple[Post, int] | None:
-    """Reads a row of an export that had source records. Its other cells are not stored, so its values stay."""
-    if not context:
+def _is_exported_record(raw: bytes, context: bytes | None) -> bool:
+    """Whether a row of a table came from an export that had source records."""
+    if context:
+        return True
+    try:
         members = members_of(raw)
-        is_nested = any(starts_with(value, b"{") for value in members.values())
-        if not is_nested or (json_rows.claims(members) and "content" not in members):
-            return None
-    found = stored_post(raw, context)
-    return found and (_filled_from(found[0], stored), FROM_TABLE)
+    except UnreadableError:
+        return False
+    is_nested = any(starts_with(value, b"{") for value in members.values())
+    return is_nested and not (json_rows.claims(members) and "content" not in members)
 
 
-def _from_json_row(stored: Stored, raw: bytes) -> tuple[Post, int] | None:
+def _from_json_row(stored: Stored, raw: bytes) -> Found:
     row = json_rows.flat_row(dict_at(parse(raw)))
     return _from_cells(stored, tuple(row), list(row.values()), None, is_text=False)
 
 
-def _from_table_row(stored: Stored, raw: bytes, context: bytes) -> tuple[Post, int] | None:
+def _from_table_row(stored: Stored, raw: bytes, context: bytes) -> Found:
     table, row = table_of(context), row_cells(raw, context)
     if len(row) < len(table["columns"]):
         return None
@@ -169,7 +188,7 @@ def _from_table_row(stored: Stored, raw: bytes, context: bytes) -> tuple[Post, i
 
 def _from_cells(
     stored: Stored, header: tuple[str, ...], row: list[Any], choices: Choices | None, is_text: bool
-) -> tuple[Post, int] | None:
+) -> Found:
     post = None
     with suppress(SourceError):
         post = _read_row(stored, header, row, choices or (), is_text)

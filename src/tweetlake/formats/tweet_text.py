@@ -4,6 +4,7 @@ import html
 import re
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from tweetlake.model.post import PRIVATE_VISIBILITIES, Post
 from tweetlake.text.entities import find_entities, retweeted_author
@@ -68,9 +69,13 @@ def set_edited(post: Post, time: str | datetime | None) -> None:
 
 
 def set_point(post: Post, lat: float, lon: float) -> None:
-    # Collectors wrote 0, 0 where there was no position.
-    if -90 <= lat <= 90 and -180 <= lon <= 180 and (lat or lon):
+    if is_point(lat, lon):
         post.lat, post.lon = lat, lon
+
+
+def is_point(lat: Any, lon: Any) -> Any:
+    """For two numbers, or two arrays of them. Collectors wrote 0, 0 where there was no position."""
+    return (abs(lat) <= 90) & (abs(lon) <= 180) & ((lat != 0) | (lon != 0))
 
 
 def as_repost_of(post: Post, original: Post) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -18,12 +18,13 @@ from tweetlake.ingest.deduplication import Tail
 from tweetlake.ingest.ledger import Bookmarks, SourceTally, agreed, latest_bookmarks
 from tweetlake.ingest.load_round import LoadRound, Pending
 from tweetlake.ingest.load_worker import Decoded, LoadWorker, Placement
+from tweetlake.ingest.load_workers import BLOCKS_AHEAD, LoadWorkers
 from tweetlake.ingest.matching import Match
 from tweetlake.ingest.reading import Block, Reader
 from tweetlake.ingest.report import RESULT, warn_about
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.runtime.arrays import whole, with_column
-from tweetlake.runtime.workers import Worker, available_cores, start_workers
+from tweetlake.runtime.workers import Worker, available_cores
 from tweetlake.sources.files import End, LiveSource, Read, Source
 from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
@@ -41,7 +42,6 @@ COMMIT_SECONDS = 30.0
 # Rejects and notices wait in memory for the next commit.
 _MAX_PENDING_BYTES = 64 << 20
 _FOLLOW_SECONDS = 1.5
-_BLOCKS_AHEAD = 4
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
 # The sources of each collection. Each collection gets a separate load number.
@@ -92,11 +92,10 @@ class Load:
         sizes = [tally.size for tally in self._all]
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
-        self._workers: list[Worker] = []
+        self._workers: LoadWorkers
         self._in_flight: deque[_InFlight] = deque()
         self._write_lock = ExitStack()
         self._round: LoadRound | None = None
-        self._blocks_taken: Counter[str | None] = Counter()
         self._finish: threading.Event | None = None
         self._match: str | None = None
         self._background: BackgroundMerge | None = None
@@ -126,11 +125,8 @@ class Load:
         # Workers stop before the write lock is released, so that none is still writing when files are swept.
         with self._write_lock, ExitStack() as running:
             running.callback(reader.stop)
-            self._workers = start_workers(
-                partial(LoadWorker, self._folder, self._options, self._match), self._processes(workers)
-            )
-            for worker in self._workers:
-                running.callback(worker.close)
+            self._workers = self._workers_for(workers)
+            running.callback(self._workers.close)
             for block in reader.blocks():
                 self._take(block)
             while self._in_flight:
@@ -139,21 +135,18 @@ class Load:
         warn_about(self._all)
         return pa.Table.from_pylist([tally.result_row() for tally in self._all], RESULT)
 
-    def _processes(self, workers: int | None) -> int:
-        if workers is None:
-            sizes = [tally.source.estimated_bytes for tally in self._all]
-            workers = available_cores() if None in sizes or sum(filter(None, sizes)) >= _SMALL_LOAD_BYTES else 1
-        return workers if workers > 1 else 0
+    def _workers_for(self, count: int | None) -> LoadWorkers:
+        sizes = [tally.source.estimated_bytes for tally in self._all]
+        is_large = sum(filter(None, sizes)) >= _SMALL_LOAD_BYTES
+        # A stream has to show that it is large before it waits for the compiler.
+        factory = partial(LoadWorker, self._folder, self._options, self._match, 0 if is_large else _SMALL_LOAD_BYTES)
+        count = count or (available_cores() if is_large or None in sizes else 1)
+        return LoadWorkers(factory, count, has_many_collections=len(self._tallies) > 1)
 
     def _take(self, block: Block) -> None:
         if block.items:
-            # Workers get blocks in rotation, which fills their segments evenly.
-            # One small collection of many stays whole.
-            if len(self._tallies) == 1 or not 0 < self._blocks_taken[block.collection] < _BLOCKS_AHEAD:
-                self._workers.append(self._workers.pop(0))
-            self._blocks_taken[block.collection] += 1
-            worker = self._workers[-1]
             pieces = [event.piece for _, event in block.items if isinstance(event, Read)]
+            worker = self._workers.next_for(block.collection, pieces)
             decoders = [(piece.decode, piece.arguments) for piece in pieces]
             decoded = worker.call("decode", decoders, buffers=[piece.data for piece in pieces])
             for piece in pieces:
@@ -161,7 +154,7 @@ class Load:
             self._in_flight.append(_InFlight(worker, block, decoded))
         while self._in_flight and (
             self._in_flight[0].decoded.done()
-            or len(self._in_flight) > _BLOCKS_AHEAD * len(self._workers)
+            or len(self._in_flight) > BLOCKS_AHEAD * self._workers.count
             or not block.items
         ):
             self._deduplicate_next()
@@ -275,8 +268,7 @@ class Load:
             from tweetlake.write.erasure import Erasure
 
             self._withdrawals, self._erasure = list(files), Erasure.of_lake(self._folder, transaction.manifest)
-            for worker in self._workers:
-                worker.call("obey", self._erasure)
+            self._workers.obey(self._erasure)
 
     def _check_not_undone(self, transaction: Transaction, number: int) -> None:
         if number not in LEDGER.read(self._folder, LEDGER.files(transaction.manifest), ["load"])["load"].to_numpy():
@@ -297,7 +289,7 @@ class Load:
     def _commit(self, last: bool = False) -> None:
         self._hand_over_collection()
         if current := self._round:
-            current.commit(self._workers, self._erasure, more=not (last or self._finish))
+            current.commit(self._workers.all, self._erasure, more=not (last or self._finish))
             if (last or self._finish) and merge_small_segments(current.transaction, self._tallies, bool(self._finish)):
                 current.transaction.commit()
             self._snapshot = current.transaction.snapshot

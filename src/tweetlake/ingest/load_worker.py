@@ -48,7 +48,9 @@ class Placement(NamedTuple):
 
 
 class LoadWorker:
-    def __init__(self, folder: Folder, options: ReadOptions, match: str | None) -> None:
+    def __init__(self, folder: Folder, options: ReadOptions, match: str | None, compile_after: int = 0) -> None:
+        """The compiled extractor takes over once `compile_after` bytes have been decoded without it."""
+        self._compile_after = compile_after
         self._erasure: Erasure | None = None
         self._folder, self._options = folder, options
         self._match = Match(match) if match else None
@@ -59,11 +61,10 @@ class LoadWorker:
         self._erasure = erasure
 
     def decode(self, decoders: list[tuple[Callable[..., int], tuple[Any, ...]]], pieces: Iterable[bytes]) -> Decoded:
-        batch = Batch(self._options)
-        findings = [
-            batch.end_piece(decode(data, batch, *arguments))
-            for (decode, arguments), data in zip(decoders, pieces, strict=True)
-        ]
+        batch, findings = Batch(self._options, is_compiled=self._compile_after <= 0), []
+        for (decode, arguments), data in zip(decoders, pieces, strict=True):
+            findings.append(batch.end_piece(decode(data, batch, *arguments)))
+            self._compile_after -= len(data)
         posts = batch.table()
         if self._match and len(posts):
             posts = posts.filter(matches := self._match(posts))

@@ -137,6 +137,15 @@ def with_rows(table: pa.Table, rows: Mask, patch: pa.Table) -> pa.Table:
     return table
 
 
+def with_mapped(texts: pa.Array, rows: Mask, change: Callable[[str], str | None]) -> pa.Array:
+    """The texts, with those in these rows changed by a Python function."""
+    if not rows.any():
+        return texts
+    changed = pa.array(map(change, texts.filter(rows).to_pylist()), texts.type)
+    order = np.where(rows, len(texts) + np.cumsum(rows) - 1, np.arange(len(texts)))
+    return pa.concat_arrays([texts, changed]).take(to_arrow(order))
+
+
 def with_fields(table: pa.Table, fields: Sequence[pa.Field], rows: int) -> pa.Table:
     """The table's columns of these fields. One that it lacks is all null."""
     present = set(table.column_names)

@@ -21,6 +21,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def plain_kernel(function: F) -> F:
+    """A kernel that makes no arrays and only other kernels call. It then need not count references to its arrays."""
+    return cast(F, numba.njit(cache=True, error_model="numpy", _nrt=False)(function))
+
+
 def inlined(function: F) -> F:
     """Compiles a short function into the kernels that call it in a tight loop."""
     return cast(F, numba.njit(cache=True, inline="always")(function))

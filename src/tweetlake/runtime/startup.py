@@ -9,6 +9,14 @@ from types import FrameType
 
 # A plug-in may call `to_pandas`.
 _USERS_OF_PANDAS = ("tweetlake.errors", "tweetlake.runtime.frames")
+# Each block needs as much memory as the last. Giving it back and faulting it in again costs a sixth more.
+KEEP_FREED_MEMORY = {
+    "MIMALLOC_PURGE_DELAY": "-1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
+# The C library has read its variables by now, and takes these numbers for them.
+_MALLOC_OPTIONS = {"MALLOC_MMAP_THRESHOLD_": -3, "MALLOC_TRIM_THRESHOLD_": -1}
 
 
 class _WithoutPandas:
@@ -41,3 +49,13 @@ def tune_process() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
     # Imports and decoding make many objects and few cycles.
     gc.set_threshold(200_000, 20, 20)
+
+
+def keep_freed_memory() -> None:
+    """Applies `KEEP_FREED_MEMORY` to this process. It must come before Arrow is imported."""
+    import ctypes
+
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", KEEP_FREED_MEMORY["MIMALLOC_PURGE_DELAY"])
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        for name, option in _MALLOC_OPTIONS.items():
+            set_option(option, int(KEEP_FREED_MEMORY[name]))

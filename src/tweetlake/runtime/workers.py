@@ -12,23 +12,18 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from itertools import cycle
 from typing import IO, Any, Protocol, TypeVar
 
 from tweetlake.errors import TweetlakeError
+from tweetlake.runtime.startup import KEEP_FREED_MEMORY
 
 R = TypeVar("R")
 # Larger than any call's buffers. The file is sparse, so only what is used takes memory.
 _SLOT_BYTES = 1 << 30
-# Each block needs as much memory as the last. Giving it back and faulting it in again took a sixth of a load.
-_KEEP_FREED_MEMORY = {
-    "MIMALLOC_PURGE_DELAY": "-1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
 
 
 class Worker(Protocol):
@@ -51,8 +46,21 @@ class InlineWorker:
         del self._target
 
 
+class ThreadWorker:
+    """For work that seldom holds the interpreter's lock. Nothing is copied, and it starts at once."""
+
+    def __init__(self, factory: Callable[[], object]) -> None:
+        self._target, self._thread = factory(), ThreadPoolExecutor(1)
+
+    def call(self, method: str, *arguments: Any, buffers: Sequence[bytes] | None = None) -> Future[Any]:
+        return self._thread.submit(getattr(self._target, method), *arguments, *([] if buffers is None else [buffers]))
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+
 class ProcessWorker:
-    def __init__(self, factory: Callable[[], object], settings: Mapping[str, str] = _KEEP_FREED_MEMORY) -> None:
+    def __init__(self, factory: Callable[[], object], settings: Mapping[str, str] = KEEP_FREED_MEMORY) -> None:
         # Buffers go through a file without a name: a pipe would be slower, and a kill leaves nothing behind.
         self._spool = _nameless_file()
         self._free_slots: deque[int] = deque()

@@ -54,8 +54,6 @@ def _account(script: bytes) -> Any:
 
 def _decode(data: bytes, batch: Batch, decode: Any, arguments: tuple[Any, ...], owner: tuple[str | None, ...]) -> int:
     lines: int = decode(data, batch, *arguments)
-    for post in batch.posts:
-        if post.author is None:
-            post.author_id, post.author, post.author_name = owner
+    batch.name_owner(owner)
     batch.name_format("twitter-archive")
     return lines

@@ -1,16 +1,22 @@
 """Handing each JSON record to the format that knows it."""
 
 import codecs
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from tweetlake.formats import twitter_notices, twitter_v1
+import numpy as np
+
+from tweetlake.formats import twitter_v1
 from tweetlake.formats.batch import Batch
+from tweetlake.formats.extraction.tape import line_spans
 from tweetlake.formats.json.scanner import Scanner, restarts
 from tweetlake.formats.json_values import JsonFormat, Members, NotAPostError, UnreadableError, members_of
+from tweetlake.formats.piece import Piece
 from tweetlake.formats.platforms import DISTINCTIVE, TWITTER
 from tweetlake.formats.plugins import installed_formats
 from tweetlake.formats.tables import json_rows
+from tweetlake.runtime.arrays import Ints
 
 _BETWEEN_RECORDS = b" \t\r\n,[]"
 
@@ -23,22 +29,12 @@ def json_formats() -> list[JsonFormat]:
 def decode_lines(data: bytes, batch: Batch) -> int:
     if data.isspace():
         return data.count(b"\n")
-    expect_v1 = True
-    quick, add, find = twitter_v1.decode_quickly, batch.add, data.find
-    start = number = 0
-    # `find` is several times faster than `split` on long lines.
-    while start < len(data):
-        end = find(b"\n", start)
-        if is_last := end < 0:
-            end = len(data)
-        record = data[start:end].removesuffix(b"\r")
-        batch.line = number
-        start, number = end + 1, number + 1
-        if expect_v1 and (post := quick(record)):
-            add(post, twitter_v1.NAME)
-        elif record.strip():
-            expect_v1 = _decode_record(record, batch, is_last) in (twitter_v1, twitter_notices, None)
-    return number
+    may_have_tweets = twitter_v1.may_be_in(data)
+    starts, stops = line_spans(data, batch.is_compiled and may_have_tweets)
+    for place, record in _other_than_tweets(data, starts, stops, list(range(len(starts))), may_have_tweets, batch):
+        if record.strip():
+            _decode_record(record, batch, is_last=place == len(starts) - 1 and not data.endswith(b"\n"))
+    return len(starts)
 
 
 def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
@@ -46,43 +42,72 @@ def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
 
     If `ends` is empty, the data is what follows a source's last whole object.
     """
-    first_line = batch.line
+    spans = []
     for start, end in pairwise([0, *(ends or [len(data)])]):
-        span = data[start:end]
-        record = span.lstrip(_BETWEEN_RECORDS)
-        batch.line += span.count(b"\n", 0, len(span) - len(record))
-        stray, brace, rest = record.partition(b"{")
-        if stray:
-            batch.reject("not a JSON object", stray.rstrip(_BETWEEN_RECORDS), foreign=True)
-            batch.line += stray.count(b"\n")
-            record = brace + rest
-        if post := twitter_v1.decode_quickly(record):
-            batch.add(post, twitter_v1.NAME)
-        elif record:
+        start = end - len(data[start:end].lstrip(_BETWEEN_RECORDS))
+        brace = found if (found := data.find(b"{", start, end)) >= 0 else end
+        spans += [span for span in ((start, brace), (brace, end)) if span[0] < span[1]]
+    starts, stops = np.array(spans, np.int64).reshape(-1, 2).T.copy()
+    breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    first_line, count = batch.line, int(breaks.searchsorted(ends[-1] if ends else len(data)))
+    lines = (first_line + breaks.searchsorted(starts)).tolist()
+    for _, record in _other_than_tweets(data, starts, stops, lines, twitter_v1.may_be_in(data), batch):
+        if record.startswith(b"{"):
             _decode_record(record, batch, is_last=not ends)
-        if b"\n" in record:
-            batch.line += record.count(b"\n")
-    return batch.line - first_line
+        else:
+            batch.reject("not a JSON object", record.rstrip(_BETWEEN_RECORDS), foreign=True)
+    batch.line = first_line + count
+    return count
 
 
-def _decode_record(record: bytes, batch: Batch, is_last: bool) -> JsonFormat | None:
+def starts_with_tweets(piece: Piece) -> bool:
+    """Whether a piece seems to be of v1 tweets, which compiled code decodes."""
+    if piece.decode is decode_documents:
+        records = [
+            piece.data[start:end].lstrip(_BETWEEN_RECORDS) for start, end in pairwise([0, *piece.arguments[0][:8]])
+        ]
+    else:
+        records = piece.data[: 1 << 16].split(b"\n")[:8] if piece.decode is decode_lines else []
+    return any(_is_object(record) and members_of(record).keys() >= {"id_str", "user", "entities"} for record in records)
+
+
+def _other_than_tweets(
+    data: bytes, starts: Ints, stops: Ints, lines: list[int], may_have_tweets: bool, batch: Batch
+) -> Iterator[tuple[int, bytes]]:
+    """Adds the records that are clearly v1 tweets, and yields each other one, with its place, when its turn comes."""
+    others, times = np.arange(len(starts)), []
+    if may_have_tweets:
+        tweets = twitter_v1.read_clear_tweets(data, starts, stops, batch)
+        others = np.flatnonzero(~tweets.present)
+        times = tweets["created_at"].texts()
+    done = 0
+    for place, start, stop in zip(others.tolist(), starts[others].tolist(), stops[others].tolist(), strict=True):
+        if place > done:
+            batch.add_read(twitter_v1.RULES, lines[done:place], twitter_v1.NAME)
+            batch.last_time = times[place - 1]
+        batch.line, done = lines[place], place + 1
+        yield place, data[start:stop]
+    if done < len(lines):
+        batch.add_read(twitter_v1.RULES, lines[done:], twitter_v1.NAME)
+
+
+def _decode_record(record: bytes, batch: Batch, is_last: bool) -> None:
     try:
-        return _decode_object(record, members_of(record), batch)
+        _decode_object(record, members_of(record), batch)
     except NotAPostError as error:
         batch.reject(str(error), record, foreign=True)
     except UnreadableError as error:
         if _decode_several(record, batch) or _salvage(record, batch):
-            return None
+            return
         batch.reject(str(error), record)
         batch.findings.cut_short |= is_last and record.startswith(b"{") and not Scanner().ends(record)
-    return None
 
 
-def _decode_object(record: bytes, members: Members, batch: Batch) -> JsonFormat:
+def _decode_object(record: bytes, members: Members, batch: Batch) -> None:
     for json_format in json_formats():
         if json_format.claims(members):
             json_format.decode(record, members, batch)
-            return json_format
+            return
     raise NotAPostError(f"not a post: an object with {', '.join(list(members)[:6]) or 'no fields'}")
 
 

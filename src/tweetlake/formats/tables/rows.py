@@ -7,7 +7,7 @@ from typing import Any
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.identity import is_global_id
 from tweetlake.formats.json_values import list_at, text_at
-from tweetlake.formats.platforms import stored_post
+from tweetlake.formats.platforms import stored_posts
 from tweetlake.formats.tables import cells
 from tweetlake.formats.tables.columns import Columns
 from tweetlake.formats.tables.dates import corrected_by_id, read_time, time_text
@@ -130,7 +130,7 @@ class RowReader:
             self._complete(post, row)
         post.local_id = self._is_local(post, row)
         if (self._is_export or self._is_partial_export) and "raw" in self._places:
-            self._restore_record(post, row)
+            self._restore_record(post, row, batch)
         batch.add(post, self._layout.name, FROM_TABLE)
 
     def _is_local(self, post: Post, row: Row) -> bool:
@@ -263,13 +263,19 @@ class RowReader:
         if len(post.mention_ids) != len(post.mentions):
             post.mention_ids = [None] * len(post.mentions)
 
-    def _restore_record(self, post: Post, row: Row) -> None:
+    def _restore_record(self, post: Post, row: Row, batch: Batch) -> None:
         if not (raw := row[self._places["raw"]]):
             return
         context = row[self._places["context"]] if "context" in self._places else None
         post.raw = raw if isinstance(raw, bytes) else (self._exact_text(raw) or "").encode()
         post.context = context if isinstance(context, bytes) else str(context).encode() if context else None
-        if (found := stored_post(post.raw, post.context)) and post.id in (None, found[0].id):
+        batch.defer(self._complete_from_records, (post, post.id))
+
+    def _complete_from_records(self, restored: list[tuple[Post, str | None]]) -> None:
+        records = stored_posts((post.raw, post.context) for post, _ in restored)
+        for (post, stated_id), found in zip(restored, records, strict=True):
+            if not found or stated_id not in (None, found[0].id):
+                continue
             for name in FROM_RECORD:
                 if name not in self._places or getattr(post, name) is None:
                     setattr(post, name, getattr(found[0], name))

@@ -1,0 +1,1 @@
+"""From JSON records to columns, for the fields that a shape lists."""

@@ -1,0 +1,91 @@
+"""Posts of a format whose rules work on columns. They wait as values on a tape until a whole batch is there."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from tweetlake.formats.extraction.tape import Tape
+from tweetlake.formats.extraction.values import Values
+from tweetlake.formats.identity import made_up_id
+from tweetlake.model.post import DECODED, TIME, Post
+from tweetlake.runtime.arrays import Ints, Mask, join, to_mask, with_column, with_rows
+
+# The columns of `Post`, with times still as text.
+AS_DECODED = pa.schema(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
+_DEFAULTS = pa.Table.from_pylist([msgspec.structs.asdict(Post())], AS_DECODED)
+
+
+class ColumnRules(NamedTuple):
+    shape: type[msgspec.Struct]
+    # Gives the columns of `AS_DECODED`, by way of `posts_with`.
+    posts_of: Callable[[Values], pa.Table]
+
+
+class Shaped(NamedTuple):
+    """A record that the forgiving decoder has read."""
+
+    value: msgspec.Struct
+    record: bytes
+    local_id: bool = False
+
+
+class ShapedPosts:
+    def __init__(self, rules: ColumnRules, is_compiled: bool = False) -> None:
+        self._rules, self._is_compiled = rules, is_compiled
+        self._roots: list[Ints] = []
+        self._records: list[pa.Array] = []
+        self.decoded: list[Shaped] = []
+        # The places in the batch of the posts that `read` took, and of the decoded ones.
+        self.read_places: list[int] = []
+        self.decoded_places: list[int] = []
+
+    @cached_property
+    def _tape(self) -> Tape:
+        return Tape(self._rules.shape, self._is_compiled)
+
+    def read(self, data: bytes, starts: Ints, stops: Ints, is_post: Callable[[Values], Mask]) -> Values:
+        """Takes those of the records at these spans that `is_post` accepts. The others come back as null."""
+        roots, records = self._tape.read(data, starts, stops)
+        taken = is_post(values := Values(self._tape, roots))
+        self._roots.append(roots[taken])
+        self._records.append(records if taken.all() else records.filter(taken))
+        return values.where(taken)
+
+    def table(self) -> pa.Table:
+        """The posts that `read` took, and then the decoded ones."""
+        roots = join([*self._roots, self._tape.add([shaped.value for shaped in self.decoded])])
+        posts = self._rules.posts_of(Values(self._tape, roots))
+        records = [*self._records, pa.array([shaped.record for shaped in self.decoded], pa.binary())]
+        posts = with_column(posts, "raw", pa.chunked_array(records))
+        is_local = np.zeros(len(posts), bool)
+        is_local[len(posts) - len(self.decoded) :] = [shaped.local_id for shaped in self.decoded]
+        posts = with_column(posts, "local_id", pa.array(is_local))
+        lacks_id = to_mask(posts["id"].is_null())
+        return amended(posts, lacks_id, ["id", "author", "author_id", "created_at", "text"], _make_up_id)
+
+
+def posts_with(columns: Mapping[str, pa.Array]) -> pa.Table:
+    """Posts with these columns, and the defaults of `Post` in the others."""
+    count = len(columns["id"])
+    arrays = [columns[name] if name in columns else pa.repeat(_DEFAULTS[name][0], count) for name in AS_DECODED.names]
+    return pa.Table.from_arrays(arrays, schema=AS_DECODED)
+
+
+def amended(posts: pa.Table, rows: Mask, columns: Sequence[str], rule: Callable[[Post], None]) -> pa.Table:
+    """Applies a rule for single posts to some rows. It sees and changes only these columns."""
+    if not rows.any():
+        return posts
+    chosen = posts.select(columns).filter(rows)
+    singles = [Post(**row) for row in chosen.to_pylist()]
+    for post in singles:
+        rule(post)
+    patch = pa.table([[getattr(post, name) for post in singles] for name in columns], schema=chosen.schema)
+    return with_rows(posts, rows, patch)
+
+
+def _make_up_id(post: Post) -> None:
+    post.id = made_up_id(post)
