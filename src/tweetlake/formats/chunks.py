@@ -1,6 +1,5 @@
 """Reading a file's bytes in chunks: decompressed, in UTF-8, and hashed on the way."""
 
-import bz2
 import codecs
 import hashlib
 import lzma
@@ -14,6 +13,7 @@ from typing import Any, Protocol, TypeVar, cast
 from isal import igzip_lib
 
 from tweetlake.errors import SourceError
+from tweetlake.formats import bzip2
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -44,7 +44,6 @@ def _zstd() -> _Decompressor:
 
 _DECOMPRESSORS: dict[bytes, Callable[[], _Decompressor]] = {
     b"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP),
-    b"BZh": bz2.BZ2Decompressor,
     b"\xfd7zXZ\x00": lzma.LZMADecompressor,
     b"\x28\xb5\x2f\xfd": _zstd,
     # pzstd starts its files with a skippable frame.
@@ -118,6 +117,8 @@ def decompressor_for(head: bytes) -> Callable[[Chunks], Chunks] | None:
 
     On damaged data, it yields everything before the damage and then raises.
     """
+    if head.startswith(b"BZh"):
+        return partial(bzip2.unpack, chunk_bytes=CHUNK_BYTES)
     starts = (start for magic, start in _DECOMPRESSORS.items() if head.startswith(magic))
     return next((partial(_decompress, start=start) for start in starts), None)
 
