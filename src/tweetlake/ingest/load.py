@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -93,6 +94,7 @@ class Load:
         self._status = LoadStatus(0, None if None in sizes else sum(filter(None, sizes)), 0)
         self._number: int | None = None
         self._workers: LoadWorkers
+        self._blocks: Iterator[Block]
         self._in_flight: deque[_InFlight] = deque()
         self._write_lock = ExitStack()
         self._round: LoadRound | None = None
@@ -127,7 +129,8 @@ class Load:
             running.callback(reader.stop)
             self._workers = self._workers_for(workers)
             running.callback(self._workers.close)
-            for block in reader.blocks():
+            self._blocks = reader.blocks()
+            for block in self._blocks:
                 self._take(block)
             while self._in_flight:
                 self._deduplicate_next()
@@ -143,7 +146,7 @@ class Load:
         count = count or (available_cores() if is_large or None in sizes else 1)
         return LoadWorkers(factory, count, has_many_collections=len(self._tallies) > 1)
 
-    def _take(self, block: Block) -> None:
+    def _send(self, block: Block) -> None:
         if block.items:
             pieces = [event.piece for _, event in block.items if isinstance(event, Read)]
             worker = self._workers.next_for(block.collection, pieces)
@@ -152,6 +155,16 @@ class Load:
             for piece in pieces:
                 piece.data = b""
             self._in_flight.append(_InFlight(worker, block, decoded))
+
+    def _send_ahead(self) -> None:
+        """Gives the workers something to do during a commit. A stream could keep the commit waiting."""
+        if self._workers.count > 1 and self._status.bytes_in_all is not None:
+            room = 2 * BLOCKS_AHEAD * self._workers.count - len(self._in_flight)
+            for block in islice(self._blocks, max(0, room)):
+                self._send(block)
+
+    def _take(self, block: Block) -> None:
+        self._send(block)
         while self._in_flight and (
             self._in_flight[0].decoded.done()
             or len(self._in_flight) > BLOCKS_AHEAD * self._workers.count
@@ -289,7 +302,7 @@ class Load:
     def _commit(self, last: bool = False) -> None:
         self._hand_over_collection()
         if current := self._round:
-            current.commit(self._workers.all, self._erasure, more=not (last or self._finish))
+            current.commit(self._workers.all, self._erasure, self._send_ahead, more=not (last or self._finish))
             if (last or self._finish) and merge_small_segments(current.transaction, self._tallies, bool(self._finish)):
                 current.transaction.commit()
             self._snapshot = current.transaction.snapshot

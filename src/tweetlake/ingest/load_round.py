@@ -1,7 +1,7 @@
 """What the next commit of a load will hold: the posts in the workers, and the tallies of the sources read."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
@@ -53,9 +53,12 @@ class LoadRound:
         for located, pending in ((self._rejects, rejects), (self._notices, notices)):
             located += [(tally.collection, load, tally.number, *rest) for tally, *rest in pending]
 
-    def commit(self, workers: Sequence[Worker], erasure: "Erasure | None", more: bool) -> None:
+    def commit(
+        self, workers: Sequence[Worker], erasure: "Erasure | None", meanwhile: Callable[[], None], more: bool
+    ) -> None:
         transaction, folder, manifest = self.transaction, self.transaction.folder, self.transaction.manifest
         finishing = [worker.call("finish", user_sets(manifest)) for worker in workers]
+        meanwhile()
         for write in self._writes:
             write.result()
         new_files = [transaction.add(*segments) for finish in finishing if (segments := finish.result())]

@@ -16,7 +16,9 @@ _SNOWFLAKE_EPOCH_MS = 1288834974657
 _LAST_SEQUENTIAL_ID = 29700859247
 _HIGHEST_ID = 2**63 - 1
 _API_V1 = "%a %b %d %H:%M:%S %z %Y"
-_MONTHS = {b"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: b"-%02d-" % (n + 1) for n in range(12)}
+_MONTHS = np.zeros((256, 7), np.uint8)
+for _number, _name in enumerate(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1):
+    _MONTHS[_name[1] + _name[2]] = list(b"%b-%02d-" % (_name, _number))
 # Whatever the time zone, times between these stay within the years that Python can show.
 _EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=UTC)
 
@@ -44,11 +46,11 @@ def _v1_as_iso(texts: pa.Array) -> pa.Array:
     if texts.null_count or not len(texts):
         return texts
     v1 = np.frombuffer(fixed.buffers()[1], np.uint8, 30 * len(texts), 30 * fixed.offset).reshape(-1, 30)
-    iso = v1[:, [26, 27, 28, 29, 0, 0, 0, 0, 8, 9, *range(10, 19), *range(20, 25)]].copy()
-    names = v1[:, 4:7].copy().view("S3").ravel()
-    iso[:, 4:8] = (
-        np.select([names == name for name in _MONTHS], list(_MONTHS.values()), b"????").view(np.uint8).reshape(-1, 4)
-    )
+    iso = np.empty((len(v1), 24), np.uint8)
+    iso[:, :4], iso[:, 8:19], iso[:, 19:] = v1[:, 26:], v1[:, 8:19], v1[:, 20:25]
+    # The second and third letters of a month's name have a sum of their own.
+    name_and_number = _MONTHS.take(v1[:, 5] + v1[:, 6], axis=0)
+    iso[:, 4:8] = np.where(name_and_number[:, [0, 1, 2, 2]] == v1[:, [4, 5, 6, 6]], name_and_number[:, 3:], 0)
     return pa.Array.from_buffers(pa.binary(24), len(iso), [None, pa.py_buffer(iso)]).cast(pa.string())
 
 
@@ -85,12 +87,16 @@ def from_microseconds(count: int | None) -> datetime | None:
 
 
 def snowflake_time(tweet_id: str | None) -> datetime | None:
+    milliseconds = snowflake_milliseconds(tweet_id)
+    return _EPOCH + timedelta(milliseconds=milliseconds) if milliseconds else None
+
+
+def snowflake_milliseconds(tweet_id: str | None) -> int | None:
+    """The Unix time that an id implies."""
     if not (tweet_id and tweet_id.isascii() and tweet_id.isdigit() and len(tweet_id) < 20):
         return None
     number = int(tweet_id)
-    if number <= _LAST_SEQUENTIAL_ID:
-        return None
-    return _EPOCH + timedelta(milliseconds=(number >> 22) + _SNOWFLAKE_EPOCH_MS)
+    return (number >> 22) + _SNOWFLAKE_EPOCH_MS if number > _LAST_SEQUENTIAL_ID else None
 
 
 def last_snowflake_at(time: datetime | None) -> int:

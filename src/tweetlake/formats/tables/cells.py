@@ -88,6 +88,8 @@ def looks_rounded(values: list[Any], texts: list[Any]) -> bool:
 
 
 def count(value: Any) -> int | None:
+    if type(value) is str and value.isdecimal() and len(value) < 19:
+        return int(value)
     if (text := label(value)) is None:
         return None
     if not text.isdecimal():

@@ -8,10 +8,12 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
 from tweetlake.formats.tables.cells import label
-from tweetlake.text.times import parse_time, snowflake_time
+from tweetlake.text.times import parse_time, snowflake_milliseconds
 
 DATE_ORDERS = ("dmy", "mdy")
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
+# The commonest form, which is tried first.
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|\+00:00)?")
 _CLOCK = re.compile(r",? ?(\d\d?):(\d\d)(?::(\d\d))? ?([AaPp][Mm])?")
 _GROUPED_UNIX_TIME = re.compile(r"\d(?:[,.\s]\d{3}){3}")
 _NUMBER = re.compile(r"[0-9]{5,19}(?:[.,][0-9]+)?")
@@ -68,12 +70,12 @@ def corrected_by_id(time: datetime, post_id: str | None) -> datetime:
 
     Such a time differs from the id's by whole quarters of an hour.
     """
-    if not (implied := snowflake_time(post_id)) or not (time.hour or time.minute):
+    if not (implied := snowflake_milliseconds(post_id)) or not (time.hour or time.minute):
         return time
-    quarters, seconds = divmod((implied - time).total_seconds() + 1, 900)
+    quarters, seconds = divmod(round(implied / 1000 - time.timestamp(), 3) + 1, 900)
     # A table may have left out the seconds.
     is_same_clock = seconds < (3 if time.second else 61)
-    return time + timedelta(minutes=15 * quarters) if is_same_clock and abs(quarters) <= 14 * 4 else time
+    return time + timedelta(minutes=15 * quarters) if is_same_clock and 0 < abs(quarters) <= 14 * 4 else time
 
 
 def _zone(name: str | None) -> tzinfo:
@@ -83,6 +85,9 @@ def _zone(name: str | None) -> tzinfo:
 
 
 def _read(value: Any, order: str | None) -> datetime | None:
+    if type(value) is str and _ISO.fullmatch(value):
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
     text = label(value)

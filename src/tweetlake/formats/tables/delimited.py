@@ -125,7 +125,10 @@ def _records(
     def following() -> tuple[int, bytes] | None:
         return again.popleft() if again else next(numbered, None)
 
-    while item := following():
+    # Most rows are whole in one line, and one reader serves them all.
+    one_line: list[str] = []
+    whole_lines = _reader(iter(one_line.pop, None), dialect)
+    while item := again.popleft() if again else next(numbered, None):
         number, line = item
         if line[0] in blank and not line.strip(blank):
             continue
@@ -146,6 +149,8 @@ def _records(
         elif style == PLAIN or (style == QUOTED and b'"' not in line):
             record = _without_ending(line)
             row = utf8.decode(record, number).split(delimiter) if width != 1 else [utf8.decode(record, number)]
+        elif row := _row_in(utf8.decode(line, number), one_line, whole_lines):
+            record = _without_ending(line)
         else:
             taken = [item]
             row = _quoted_row(taken, following, dialect, utf8)
@@ -190,11 +195,22 @@ def _quoted_row(taken: list[tuple[int, bytes]], following: Any, dialect: Dialect
             yield utf8.decode(item[1], item[0])
 
     try:
-        return next(
-            csv.reader(texts(), delimiter=dialect.delimiter, strict=True, skipinitialspace=dialect.style == SPACED)
-        )
+        return next(_reader(texts(), dialect))
     except csv.Error as error:
         return str(error)
+
+
+def _row_in(line: str, waiting: list[str], reader: Iterator[list[str]]) -> list[str]:
+    """The cells of a line, from a reader that pops `waiting`. Empty if the line is not a whole, valid row."""
+    waiting.append(line)
+    try:
+        return next(reader)
+    except (csv.Error, IndexError):
+        return []
+
+
+def _reader(lines: Iterator[str], dialect: Dialect) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=dialect.delimiter, strict=True, skipinitialspace=dialect.style == SPACED)
 
 
 def _without_ending(line: bytes) -> bytes:

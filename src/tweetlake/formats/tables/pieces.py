@@ -3,7 +3,7 @@
 import io
 import pickle
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -95,20 +95,26 @@ def split_table(stream: Stream, table: Table, name: str | None = None, start: in
     number = _YTK_TABLE.findall(name or stream.name) if columns.layout is YTK else []
     about = {"number": int(number[-1])} if number else {}
     context = row_context(table.header, table.dialect, options.columns)
-    arguments = table.header, options, context, table.guarded, about
+    # MessagePack is faster, but keeps the types of cells only where all are text.
+    pack, unpack = (msgspec.msgpack.encode, _from_msgpack) if table.dialect else (_pickled, pickle.loads)
+    arguments = unpack, table.header, options, context, table.guarded, about
     position, runs = start, _runs(islice(records, start, None))
     run = next(runs, [])
     while following := next(runs, []):
         position += len(run)
-        yield Piece(_decode, _packed(run), position, arguments)
+        yield Piece(_decode, pack(run), position, arguments)
         run = following
     # The last row may be unfinished, so a later load reads the last piece again.
-    yield Piece(_decode, _packed(run), None, arguments)
+    yield Piece(_decode, pack(run), None, arguments)
     if errors:
         raise errors[0]
 
 
-def _packed(run: list[Record]) -> bytes:
+def _from_msgpack(data: bytes) -> Any:
+    return msgspec.msgpack.decode(data)
+
+
+def _pickled(run: list[Record]) -> bytes:
     pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     # Pickle's memo of repeated cells would take longer than splitting the row did.
     pickler.fast = True
@@ -163,8 +169,8 @@ def _implied_time(columns: Columns, row: Sequence[Any]) -> Any:
     return snowflake_time(text) if len(text) > cells.SAFE_DIGITS else None
 
 
-def _decode(data: bytes, batch: Batch, *arguments: Any) -> int:
-    return add_records(pickle.loads(data), batch, *arguments)
+def _decode(data: bytes, batch: Batch, unpack: Callable[[bytes], Any], *arguments: Any) -> int:
+    return add_records(unpack(data), batch, *arguments)
 
 
 def add_records(

@@ -93,16 +93,21 @@ class RowReader:
             texts = [row[self._places["text"]] for row in sample] if name == "id" else []
             if cells.looks_rounded([row[self._places[name]] for row in sample], texts):
                 readers[name] = _short_identifier
-        self._readers = [(name, place, readers[name]) for name, place in self._places.items() if name in readers]
+        # Most cells of a wide table are blank, so what that gives is worked out once.
+        self._readers = [
+            (name, place, readers[name], () if name in _LISTS else readers[name](""))
+            for name, place in self._places.items()
+            if name in readers
+        ]
         self._helpers = {name: place for name, place in self._places.items() if name not in DECODED.names}
         self._text, self._time = self._places["text"], self._places.get("created_at")
 
     def add(self, row: Row, raw: bytes, context: bytes | None, batch: Batch) -> None:
         post = Post(None, self._layout.platform)
         post.raw, post.context = raw, context
-        for name, place, read in self._readers:
+        for name, place, read, blank in self._readers:
             try:
-                setattr(post, name, read(row[place]))
+                setattr(post, name, blank if (cell := row[place]) == "" else read(cell))
             except cells.DamagedIdError:
                 batch.note(
                     f"has ids in column '{self._columns.header[place]}' that a spreadsheet or script has rounded",
@@ -238,8 +243,8 @@ class RowReader:
         return dict.fromkeys(texts, self._exact_text) | lists
 
     def _exact_text(self, value: Any) -> str | None:
-        text = cells.as_written(value) if value else None
-        return text[1:] if text and self._guarded and _GUARDED.match(text) else text
+        text = (value if type(value) is str else cells.as_written(value)) if value else None
+        return text[1:] if text and text[0] == "'" and self._guarded and _GUARDED.match(text) else text
 
     def _restore(self, post: Post, row: Row) -> None:
         post.text, post.platform = self._exact_text(post.text) or "", post.platform or "twitter"
@@ -297,6 +302,8 @@ def _short_identifier(value: Any) -> str | None:
 
 def _exact_list(name: str) -> Callable[[Any], list[Any]]:
     def read(value: Any) -> list[Any]:
+        if value == "[]":
+            return []
         items = list_at(cells.structure(value))
         return [item for item in items if isinstance(item, str) or (item is None and name == "mention_ids")]
 
