@@ -112,12 +112,23 @@ class Accounts:
         return from_parts([seen.handles.texts_at for seen in self._seen], seen_in[accounts], codes[accounts])
 
     def _latest_handles(self) -> tuple[Ints, Ints]:
-        from tweetlake.graph.loops import keep_latest
-
         latest = np.full((len(self.keys), 2), NO_TIME)
         for number, (seen, accounts) in enumerate(zip(self._seen, self._numbers, strict=True)):
             keep_latest(latest, accounts, seen.file.times[seen.rows], seen.handle_codes, number << 32)
         return np.maximum(latest[:, 1] >> 32, -1), latest[:, 1] & LOW_HALF
+
+
+def keep_latest(latest: Ints, accounts: Ints, times: Ints, codes: Ints, file_bits: int) -> None:
+    """Updates each account's row of `latest`: its latest time, and `file_bits | code` at that time."""
+    if not (known := (accounts >= 0) & (codes >= 0)).all():
+        places = np.flatnonzero(known)
+        accounts, times, codes = accounts.take(places), times.take(places), codes.take(places)
+    newest = latest[:, 0].copy()
+    np.maximum.at(newest, accounts, times)
+    latest[:, 0] = newest
+    # Of several at the same time, the last is assigned last.
+    best = np.flatnonzero(times == newest.take(accounts))
+    latest[accounts[best], 1] = codes[best].astype(np.int64) | file_bits
 
 
 def _folded(coded_keys: Sequence[tuple[Keys, Ints]]) -> tuple[Keys, list[Ints]]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.graph.accounts import Accounts, sightings
+from tweetlake.graph.accounts import Accounts, keep_latest, sightings
 from tweetlake.graph.model import Nodes
 from tweetlake.graph.post_edges import keys_by_post
 from tweetlake.index.encoding import encode, fold_all
@@ -95,8 +95,6 @@ class Importance:
 
     def _counts(self, authors: Ints, accounts_file: Path | None) -> Ints:
         """Each account's counts, from its latest post that counts followers, or else from the file. -1 is unknown."""
-        from tweetlake.graph.loops import keep_latest
-
         by_file = [(file, rows.array()) for file, rows in self._selected.by_file()]
         latest = np.full((len(self._accounts.keys), 2), NO_TIME)
         for has_followers in (False, True):

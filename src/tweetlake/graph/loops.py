@@ -8,17 +8,6 @@ from tweetlake.runtime.kernels import kernel
 
 
 @kernel
-def keep_latest(latest: Ints, accounts: Ints, times: Ints, codes: Ints, file_bits: int) -> None:
-    """Updates each account's row of `latest`: its latest time, and `file_bits
-
-    code` at that time.
-    """
-    for seen, account in enumerate(accounts):
-        if account >= 0 and codes[seen] >= 0 and times[seen] >= latest[account, 0]:
-            latest[account, 0], latest[account, 1] = times[seen], file_bits | codes[seen]
-
-
-@kernel
 def close_pairs(items: Ints, times: Ints, accounts: Ints, window: int, most: int) -> Ints | None:
     """Each pair of accounts, once for every item that both shared within the window. None if there are over `most`.
 

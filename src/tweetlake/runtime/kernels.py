@@ -1,5 +1,6 @@
 """Compiling tight loops. Importing this takes a third of a second, so plain questions do not."""
 
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -9,8 +10,25 @@ import pyarrow as pa
 from numba.typed import List
 
 from tweetlake.runtime.arrays import Ints, Numbers, text_buffers
+from tweetlake.runtime.kernel_cache import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
+_CACHE = cache_folder()
+_SETTING_CACHE = threading.Lock()
+
+
+def _compiled(function: F, **options: Any) -> F:
+    """Without a folder for the cache, each process compiles for itself."""
+    if _CACHE is None:
+        return cast(F, numba.njit(**options)(function))
+    # Numba reads the setting here and now. A program that imports tweetlake gets its own back.
+    settings: Any = numba.config
+    with _SETTING_CACHE:
+        before, settings.CACHE_DIR = settings.CACHE_DIR, str(_CACHE)
+        try:
+            return cast(F, numba.njit(cache=True, **options)(function))
+        finally:
+            settings.CACHE_DIR = before
 
 
 def kernel(function: F) -> F:
@@ -18,22 +36,22 @@ def kernel(function: F) -> F:
 
     The cache notices changes only in the kernel's file, so keep its callees there.
     """
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, nogil=True, error_model="numpy")
 
 
 def plain_kernel(function: F) -> F:
     """A kernel that makes no arrays and only other kernels call. It then need not count references to its arrays."""
-    return cast(F, numba.njit(cache=True, error_model="numpy", _nrt=False)(function))
+    return _compiled(function, error_model="numpy", _nrt=False)
 
 
 def inlined(function: F) -> F:
     """Compiles a short function into the kernels that call it in a tight loop."""
-    return cast(F, numba.njit(cache=True, inline="always")(function))
+    return _compiled(function, inline="always")
 
 
 def loose_kernel(function: F) -> F:
     """As `kernel`, but free to reorder sums, which lets it work on many numbers at once."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+    return _compiled(function, nogil=True, error_model="numpy", fastmath=True)
 
 
 def read_only(values: Numbers, kind: Any = None) -> Numbers:

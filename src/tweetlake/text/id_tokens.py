@@ -50,6 +50,9 @@ def may_hold(records: pa.Array | pa.ChunkedArray, tokens: Callable[[], Ints]) ->
 
 def number_tokens(records: pa.Array | pa.ChunkedArray) -> Ints:
     """The hash of each word that starts with a digit, in all the records. Nearly every id ends in such a word."""
+    if records.nbytes <= _FEW_BYTES:
+        words = {word for record in records.drop_null().to_pylist() for word in re.findall(rb"\b\d\w*", record)}
+        return np.array([token_hash(word.decode()) for word in words], np.int64)
     from tweetlake.text.token_loops import number_words
 
     return number_words(*text_buffers(whole(records).view(pa.string())))
