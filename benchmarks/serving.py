@@ -60,7 +60,7 @@ def running(*command: object) -> Iterator[None]:
 
 
 def serving():
-    return running(TWEETLAKE, "serve", "--lake", big_lake(), "--port", PORT)
+    return running(TWEETLAKE, "serve", "--lake", big_lake(), "--port", PORT, "--team", "tweetlake")
 
 
 def get(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -193,3 +194,16 @@ def test_changes_are_seen_without_a_restart_or_a_rebuild(lake):
         lake.compact()
         eventually(lambda: is_current(client))
         assert client.get("/api/count").json() == [{"count": len(lake.select())}]
+
+
+def test_nothing_is_prepared_until_it_is_wanted(lake):
+    ranked_lakes.fill(lake, Random(3))
+    shards = lake.path / "indexes/ranking"
+    with serving(lake.path, "--workers", "2") as client:
+        assert client.get("/api/topics").json() and client.get("/q3").status == 400
+        assert not shards.exists()
+        expected = "tweetlake\n" + naive.q3(posts_of(lake.select()), STOP, BANNED, **EVERYTHING)
+        assert {client.get("/q3", **EVERYTHING).body.decode() for _ in range(8)} == {expected}
+    shutil.rmtree(shards)
+    with serving(lake.path, "--team", "Team,1"):
+        eventually(lambda: list(shards.glob("part-*.index")))

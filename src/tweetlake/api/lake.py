@@ -428,7 +428,7 @@ class Lake:
         port: int = 8000,
         host: str = "127.0.0.1",
         token: str | None = None,
-        team: str = "tweetlake",
+        team: str | None = None,
         show_deleted: bool = False,
         time_limit: float = 60,
         workers: int | None = None,

@@ -1,9 +1,10 @@
-"""Work that is done again whenever the lake changes."""
+"""Work for /q2 and /q3, which starts when they are first wanted and is done again whenever the lake changes."""
 
 import sys
 import threading
 import time
 from collections.abc import Callable
+from multiprocessing import Pipe
 from pathlib import Path
 
 from tweetlake.store.folder import Folder
@@ -13,8 +14,23 @@ _POLL_SECONDS = 0.1
 _AT_LEAST_EVERY_SECONDS = 2.0
 
 
-def repeat(work: Callable[[], None], lake: Folder, shards: Path) -> None:
+class Demand:
+    """A flag that any process of the server can raise for all. It is a pipe that nobody empties."""
+
+    def __init__(self) -> None:
+        self._reader, self._writer = Pipe(duplex=False)
+
+    def announce(self) -> None:
+        if not self._reader.poll():
+            self._writer.send_bytes(b"")
+
+    def wait(self) -> None:
+        self._reader.poll(None)
+
+
+def repeat(work: Callable[[], None], lake: Folder, shards: Path, demand: Demand) -> None:
     def run() -> None:
+        demand.wait()
         seen, last_run, failures = None, 0.0, 0
         while True:
             try:

@@ -28,7 +28,7 @@ class Plain:
         self._awaited: list[Snapshot] = []
         self._is_ready = threading.Event()
         self._waiting, self._heavy = threading.Semaphore(THREADS), threading.Semaphore(1)
-        repeat(self._refresh, settings.lake, settings.shards)
+        repeat(self._refresh, settings.lake, settings.shards, settings.demand)
 
     def q2(self, user_id: str, type: str, phrase: str, hashtag: str) -> bytes:
         if not user_id.isdecimal() and ":" not in user_id:
@@ -46,6 +46,7 @@ class Plain:
 
     def _current(self) -> "Ranker":
         if (ranker := self._ranker) is None:
+            self._settings.demand.announce()
             with place_in(self._waiting, 0):
                 self._is_ready.wait(self._settings.time_limit)
             if (ranker := self._ranker) is None:

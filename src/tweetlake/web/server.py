@@ -26,7 +26,7 @@ from tweetlake.runtime.workers import available_cores
 from tweetlake.store.folder import Folder
 from tweetlake.web import plain, pool
 from tweetlake.web.access import is_loopback
-from tweetlake.web.background import repeat
+from tweetlake.web.background import Demand, repeat
 from tweetlake.web.settings import Settings
 
 # Those that heavy requests can never take.
@@ -41,6 +41,7 @@ def run_server(
     workers: int | None,
     say: Callable[[str], None],
     browser: bool | None,
+    team: str | None,
     **settings: Any,
 ) -> None:
     """`browser` says whether to open the page. With None, it is opened from a terminal on a desktop."""
@@ -70,15 +71,17 @@ def run_server(
             workers_kill_timeout=3,
             log_level=LogLevels.error,
         )
+        demand = Demand()
+        if team is not None:
+            demand.announce()
         for step in ("prepare_new_segments", "merge_shards"):
-            repeat(partial(_update_shards, step, folder, shards), folder, shards)
+            repeat(partial(_update_shards, step, folder, shards), folder, shards, demand)
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}/"
         say(f"Serving {posts:,} posts at {url} until Ctrl-C.")
         if opens_page:
             threading.Thread(target=_open_page, args=(address, port, url), daemon=True).start()
-        server.serve(
-            target_loader=partial(_worker, Settings(folder, shards, token=token, **settings)), wrap_loader=False
-        )
+        told = Settings(folder, shards, demand, "tweetlake" if team is None else team, token, **settings)
+        server.serve(target_loader=partial(_worker, told), wrap_loader=False)
 
 
 def _open_page(address: str, port: int, url: str) -> None:

@@ -173,7 +173,7 @@ COMMANDS = [
             Option("port", int, "0 picks a free one.", "N", default=8000, least=0, most=65535),
             Option("host", str, "Any address but loopback needs a token.", "ADDRESS", default="127.0.0.1"),
             Option("token", str, "The secret that requests must bring. Default: $TWEETLAKE_TOKEN.", "SECRET"),
-            Option("team", str, "The first line of /q2 and /q3.", "LINE", default="tweetlake"),
+            Option("team", str, "The first line of /q2 and /q3, which are then prepared at the start.", "LINE"),
             switch("show_deleted", "Let /api and the page show deleted, private and hidden posts."),
             Option("time_limit", float, "For a request.", "SECONDS", default=60, above=0),
             WORKERS,
