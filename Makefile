@@ -20,6 +20,7 @@ bench: .venv/.bench
 soak: .venv/.test
 	$(BIN)/python -m tests.faults.kills 1000
 	$(BIN)/python -m tests.faults.fuzz $(or $(INPUTS),1000000)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$(mktemp -d) $(BIN)/python -m tests.faults.both_ways $(or $(INPUTS),1000000)
 
 tagger: .venv/.train
 	$(BIN)/python -m training.train_tagger

@@ -22,6 +22,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "load": loading.load,
+    "bzip2": loading.bzip2,
     "big-load": lambda: loading.big_lake(rebuild=True),
     "ask": asking.ask,
     "startup": asking.startup,

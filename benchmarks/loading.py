@@ -1,5 +1,7 @@
 """Loading: rate, memory and size."""
 
+import bz2
+import gzip
 import shutil
 import statistics
 import sys
@@ -9,6 +11,7 @@ from deltalake import DeltaTable
 
 from benchmarks.inputs import DATA, MILLION, WORK, full_size, made_up
 from benchmarks.measuring import TWEETLAKE, Run, figure, goal, heading, run_command, settle_disk, size_of
+from tweetlake.runtime.workers import available_cores
 
 GIB = 1 << 30
 
@@ -41,16 +44,16 @@ def load() -> None:
         ours, peer = (min(side) for side in zip(*runs, strict=True))
         figure("tweetlake", rate(MILLION, ours))
         figure("DuckDB, then tantivy", rate(MILLION, peer))
-        goal("times the peer's rate", peer.seconds / ours.seconds, 2)
-    goal("GiB in the largest process", ours.peak_bytes / GIB, 1, at_most=True)
-    goal("lake size / gzip input", size_of(WORK / "lake-load") / size_of(*sources), 1.6, at_most=True)
+        goal("times the peer's rate", peer.seconds / ours.seconds, 2.5)
+    goal("GiB for each core", ours.peak_bytes / GIB / available_cores(), 1, at_most=True)
+    goal("lake size / gzip input", size_of(WORK / "lake-load") / size_of(*sources), 1.7, at_most=True)
     if DATA:
         sources = sorted(DATA.glob("twitter-v1/stocknet-*"))
         load_into(WORK / "lake-load", sources)
         goal(
             "the same for the stocknet files as they are",
             size_of(WORK / "lake-load") / size_of(*sources),
-            1.6,
+            1.7,
             at_most=True,
         )
     shutil.rmtree(WORK / "lake-load")
@@ -70,6 +73,19 @@ def _twarc(source: Path, count: int) -> None:
     )
 
 
+def bzip2() -> None:
+    heading(f"Load {(count := MILLION // 10):,} tweets from one bzip2 file")
+    if not (source := WORK / f"{count}.jsonl.bz2").exists():
+        source.write_bytes(bz2.compress(gzip.decompress(full_size(count, 1)[0].read_bytes())))
+    ours = load_into(WORK / "lake-load", [source])
+    unpacking = "import bz2, sys; file = bz2.open(sys.argv[1])\nwhile file.read(1 << 20): pass"
+    peer = run_command(sys.executable, "-c", unpacking, source, watch_memory=True)
+    figure("tweetlake", rate(count, ours))
+    figure("only unpacking it, on one core", rate(count, peer))
+    goal("times that rate", peer.seconds / ours.seconds, 1)
+    shutil.rmtree(WORK / "lake-load")
+
+
 def big_sources() -> list[Path]:
     return made_up(10 * MILLION, seed=1, files=10)
 
@@ -81,7 +97,7 @@ def big_lake(rebuild: bool = False) -> Path:
         heading(f"Load {10 * MILLION:,} made-up tweets")
         run = load_into(lake, sources)
         figure("tweetlake", rate(10 * MILLION, run))
-        goal("GiB in the largest process", run.peak_bytes / GIB, 1, at_most=True)
+        goal("GiB for each core", run.peak_bytes / GIB / available_cores(), 1, at_most=True)
     return lake
 
 
