@@ -12,7 +12,8 @@ from tweetlake.api.options import PathName
 from tweetlake.errors import UsageError
 from tweetlake.query.asked import Asked
 from tweetlake.query.open_lake import OpenLake
-from tweetlake.query.select import check_citable, select
+from tweetlake.query.prepared import Prepared
+from tweetlake.query.select import check_citable, prepare, select
 from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import both, parse, show
@@ -40,8 +41,8 @@ class Selection:
     def __init__(self, lake: OpenLake, query: str, as_of: int | None, tz: str | None) -> None:
         self.query, self.as_of, self.tz = query, as_of, tz
         self._lake, self._tree = lake, parse(query)
-        self._last: tuple[tuple[Snapshot, int | None, tzinfo], Selected] | None = None
-        self._select(None, None)
+        self._last: tuple[tuple[Snapshot, int | None, tzinfo], Prepared] | None = None
+        self._prepare(None, None)
 
     def __len__(self) -> int:
         return self._select(None, None).size
@@ -163,6 +164,9 @@ class Selection:
         from tweetlake.export.posts import PostOptions, batches
 
         options = PostOptions(sort, columns, raw, mask, matches, pages, False, weights, accounts, limit)
+        if sort == "newest" and limit is not None and not pages:
+            newest = self._prepare(as_of, tz).with_newest(limit)
+            return batches(Asked(newest, self._tree, zone_named(tz or self.tz)), options).read_all()
         return batches(self._asked(as_of, tz), options).read_all()
 
     @command("export")
@@ -579,14 +583,17 @@ class Selection:
         return OfPosts(self._select(as_of, tz), str(self), kind, window, with_retweets, with_hashtags, no_loops)
 
     def _select(self, as_of: int | None, tz: str | None, field: str | None = None) -> Selected:
+        # A post counts under each collection that holds it.
+        return self._prepare(as_of, tz, every_copy=field == "collection").selected
+
+    def _prepare(self, as_of: int | None, tz: str | None, every_copy: bool = False) -> Prepared:
         key = self._lake.latest(), self.as_of if as_of is None else as_of, zone_named(tz or self.tz)
         if self._last is None or self._last[0] != key:
             check_citable(key[0], key[1])
-        if field == "collection":
-            # A post counts under each collection that holds it.
-            return select(key[0], self._tree, key[2], key[1], every_copy=True)
+        if every_copy:
+            return prepare(key[0], self._tree, key[2], key[1], every_copy=True)
         if (last := self._last) is None or last[0] != key:
-            last = self._last = key, select(key[0], self._tree, key[2], key[1])
+            last = self._last = key, prepare(key[0], self._tree, key[2], key[1])
         return last[1]
 
 

@@ -21,6 +21,10 @@ def index_path(folder: Folder, name: str) -> Path:
     return folder.indexes / f"{name}.v{INDEX_VERSION}.index"
 
 
+def marked_rows_path(folder: Folder, marks: TableFile, file: IndexFile) -> Path:
+    return folder.marked_rows / f"{marks.name}.{file.path.name.partition('.')[0]}.v1.index"
+
+
 def index_files(folder: Folder, groups: list[IndexGroup], with_sidecars: bool) -> list[Path]:
     if with_sidecars:
         return [path for group in groups for path in folder.indexes.glob(f"{group.name}.*.index")]
@@ -48,6 +52,7 @@ def forget_cached(folder: Folder, head: Head) -> None:
             if path.name.partition(".")[0] not in in_use:
                 path.unlink(missing_ok=True)
     remove_unused_filters(folder, head.manifest)
+    remove_unused_marked_rows(folder, head.manifest)
     folder.store.trim_cache()
 
 
@@ -55,6 +60,13 @@ def remove_unused_filters(folder: Folder, manifest: Manifest) -> None:
     in_use = {*manifest.segments, *(file.name for file in manifest.tables.get("withdrawals", ()))}
     for path in folder.filters.glob("[!.]*"):
         if path.name.partition(".")[0] not in in_use:
+            path.unlink(missing_ok=True)
+
+
+def remove_unused_marked_rows(folder: Folder, manifest: Manifest) -> None:
+    in_use = {*(group.name for group in manifest.groups), *(file.name for file in manifest.tables.get("marks", ()))}
+    for path in folder.marked_rows.glob("[!.]*"):
+        if not in_use.issuperset(path.name.split(".")[:2]):
             path.unlink(missing_ok=True)
 
 

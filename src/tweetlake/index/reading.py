@@ -5,6 +5,7 @@ is a span of rows, and the newest posts are at the end of every key's entries.
 """
 
 import copy
+from bisect import bisect_left
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -76,6 +77,14 @@ class Index:
         starts = self._starts.take(codes)
         return self._entries.take(ranges(starts, self._starts.take(codes + 1) - starts))
 
+    def entries_from(self, codes: Codes, row: int) -> Ints:
+        """As `entries`, but those of earlier rows may be left out."""
+        if not row or len(codes) != 1:
+            return self.entries(codes)
+        first, stop = self._starts.at(int(codes[0])), self._starts.at(int(codes[0]) + 1)
+        start = bisect_left(range(stop), row << self.position_bits, first, key=self._entries.at)
+        return self._entries.slice(start, stop)
+
     def pairs(self, codes: Codes) -> tuple[Ints, Ints]:
         """Two arrays with an item for each entry of the keys: the place of its key in `codes`, and the entry."""
         wanted = np.arange(codes.start, codes.stop) if isinstance(codes, range) else codes
@@ -95,12 +104,12 @@ class Index:
             rows = np.flatnonzero(self._is_one_of(self._codes.slice(start, stop), codes, shift=1))
             rows += start
             return rows
-        rows = self.entries(codes)
+        rows = self.entries_from(codes, start)
         if self.position_bits:
             rows >>= self.position_bits
         if len(codes) > 1:
             rows = tally(rows, self.rows)[0]
-        elif len(rows) > expected:
+        elif start or len(rows) > expected:
             rows = distinct(rows)
         return rows if stop - start == self.rows else rows[rows.searchsorted(start) : rows.searchsorted(stop)]
 

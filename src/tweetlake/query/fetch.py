@@ -4,7 +4,7 @@ import heapq
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import TypeVar
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from tweetlake.index.annotations import Annotations
 from tweetlake.index.reading import IndexFile
-from tweetlake.model.post import SCHEMA
+from tweetlake.model.post import SCHEMA, SOURCE_RECORD
 from tweetlake.query.rows import Rows
 from tweetlake.query.selected import Selected
 from tweetlake.runtime.arrays import Ints, join, to_arrow, unique
@@ -25,6 +25,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 _THREAD_NAME = "tweetlake-read"
 _THREADS = min(8, os.cpu_count() or 1)
+# For more posts, or fewer columns, a segment is as quick to read as its row copy.
+_PAGE_POSTS, _PAGE_COLUMNS = 500, 6
 
 
 def schema_of(columns: Sequence[str]) -> pa.Schema:
@@ -55,20 +57,45 @@ def fetch_annotated(
 
 def fetch(folder: Folder, files: Sequence[IndexFile], file_of: Ints, rows: Ints, columns: Sequence[str]) -> pa.Table:
     """Reads the posts of these rows, in the order given. `file_of` holds each row's place in `files`."""
-    groups: list[RowGroup] = []
+    positions: dict[str, Ints] = {}
     read_order = []
     for number in unique(file_of).tolist():
         wanted = np.flatnonzero(file_of == number)
         places = files[number].places(rows[wanted])
         order = np.argsort(places)
         read_order.append(wanted[order])
-        for name, positions in files[number].by_segment(places[order]).items():
-            groups += row_groups(folder, name, positions)
-    if not groups:
+        positions |= files[number].by_segment(places[order])
+    if not positions:
         return schema_of(columns).empty_table()
-    return pa.concat_tables(in_threads(lambda group: group.read(columns), groups)).take(
-        to_arrow(np.argsort(join(read_order)))
-    )
+    order = np.argsort(join(read_order))
+    if len(rows) <= _PAGE_POSTS and len(columns) >= _PAGE_COLUMNS and set(SOURCE_RECORD).isdisjoint(columns):
+        return _read_page(folder, positions, columns, order)
+    return _read_segments(folder, positions, columns).take(to_arrow(order))
+
+
+def _read_segments(folder: Folder, positions: Mapping[str, Ints], columns: Sequence[str]) -> pa.Table:
+    groups = [group for name in positions for group in row_groups(folder, name, positions[name])]
+    return pa.concat_tables(in_threads(lambda group: group.read(columns), groups))
+
+
+def _read_page(folder: Folder, positions: Mapping[str, Ints], columns: Sequence[str], order: Ints) -> pa.Table:
+    """Reads from the row copies, and from the segments that have none."""
+    from tweetlake.query.copying import copier
+    from tweetlake.store.row_copies import read_copy
+
+    copied = {name: read_copy(folder, name, positions[name]) for name in positions}
+    if not (lacking := {name: positions[name] for name in positions if copied[name] is None}):
+        posts = [post for batches in copied.values() for post in batches or ()]
+        return pa.Table.from_batches([pa.concat_batches([posts[place] for place in order.tolist()])]).select(columns)
+    stored, parts, start = _read_segments(folder, lacking, columns), [], 0
+    for name, batches in copied.items():
+        if batches:
+            parts.append(pa.Table.from_batches(batches).select(columns))
+        else:
+            parts.append(stored.slice(start, len(positions[name])))
+            start += len(positions[name])
+    copier().note_page(folder, lacking)
+    return pa.concat_tables(parts).take(to_arrow(order))
 
 
 def scan(selected: Selected, columns: Sequence[str]) -> Iterator[pa.Table]:

@@ -63,27 +63,28 @@ class Phrase(NamedTuple):
         def narrow(rows: Rows) -> Rows:
             # An entry is its row and position as one number, so the next word's entry is that number plus one.
             first_offset = rarest_first[0][1]
-            starts = _ascending_entries(index, picked[first_offset]) - first_offset
+            starts = _ascending_entries(index, picked[first_offset], rows.start) - first_offset
             if rows.size < file.rows:
                 starts = starts[rows.contains(starts >> index.position_bits)]
             for _, offset in rarest_first[1:]:
                 if len(starts):
-                    starts = _common(starts + offset, index, picked[offset]) - offset
+                    starts = _common(starts + offset, index, picked[offset], rows.start) - offset
             return rows.only(distinct(starts >> index.position_bits))
 
         return Step(rarest_first[0][0], narrow)
 
 
-def _ascending_entries(index: Index, codes: Codes) -> Ints:
-    entries = index.entries(codes)
+def _ascending_entries(index: Index, codes: Codes, first_row: int) -> Ints:
+    entries = index.entries_from(codes, first_row)
     if len(codes) > 1:
         entries.sort()
     return entries
 
 
-def _common(wanted: Ints, index: Index, codes: Codes) -> Ints:
+def _common(wanted: Ints, index: Index, codes: Codes, first_row: int) -> Ints:
     """Those of the ascending entries that one of the keys has."""
-    entries = _ascending_entries(index, codes)
+    if not len(entries := _ascending_entries(index, codes, first_row)):
+        return NO_INTS
     if len(wanted) * 8 < len(entries):
         return wanted[is_among(wanted, entries)]
     both = np.concatenate([wanted, entries], dtype=np.int32 if max(wanted[-1], entries[-1]) < 2**31 else np.int64)

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Iterator
 from datetime import tzinfo
+from functools import partial
 
 from tweetlake.errors import QueryError, RevisedWarning, UsageError
 from tweetlake.model.notices import CONCEALING, REPLACED
 from tweetlake.query import values
 from tweetlake.query.matchers import AllOf, AnyOf, HasKey, Listed, Matcher, Without
 from tweetlake.query.plan import Planner
+from tweetlake.query.prepared import Prepared
 from tweetlake.query.selected import Selected
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.query.syntax import AND, OR, Group, Node, Not, Term, conjuncts, show, terms_of
@@ -33,6 +35,18 @@ def select(
     `every_copy` keeps a post once for each collection that holds it. `with_deleted` keeps deleted, private and hidden
     posts, which are otherwise selected only by the parts of a query that ask for them.
     """
+    return prepare(snapshot, query, zone, as_of, every_copy, with_deleted).selected
+
+
+def prepare(
+    snapshot: Snapshot,
+    query: Node,
+    zone: tzinfo,
+    as_of: int | None,
+    every_copy: bool = False,
+    with_deleted: bool = False,
+) -> Prepared:
+    """As `select`, but it only checks the query and looks up its keys."""
     check_step_number(snapshot, as_of)
     loaded = [] if as_of is None else [Without(HasKey("load", values.between(as_of + 1, None)))]
     current: list[Matcher] = [Without(Listed(lambda file: snapshot.marked(file, REPLACED, as_of))), *loaded]
@@ -72,8 +86,11 @@ def select(
         else:
             conditions.append(AnyOf([Without(marked(kind)), planner.plan(asking)]))
             revealed.add(kind)
-    selected = everything._replace(revealed=frozenset(revealed)).narrowed(AllOf(conditions))
-    return _each_post_once(selected, query, planner, current) if has_repeats and not every_copy else selected
+    everything = everything._replace(revealed=frozenset(revealed))
+    if every_copy or not has_repeats:
+        return Prepared(everything, AllOf(conditions))
+    once = partial(_each_post_once, query=query, planner=planner, current=current)
+    return Prepared(everything, AllOf(conditions), once, needs_every_match=_matches_compete(query))
 
 
 def _asking_for_membership(node: Node, negated: bool = False) -> Iterator[Term]:
@@ -140,22 +157,28 @@ def _through(flag: str, node: Node, negated: bool) -> Node | None:
     return Group(AND, (Not(node) if negated else node, Group(OR, ways))) if needs_all else Group(OR, ways)
 
 
+def _about_origin(query: Node) -> list[Node]:
+    return [operand for operand in conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(operand))]
+
+
+def _matches_compete(query: Node) -> bool:
+    """Whether only the copies that match compete, as in `(collection:a #x) OR (collection:b #y)`."""
+    return any(term.operator not in ORIGIN for operand in _about_origin(query) for term in terms_of(operand))
+
+
 def _each_post_once(selected: Selected, query: Node, planner: Planner, current: list[Matcher]) -> Selected:
     """Keeps only each post's best copy, among the collections and loads that the query asks about."""
     from tweetlake.query.repeats import lesser_copies
 
     snapshot = selected.snapshot
-    about_origin = [
-        operand for operand in conjuncts(query) if any(term.operator in ORIGIN for term in terms_of(operand))
-    ]
+    about_origin = _about_origin(query)
     first = about_origin[0] if about_origin else None
     if isinstance(first, Term) and first.operator == "collection" and first.value in snapshot.manifest.collections:
         return selected
     origin = Group(AND, tuple(about_origin))
     scope = AllOf([planner.plan(origin), *current])
     key = f"{selected.as_of} {show(origin)}"
-    if any(term.operator not in ORIGIN for term in terms_of(origin)):
-        # As in `(collection:a #x) OR (collection:b #y)`: only the copies that match compete.
+    if _matches_compete(query):
         matched = dict(zip(snapshot.files, selected.rows, strict=True))
         lesser = lesser_copies(selected.narrowed(_REPEATED), lambda file, rows: matched[file].intersect(rows.listed))
     elif key in snapshot.known_repeats:

@@ -81,12 +81,11 @@ class Snapshot:
     @cached_property
     def loose_marks(self) -> "dict[tuple[IndexFile, str], Marks]":
         """The rows that the table of marks points to."""
-        if not self.manifest.tables.get("marks"):
+        if not (tables := self.manifest.tables.get("marks")):
             return {}
         from tweetlake.query.marks import resolve_marks
-        from tweetlake.store.tables import MARKS
 
-        return resolve_marks(MARKS.read(self.folder, MARKS.files(self.manifest)), self.files)
+        return resolve_marks(self.folder, tables, self.files)
 
     def _find_marked(self, file: IndexFile, kind: str, as_of: int | None) -> Ints:
         found = [marks.rows_as_of(as_of)] if (marks := self.loose_marks.get((file, kind))) else []

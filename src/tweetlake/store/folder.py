@@ -22,6 +22,10 @@ class Folder:
         self.shards = self.indexes / "ranking"
         # What finds withdrawn posts quickly: a file for each segment, and for each large file of withdrawals.
         self.filters = self.indexes / "filters"
+        # What pages of results are read from: a file for each segment that they often need.
+        self.row_copies = self.indexes / "rows"
+        # The rows that each large file of marks names in each index file.
+        self.marked_rows = self.indexes / "marks"
 
     @classmethod
     def named(cls, name: str | os.PathLike[str]) -> "Folder":

@@ -13,7 +13,13 @@ from pathlib import Path
 from msgspec import structs
 
 from tweetlake.errors import IndexerError, LakeError, LoadWarning, TweetlakeError
-from tweetlake.index.catalog import GROUP_POSTS, index_path, open_group, remove_unused_filters
+from tweetlake.index.catalog import (
+    GROUP_POSTS,
+    index_path,
+    open_group,
+    remove_unused_filters,
+    remove_unused_marked_rows,
+)
 from tweetlake.index.definitions import BUILT_IN
 from tweetlake.index.reading import IndexFile
 from tweetlake.index.sets import user_sets
@@ -29,6 +35,7 @@ from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, Head, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
 from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
+from tweetlake.store.row_copies import remove_unused_copies
 from tweetlake.store.tables import HISTORY, NOTICES, SIDE_TABLES
 from tweetlake.store.tiers import due_merges
 from tweetlake.write.background_merge import BackgroundMerge
@@ -277,6 +284,8 @@ def sweep(folder: Folder, manifest: Manifest, since: float) -> None:
         if group not in indexed and (not since or name in user_set_names or not holds_any(path, manifest.segments)):
             path.unlink(missing_ok=True)
     remove_unused_filters(folder, manifest)
+    remove_unused_marked_rows(folder, manifest)
+    remove_unused_copies(folder, manifest.segments)
     # A reader that rebuilds an index writes without the write lock, so its partial file may be in use for a while.
     for path in folder.indexes.glob(f".partial-*{_HEX}.index"):
         with suppress(FileNotFoundError):
