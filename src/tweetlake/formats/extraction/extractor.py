@@ -1,5 +1,5 @@
 # mypy cannot follow an intrinsic, which is declared with one more argument than it is called with.
-# mypy: disable-error-code="call-arg, arg-type, untyped-decorator, no-any-return, assignment, return-value"
+# mypy: disable-error-code="call-arg, arg-type, no-any-return, assignment, return-value"
 # ruff: noqa: SIM109
 """The compiled reader of JSON. It checks all of a record, keeps the listed fields, and gives up on whatever it doubts.
 
@@ -10,11 +10,7 @@ goes further than `PADDING` beyond a position. A position of `DOUBT` ends the re
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from tweetlake.formats.extraction.fields import (
     BUCKET_BITS,
@@ -37,14 +33,12 @@ from tweetlake.formats.extraction.fields import (
     TEXT,
 )
 from tweetlake.runtime.arrays import Ints, Numbers
+from tweetlake.runtime.chunks import PADDING, byte_finder, copy_chunk, word_at
 from tweetlake.runtime.kernels import inlined, kernel, plain_kernel
 
-# How many bytes are looked at in one go. LLVM picks the instructions for whatever processor this is.
-PADDING = 32
 DOUBT = -1
 _MAX_DEPTH = 64
 _MAX_ITEMS = 1 << 14
-_CHUNK = ir.VectorType(ir.IntType(8), PADDING)
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _NEWLINE, _RETURN, _SPACE, _TAB, _MINUS, _PLUS, _DOT, _ZERO = b'"\\:,\n\r \t-+.0'
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_LIST, _CLOSE_LIST, _E, _U = b"{}[]eu"
 _NULL, _TRUE, _FALSE = (int.from_bytes(word, "little") for word in (b"null", b"true", b"false"))
@@ -55,64 +49,7 @@ _HEX = np.full(256, -(1 << 20), np.int64)
 _HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 # The least character that UTF-8 writes in so many bytes.
 _LEAST = np.array([0, 0, 0x80, 0x800, 0x10000])
-
-
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, position: Any, target: Any, size: Any) -> Any:
-    """The address of `size` bytes. Under NUMBA_BOUNDSCHECK they are checked as any index is."""
-    parts = context.make_array(array_type)(context, builder, array)
-    if context.enable_boundscheck:
-        for end in (position, builder.add(position, position.type(size - 1))):
-            cgutils.do_boundscheck(context, builder, end, parts.nitems)
-    return builder.bitcast(builder.gep(parts.data, [position]), target.as_pointer())
-
-
-def _chunk(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
-    return builder.load(_pointer(context, builder, array_type, array, position, _CHUNK, PADDING), align=1)
-
-
-def _bits(builder: Any, matches: Any) -> Any:
-    return builder.zext(builder.bitcast(matches, ir.IntType(PADDING)), ir.IntType(64))
-
-
-@intrinsic
-def _special_bits(_: Any, text: Any, position: Any) -> Any:
-    """A bit for each quote, backslash, control character or byte beyond ASCII in a chunk."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chunk = _chunk(context, builder, signature.args[0], *arguments)
-        found = builder.icmp_signed("<", chunk, _CHUNK([_SPACE] * PADDING))
-        for byte in (_QUOTE, _BACKSLASH):
-            found = builder.or_(found, builder.icmp_signed("==", chunk, _CHUNK([byte] * PADDING)))
-        return _bits(builder, found)
-
-    return types.uint64(text, types.int64), emit
-
-
-@intrinsic
-def _newline_bits(_: Any, text: Any, position: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chunk = _chunk(context, builder, signature.args[0], *arguments)
-        return _bits(builder, builder.icmp_signed("==", chunk, _CHUNK([_NEWLINE] * PADDING)))
-
-    return types.uint64(text, types.int64), emit
-
-
-@intrinsic
-def _copy_chunk(_: Any, source: Any, position: Any, target: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chunk = _chunk(context, builder, signature.args[0], *arguments[:2])
-        builder.store(chunk, _pointer(context, builder, signature.args[2], *arguments[2:], _CHUNK, PADDING), align=1)
-        return context.get_dummy_value()
-
-    return types.none(source, types.int64, target, types.int64), emit
-
-
-@intrinsic
-def _word(_: Any, text: Any, position: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature.args[0], *arguments, ir.IntType(64), 8), align=1)
-
-    return types.uint64(text, types.int64), emit
+_special_bits, _newline_bits = byte_finder(b'"\\', below=_SPACE, beyond_ascii=True), byte_finder(b"\n")
 
 
 @inlined
@@ -124,7 +61,7 @@ def _byte(text: Numbers, position: int) -> int:
 @inlined
 def _first_bytes(text: Numbers, position: int, count: int) -> Any:
     """Up to eight bytes as a number."""
-    word = _word(text, position)
+    word = word_at(text, position)
     return word if count >= 8 else word & ((np.uint64(1) << np.uint64(8 * count)) - np.uint64(1))
 
 
@@ -203,7 +140,7 @@ def _after_string(text: Numbers, position: int) -> int:
 def _copy_string(text: Numbers, position: int, heap: Numbers, at: int) -> tuple[int, int]:
     """Unescapes a string into the heap. Returns the positions after it in both."""
     while position != DOUBT:
-        _copy_chunk(text, position, heap, at)
+        copy_chunk(text, position, heap, at)
         bits = _special_bits(text, position)
         step = np.int64(trailing_zeros(bits)) if bits else PADDING
         position, at = position + step, at + step
@@ -329,7 +266,7 @@ def _read(
             elif (kind == ID and is_whole) or (kind == REAL and not has_exponent):
                 if end - position > PADDING or texts + 1 >= len(bounds):
                     return 0
-                _copy_chunk(text, position, heap, np.int64(bounds[texts]))
+                copy_chunk(text, position, heap, np.int64(bounds[texts]))
                 bounds[texts + 1] = bounds[texts] + end - position
                 value, texts = texts, texts + 1
             elif kind != SKIPPED:

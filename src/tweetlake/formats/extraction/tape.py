@@ -60,7 +60,8 @@ class Tape:
         return pa.Array.from_buffers(pa.string(), int(self._used[1]), buffers)
 
     def _extract(self, data: bytes, starts: Ints, stops: Ints) -> tuple[Ints, pa.Array]:
-        from tweetlake.formats.extraction.extractor import PADDING, extract
+        from tweetlake.formats.extraction.extractor import extract
+        from tweetlake.runtime.chunks import PADDING
 
         offsets = offsets_of(stops - starts).astype(np.int32)
         size = int(offsets[-1]) + 2 * PADDING
