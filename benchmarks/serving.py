@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks.inputs import SCALE, WORK
 from benchmarks.loading import big_lake, big_posts
 from benchmarks.measuring import TWEETLAKE, figure, goal, heading, median_seconds, run_command, size_of
+from tests.serving import serving as serving_plainly
 from tweetlake import Lake
 from tweetlake.demo.vocabulary import COMMON_TAGS, COMMON_WORDS
 from tweetlake.ranking.word_lists import word_lists
@@ -111,6 +112,17 @@ class Requests:
 def show(name: str, load: Load, health: Load) -> None:
     share = f"{load.rate / health.rate:.2%} of /health"
     figure(name, f"{load.rate:,.0f} a second, {share}, 99% within {load.slowest_percent}, {load.errors} errors")
+
+
+def plain_start() -> None:
+    heading("The service's first start on the big lake, without --team")
+    shutil.rmtree(shards := big_lake() / "indexes/ranking", ignore_errors=True)
+    started = time.perf_counter()
+    with serving_plainly(big_lake()) as client:
+        assert client.get("/api/count").status == 200
+        figure("seconds until /api/count answers", f"{time.perf_counter() - started:.1f}")
+        time.sleep(10)
+        goal("bytes prepared ten seconds later", size_of(shards), 0, at_most=True)
 
 
 def rates() -> None:

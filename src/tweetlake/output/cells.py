@@ -25,6 +25,18 @@ def plain_values(column: pa.Array) -> list[Any]:
     return [None if value is None else _plain(value) for value in values]
 
 
+def json_texts(column: pa.Array) -> pa.Array:
+    """Each value as JSON. A null stays a null."""
+    import msgspec
+    import pyarrow.compute as pc
+
+    if not (values := plain_values(column.drop_null())):
+        return pa.nulls(len(column), pa.string())
+    lines = msgspec.json.Encoder().encode_lines(values)
+    texts = pc.split_pattern(pa.array([lines[:-1]], pa.string()), "\n").values
+    return pc.replace_with_mask(pa.nulls(len(column), pa.string()), column.is_valid(), texts)
+
+
 def is_text_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) and kind.value_type == pa.string())
 

@@ -1,13 +1,16 @@
 """CSV, as RFC 4180 has it, and safe to open in a spreadsheet."""
 
+from functools import partial
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.output.cells import as_text, is_text_list, iso_times, plain_values
+from tweetlake.output.cells import as_text, is_text_list, iso_times, json_texts, plain_values
 from tweetlake.output.formats import Settings
-from tweetlake.runtime.streams import in_slices
+from tweetlake.output.line_layout import EXACT_CSV, SAFE_CSV, Layout
+from tweetlake.output.lines import in_lines
+from tweetlake.runtime.arrays import text_buffers
 
 # Quotes already in front count too, so that taking one quote off always gives the text back.
 FORMULA = r"^'*[=+\-@\t\r]"
@@ -19,13 +22,19 @@ def write_csv(reader: pa.RecordBatchReader, file: BinaryIO, settings: Settings) 
         # No CSV reader minds the quotes, and they tell a later load that no cell has been given a `'`.
         names[0] = f'"{names[0]}"'
     file.write(",".join(names).encode() + b"\r\n")
-    for batch in in_slices(reader):
-        columns = [_cells(column, settings.exact) for column in batch.columns]
-        # A line of one null would be blank, and readers would skip it.
-        null = '""' if len(columns) == 1 else ""
-        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace", null_replacement=null)
-        file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\r\n")[0].as_buffer())
-        file.write(b"\r\n")
+    # A line of one null would be blank, and readers would skip it.
+    null, cells = '""' if len(names) == 1 else "", partial(_cells, exact=settings.exact)
+
+    def plainly(batch: pa.RecordBatch) -> memoryview:
+        rows = pc.binary_join_element_wise(
+            *map(cells, batch.columns), ",", null_handling="replace", null_replacement=null
+        )
+        return text_buffers(pc.binary_join_element_wise(rows, "", "\r\n"))[1].data
+
+    between = [b"", *[b","] * (len(names) - 1), b"\r\n"]
+    layout = Layout(EXACT_CSV if settings.exact else SAFE_CSV, between, null.encode(), cells)
+    for lines in in_lines(reader, plainly, layout):
+        file.write(lines)
 
 
 def _cells(column: pa.Array, exact: bool) -> pa.Array:
@@ -35,19 +44,12 @@ def _cells(column: pa.Array, exact: bool) -> pa.Array:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or kind == pa.bool_():
         return column.cast(pa.string())
     if is_text_list(kind):
-        return _quoted(_as_json(column))
+        return _quoted(json_texts(column))
     if kind != pa.string():
         column = pa.array([None if value is None else as_text(value) for value in plain_values(column)], pa.string())
     if not exact:
         column = _where(column, FORMULA, pc.binary_join_element_wise("'", column, ""))
     return _quoted(column)
-
-
-def _as_json(lists: pa.Array) -> pa.Array:
-    import msgspec
-
-    lines = msgspec.json.Encoder().encode_lines(lists.to_pylist())
-    return pc.if_else(lists.is_valid(), pc.split_pattern(pa.array([lines[:-1]], pa.string()), "\n").values, None)
 
 
 def _quoted(texts: pa.Array) -> pa.Array:

@@ -42,6 +42,7 @@ _MODULES = {
     **dict.fromkeys(CHART_FORMATS, "chart"),
 }
 _BINARY = ("parquet", "xlsx", "avro", "png", "pdf")
+_DRAIN_BYTES = 16 << 20
 _SUFFIXES = {"ndjson": "jsonl", "txt": "table"}
 
 
@@ -103,11 +104,24 @@ def open_file(path: Path) -> Iterator[BinaryIO]:
                 yield file
             return
         with completing(path.resolve()) as partial:
-            with _gzip(partial) if path.suffix == ".gz" else partial.open("wb") as packed:
+            with _gzip(partial) if path.suffix == ".gz" else io.BufferedWriter(_Draining(partial, "wb")) as packed:
                 yield packed
             flush(partial)
     except OSError as error:
         raise TweetlakeError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+class _Draining(io.FileIO):
+    """Has the disk start on a large file while it is written, which leaves the final flush little to wait for."""
+
+    _unsent = 0
+
+    def write(self, data: Any) -> int:
+        self._unsent += (count := super().write(data))
+        if self._unsent > _DRAIN_BYTES and hasattr(os, "posix_fadvise"):
+            self._unsent = 0
+            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return count
 
 
 def _gzip(path: Path) -> BinaryIO:
