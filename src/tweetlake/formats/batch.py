@@ -92,8 +92,7 @@ class Batch:
         self._lines: list[int] = []
         self._formats: list[str] = []
         self._tables: list[pa.RecordBatch] = []
-        self._ids_by_number: dict[str, set[str]] = {}
-        self._replies: list[tuple[Post, str]] = []
+        self._piece_ends: list[int] = []
 
     def add(self, post: Post, format_name: str, rank: int = FROM_API) -> None:
         """Adds a post. One without an id gets a made-up one."""
@@ -141,13 +140,6 @@ class Batch:
         """Gives the `OWNER_COLUMNS` of those of the piece's posts that name no author."""
         self._owners.append((slice(self._earlier, len(self.ranks)), owner))
 
-    def link_by_number(self, post: Post, number: str | None, parent_number: str | None) -> None:
-        """Notes a server's numbers for a post and its parent. A parent in the same piece then gives `reply_to_id`."""
-        if number and post.id:
-            self._ids_by_number.setdefault(number, set()).add(post.id)
-        if parent_number:
-            self._replies.append((post, parent_number))
-
     def notice(
         self,
         kind: str,
@@ -181,13 +173,10 @@ class Batch:
         return parse_time(str(self.last_time)) if self.last_time else None
 
     def end_piece(self, lines: int) -> Findings:
-        for reply, number in self._replies:
-            # Two servers may have given the number to different posts.
-            if len(parents := self._ids_by_number.get(number, set())) == 1:
-                (reply.reply_to_id,) = parents
         for work, items in self._deferred.items():
             work(items)
-        self._ids_by_number, self._replies, self._deferred = {}, [], {}
+        self._deferred = {}
+        self._piece_ends.append(len(self.ranks))
         findings, self.findings = self.findings, Findings()
         findings.lines = lines
         findings.posts, self._earlier = len(self.ranks) - self._earlier, len(self.ranks)
@@ -230,8 +219,10 @@ class Batch:
         shaped = [posts for posts in self.shaped.values() if posts.read_places or posts.decoded_places]
         if not shaped:
             return singles
-        table = pa.concat_tables([*(posts.table() for posts in shaped), *([singles] if len(singles) else [])])
-        places = np.array([place for posts in shaped for place in (*posts.read_places, *posts.decoded_places)])
+        own_places = [np.array([*posts.read_places, *posts.decoded_places]) for posts in shaped]
+        pieces = (np.searchsorted(self._piece_ends, places, "right") for places in own_places)
+        table = pa.concat_tables([*map(ShapedPosts.table, shaped, pieces), *([singles] if len(singles) else [])])
+        places = np.concatenate(own_places)
         rows = np.full(len(table), -1)
         rows[places] = np.arange(len(places))
         rows[rows < 0] = np.arange(len(places), len(table))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Protocol, TypeVar, Union, get_args, get_origin
@@ -62,6 +63,12 @@ def decode_as(kind: type[T], record: bytes | msgspec.Raw) -> T:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         fitted = _fit(_parse_loosely(bytes(record)), kind)
         result = kind() if fitted is None else decoder_for(kind).decode(msgspec.json.encode(fitted))
+    return result
+
+
+def fitted_to(kind: type[T], value: Any) -> T:
+    """A parsed object as a `StrictShape`, with null for each field and item that does not fit."""
+    result: T = _fit_strictly(value, kind) or kind()
     return result
 
 
@@ -178,6 +185,17 @@ def _fit(value: Any, kind: Any) -> Any:
     except msgspec.DecodeError:
         return None
     return value
+
+
+def _fit_strictly(value: Any, kind: Any) -> Any:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(value, kind)
+    kind = get_args(kind)[0] if get_origin(kind) in (Union, UnionType) else kind
+    if get_origin(kind) is list and isinstance(value, list):
+        return [_fit_strictly(item, get_args(kind)[0]) for item in value]
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct) and isinstance(value, dict):
+        return kind(*(_fit_strictly(value.get(name), inner) for name, inner in _fields_of(kind).items()))
+    return None
 
 
 @cache

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from tweetlake.formats import (
     bluesky,
     compliance_results,
@@ -54,7 +56,7 @@ def stored_posts(
         found.append((batch.posts[0], batch.ranks[0]) if len(batch.posts) == len(batch.ranks) == 1 else None)
     for rules, listed in waiting.items():
         (together := ShapedPosts(rules)).decoded = [shaped for _, shaped, _ in listed]
-        rows = zip(*together.table().to_pydict().values(), strict=True)
+        rows = zip(*together.table(np.arange(len(listed))).to_pydict().values(), strict=True)
         for (place, _, rank), row in zip(listed, rows, strict=True):
             found[place] = Post(*row), rank
     return found

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.tape import Tape
 from tweetlake.formats.extraction.values import Values
@@ -14,6 +15,7 @@ from tweetlake.formats.identity import made_up_id
 from tweetlake.model.post import DECODED, TIME, Post
 from tweetlake.runtime.arrays import Ints, Mask, join, to_mask, with_column, with_rows
 
+Columns = dict[str, pa.Array]
 # The columns of `Post`, with times still as text.
 AS_DECODED = pa.schema(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
 _DEFAULTS = pa.Table.from_pylist([msgspec.structs.asdict(Post())], AS_DECODED)
@@ -23,6 +25,8 @@ class ColumnRules(NamedTuple):
     shape: type[msgspec.Struct]
     # Gives the columns of `AS_DECODED`, by way of `posts_with`.
     posts_of: Callable[[Values], pa.Table]
+    # Links posts of the same piece, once all have ids. It is given each one's piece.
+    linked: Callable[[pa.Table, Values, Ints], pa.Table] | None = None
 
 
 class Shaped(NamedTuple):
@@ -55,17 +59,18 @@ class ShapedPosts:
         self._records.append(records if taken.all() else records.filter(taken))
         return values.where(taken)
 
-    def table(self) -> pa.Table:
-        """The posts that `read` took, and then the decoded ones."""
+    def table(self, pieces: Ints) -> pa.Table:
+        """The posts that `read` took, and then the decoded ones. `pieces` has the number of each one's piece."""
         roots = join([*self._roots, self._tape.add([shaped.value for shaped in self.decoded])])
-        posts = self._rules.posts_of(Values(self._tape, roots))
+        posts = self._rules.posts_of(values := Values(self._tape, roots))
         records = [*self._records, pa.array([shaped.record for shaped in self.decoded], pa.binary())]
         posts = with_column(posts, "raw", pa.chunked_array(records))
         is_local = np.zeros(len(posts), bool)
         is_local[len(posts) - len(self.decoded) :] = [shaped.local_id for shaped in self.decoded]
         posts = with_column(posts, "local_id", pa.array(is_local))
         lacks_id = to_mask(posts["id"].is_null())
-        return amended(posts, lacks_id, ["id", "author", "author_id", "created_at", "text"], _make_up_id)
+        posts = amended(posts, lacks_id, ["id", "author", "author_id", "created_at", "text"], _make_up_id)
+        return self._rules.linked(posts, values, pieces) if self._rules.linked else posts
 
 
 def posts_with(columns: Mapping[str, pa.Array]) -> pa.Table:
@@ -73,6 +78,11 @@ def posts_with(columns: Mapping[str, pa.Array]) -> pa.Table:
     count = len(columns["id"])
     arrays = [columns[name] if name in columns else pa.repeat(_DEFAULTS[name][0], count) for name in AS_DECODED.names]
     return pa.Table.from_arrays(arrays, schema=AS_DECODED)
+
+
+def joined(*parts: pa.Array | str) -> pa.Array:
+    """Texts end to end, or null where one of them is."""
+    return pc.binary_join_element_wise(*parts, "")
 
 
 def amended(posts: pa.Table, rows: Mask, columns: Sequence[str], rule: Callable[[Post], None]) -> pa.Table:

@@ -6,13 +6,14 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from tweetlake.model.post import PRIVATE_VISIBILITIES, Post
+from tweetlake.model.post import Post
 from tweetlake.text.entities import find_entities, retweeted_author
 from tweetlake.text.times import snowflake_time
 
 _ANCHOR = re.compile(r"<a [^>]*>(.*)</a>", re.DOTALL)
 # A tweet's visibility, by whether its account is protected.
 VISIBILITY_IF_PROTECTED = {True: "protected", False: "public", None: None}
+UNKNOWN_EDIT_TIME = "1970-01-01T00:00:00Z"
 
 
 def unescape(text: str) -> str:
@@ -65,7 +66,7 @@ def set_first_id(post: Post, first_id: str | None) -> None:
 
 def set_edited(post: Post, time: str | datetime | None) -> None:
     """Marks a post as an edited version. It needs some time to outrank the original, even if the record gives none."""
-    post.edited_at = time or post.created_at or "1970-01-01T00:00:00Z"
+    post.edited_at = time or post.created_at or UNKNOWN_EDIT_TIME
 
 
 def set_point(post: Post, lat: float, lon: float) -> None:
@@ -76,14 +77,3 @@ def set_point(post: Post, lat: float, lon: float) -> None:
 def is_point(lat: Any, lon: Any) -> Any:
     """For two numbers, or two arrays of them. Collectors wrote 0, 0 where there was no position."""
     return (abs(lat) <= 90) & (abs(lon) <= 180) & ((lat != 0) | (lon != 0))
-
-
-def as_repost_of(post: Post, original: Post) -> None:
-    post.retweet_of_id = original.id
-    post.retweet_of_author_id, post.retweet_of_author = original.author_id, original.author
-    post.retweet_of_retweets, post.retweet_of_likes = original.retweets, original.likes
-    if original.visibility in PRIVATE_VISIBILITIES and post.visibility not in PRIVATE_VISIBILITIES:
-        post.visibility = "protected"
-    for name in ("text", "lang", "hashtags", "cashtags", "mentions", "mention_ids", "urls", "media"):
-        setattr(post, name, getattr(original, name))
-    as_retweet(post, "")

@@ -18,6 +18,10 @@ MIXER = 0x9E3779B97F4A7C15
 _SCALARS = {inspect.StrType: TEXT, inspect.IntType: COUNT, inspect.BoolType: FLAG, inspect.FloatType: REAL}
 
 
+class StrictShape(msgspec.Struct, gc=False):
+    """Base of the shapes whose values are never converted: `"5"` is no count, and `1` no flag."""
+
+
 class Fields:
     """Numbers the fields of a struct and of all structs in it. An object has a slot for each of its fields.
 

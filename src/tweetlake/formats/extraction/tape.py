@@ -13,7 +13,19 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from tweetlake.formats.extraction.fields import COUNT, FLAG, ID, INNER, KIND, OBJECT, REAL, ROOT, TEXT, fields_of
+from tweetlake.formats.extraction.fields import (
+    COUNT,
+    FLAG,
+    ID,
+    INNER,
+    KIND,
+    OBJECT,
+    REAL,
+    ROOT,
+    TEXT,
+    StrictShape,
+    fields_of,
+)
 from tweetlake.runtime.arrays import Ints, Numbers, offsets_of, text_buffers
 
 # Stands for an id that is a fraction or negative: it is there, but names nothing.
@@ -143,4 +155,4 @@ def _with_room(values: Numbers, used: int, more: int) -> Numbers:
 
 @cache
 def _decoder(shape: type[msgspec.Struct]) -> "msgspec.json.Decoder[Any]":
-    return msgspec.json.Decoder(shape, strict=False)
+    return msgspec.json.Decoder(shape, strict=issubclass(shape, StrictShape))

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.fields import COUNT, FLAG, INNER, KIND, LIST, OBJECT, ROOT, SLOT
 from tweetlake.formats.extraction.tape import Tape
-from tweetlake.runtime.arrays import Ints, Mask, Numbers, offsets_of, ranges, to_arrow
+from tweetlake.runtime.arrays import Ints, Mask, Numbers, offsets_of, ranges, to_arrow, to_mask
 
 
 class Values:
@@ -51,6 +51,10 @@ class Values:
     def take(self, rows: Ints | Mask) -> "Values":
         return Values(self._tape, self._values[rows], self._field)
 
+    def at(self, rows: Ints) -> "Values":
+        """As `take`, with null for row -1."""
+        return Values(self._tape, np.append(self._values, 0)[rows], self._field)
+
     def item(self, place: int) -> "Values":
         """One item of each list, or null where the list is too short."""
         slots = self._tape.slots
@@ -70,6 +74,10 @@ class Values:
         if not self._values.any():
             return pa.nulls(len(self), pa.string())
         return pc.take(self._tape.texts(), self._nullable(self._values), boundscheck=False)
+
+    def nonempty(self) -> pa.Array:
+        """The texts, with null for an empty one."""
+        return self.where(self.filled).texts()
 
     def counts(self) -> pa.Array:
         return self._nullable(~self._values)
@@ -93,6 +101,16 @@ class Items(NamedTuple):
     values: Values
     offsets: Ints
 
+    @property
+    def rows(self) -> Ints:
+        """The row of each item."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def first(self, chosen: Mask) -> Values:
+        """Each row's first chosen item, or null."""
+        before = offsets_of(chosen)[self.offsets]
+        return self.values.take(chosen).at(np.where(np.diff(before) > 0, before[:-1], -1))
+
     def lists(self, column: pa.Array, kept: Mask) -> pa.Array:
         """A list for each row, from a value for each item."""
         offsets = offsets_of(kept)[self.offsets].astype(np.int32)
@@ -102,3 +120,12 @@ class Items(NamedTuple):
     def texts(self, values: Values) -> pa.Array:
         """A list for each row, of those of the items' texts that are not empty."""
         return self.lists(values.texts(), values.filled)
+
+
+def lists_of(count: int, *parts: tuple[Ints, pa.Array]) -> pa.Array:
+    """A list for each of `count` rows. Each part has rows and a text for each, and nulls are left out."""
+    rows, texts = np.concatenate([rows for rows, _ in parts]), pa.concat_arrays([texts for _, texts in parts])
+    kept = np.flatnonzero(to_mask(texts.is_valid()))
+    offsets = offsets_of(np.bincount(rows[kept], minlength=count)).astype(np.int32)
+    items = texts.take(to_arrow(kept[np.argsort(rows[kept], kind="stable")]))
+    return pa.ListArray.from_arrays(to_arrow(offsets), items, pa.list_(pa.field("element", texts.type)))

@@ -1,24 +1,51 @@
 """Handing each JSON record to the format that knows it."""
 
 import codecs
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, reduce
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from tweetlake.formats import twitter_v1
+from tweetlake.formats import bluesky, mastodon, twitter_v1
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.extraction.tape import line_spans
+from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.json.scanner import Scanner, restarts
 from tweetlake.formats.json_values import JsonFormat, Members, NotAPostError, UnreadableError, members_of
 from tweetlake.formats.piece import Piece
 from tweetlake.formats.platforms import DISTINCTIVE, TWITTER
 from tweetlake.formats.plugins import installed_formats
+from tweetlake.formats.shaped_posts import ColumnRules
 from tweetlake.formats.tables import json_rows
 from tweetlake.runtime.arrays import Ints
 
 _BETWEEN_RECORDS = b" \t\r\n,[]"
+# A piece's format is guessed from this much of it. A wrong guess costs only time.
+_HEAD_BYTES = 1 << 16
+
+
+class _FastPath(NamedTuple):
+    """A format whose usual records the extractor reads, many at a time."""
+
+    name: str
+    rules: ColumnRules
+    may_be_in: Callable[[bytes], bool]
+    read: Callable[[bytes, Ints, Ints, Batch], Values]
+    # Where a record has its time.
+    time_path: tuple[str, ...] = ("created_at",)
+
+
+_FAST_PATHS = [
+    _FastPath(twitter_v1.NAME, twitter_v1.RULES, twitter_v1.may_be_in, twitter_v1.read_clear_tweets),
+    _FastPath(
+        bluesky.NAME, bluesky.RULES, bluesky.may_be_in, bluesky.read_clear_events, ("commit", "record", "created_at")
+    ),
+    _FastPath(mastodon.NAME, mastodon.RULES, mastodon.may_be_in, mastodon.read_clear_statuses),
+]
+# The keys that show a v1 tweet and a Mastodon status.
+_SIGNS = [{"id_str", "user", "entities"}, {"uri", "account", "content"}]
 
 
 @cache
@@ -29,9 +56,9 @@ def json_formats() -> list[JsonFormat]:
 def decode_lines(data: bytes, batch: Batch) -> int:
     if data.isspace():
         return data.count(b"\n")
-    may_have_tweets = twitter_v1.may_be_in(data)
-    starts, stops = line_spans(data, batch.is_compiled and may_have_tweets)
-    for place, record in _other_than_tweets(data, starts, stops, list(range(len(starts))), may_have_tweets, batch):
+    fast = _fast_path_for(data)
+    starts, stops = line_spans(data, batch.is_compiled and fast is not None)
+    for place, record in _unclear(data, starts, stops, list(range(len(starts))), fast, batch):
         if record.strip():
             _decode_record(record, batch, is_last=place == len(starts) - 1 and not data.endswith(b"\n"))
     return len(starts)
@@ -51,7 +78,7 @@ def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
     breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
     first_line, count = batch.line, int(breaks.searchsorted(ends[-1] if ends else len(data)))
     lines = (first_line + breaks.searchsorted(starts)).tolist()
-    for _, record in _other_than_tweets(data, starts, stops, lines, twitter_v1.may_be_in(data), batch):
+    for _, record in _unclear(data, starts, stops, lines, _fast_path_for(data), batch):
         if record.startswith(b"{"):
             _decode_record(record, batch, is_last=not ends)
         else:
@@ -61,34 +88,43 @@ def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
 
 
 def starts_with_tweets(piece: Piece) -> bool:
-    """Whether a piece seems to be of v1 tweets, which compiled code decodes."""
+    """Whether a piece seems to be of a format that is decoded mostly without the interpreter's lock."""
     if piece.decode is decode_documents:
         records = [
             piece.data[start:end].lstrip(_BETWEEN_RECORDS) for start, end in pairwise([0, *piece.arguments[0][:8]])
         ]
     else:
-        records = piece.data[: 1 << 16].split(b"\n")[:8] if piece.decode is decode_lines else []
-    return any(_is_object(record) and members_of(record).keys() >= {"id_str", "user", "entities"} for record in records)
+        records = piece.data[:_HEAD_BYTES].split(b"\n")[:8] if piece.decode is decode_lines else []
+    objects = [members_of(record) for record in records if _is_object(record)]
+    if any(members.keys() >= keys for members in objects for keys in _SIGNS):
+        return True
+    # Most of Jetstream's other events are notices, which are decoded one by one.
+    return bool(objects) and all(map(bluesky.is_about_post, objects))
 
 
-def _other_than_tweets(
-    data: bytes, starts: Ints, stops: Ints, lines: list[int], may_have_tweets: bool, batch: Batch
+def _fast_path_for(data: bytes) -> _FastPath | None:
+    head = data[:_HEAD_BYTES]
+    return next((fast for fast in _FAST_PATHS if fast.may_be_in(head)), None)
+
+
+def _unclear(
+    data: bytes, starts: Ints, stops: Ints, lines: list[int], fast: _FastPath | None, batch: Batch
 ) -> Iterator[tuple[int, bytes]]:
-    """Adds the records that are clearly v1 tweets, and yields each other one, with its place, when its turn comes."""
+    """Adds the records that the fast path takes, and yields each other one, with its place, when its turn comes."""
     others, times = np.arange(len(starts)), []
-    if may_have_tweets:
-        tweets = twitter_v1.read_clear_tweets(data, starts, stops, batch)
-        others = np.flatnonzero(~tweets.present)
-        times = tweets["created_at"].texts()
+    if fast:
+        taken = fast.read(data, starts, stops, batch)
+        others = np.flatnonzero(~taken.present)
+        times = reduce(Values.__getitem__, fast.time_path, taken).texts()
     done = 0
     for place, start, stop in zip(others.tolist(), starts[others].tolist(), stops[others].tolist(), strict=True):
-        if place > done:
-            batch.add_read(twitter_v1.RULES, lines[done:place], twitter_v1.NAME)
+        if fast and place > done:
+            batch.add_read(fast.rules, lines[done:place], fast.name)
             batch.last_time = times[place - 1]
         batch.line, done = lines[place], place + 1
         yield place, data[start:stop]
-    if done < len(lines):
-        batch.add_read(twitter_v1.RULES, lines[done:], twitter_v1.NAME)
+    if fast and done < len(lines):
+        batch.add_read(fast.rules, lines[done:], fast.name)
 
 
 def _decode_record(record: bytes, batch: Batch, is_last: bool) -> None:
