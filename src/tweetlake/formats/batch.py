@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from tweetlake.formats.identity import made_up_id
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.formats.shaped_posts import AS_DECODED, ColumnRules, Shaped, ShapedPosts
-from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, Post
+from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, WITH_NOTE, Post
 from tweetlake.runtime.arrays import to_arrow, to_ints, to_mask, with_column
 from tweetlake.text.times import parse_time, parse_times, snowflake_time
 
@@ -221,7 +221,11 @@ class Batch:
             return singles
         own_places = [np.array([*posts.read_places, *posts.decoded_places]) for posts in shaped]
         pieces = (np.searchsorted(self._piece_ends, places, "right") for places in own_places)
-        table = pa.concat_tables([*map(ShapedPosts.table, shaped, pieces), *([singles] if len(singles) else [])])
+        tables = list(map(ShapedPosts.table, shaped, pieces))
+        for posts, own, places in zip(shaped, tables, own_places, strict=True):
+            for place in places[posts.with_notes(own)].tolist():
+                self.ranks[place] |= WITH_NOTE
+        table = pa.concat_tables([*tables, *([singles] if len(singles) else [])])
         places = np.concatenate(own_places)
         rows = np.full(len(table), -1)
         rows[places] = np.arange(len(places))

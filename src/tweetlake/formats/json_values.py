@@ -66,6 +66,14 @@ def decode_as(kind: type[T], record: bytes | msgspec.Raw) -> T:
     return result
 
 
+def readable_part(kind: type[T], record: bytes) -> T:
+    """As `decode_as`, for a part of a record that has been accepted. One that is nested too deeply has no fields."""
+    try:
+        return decode_as(kind, record)
+    except UnreadableError:
+        return kind()
+
+
 def fitted_to(kind: type[T], value: Any) -> T:
     """A parsed object as a `StrictShape`, with null for each field and item that does not fit."""
     result: T = _fit_strictly(value, kind) or kind()

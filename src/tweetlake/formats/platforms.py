@@ -20,7 +20,7 @@ from tweetlake.formats import (
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.json_values import JsonFormat, NotAPostError, UnreadableError, members_of
 from tweetlake.formats.shaped_posts import ColumnRules, Shaped, ShapedPosts
-from tweetlake.model.post import Post
+from tweetlake.model.post import WITH_NOTE, Post
 
 # The first format that claims a record decodes it. A table's row is tried between these two lists.
 DISTINCTIVE: list[JsonFormat] = [gap_notices, gnip, snscrape, x_graphql, wrapped_tweets, mastodon, bluesky]
@@ -56,7 +56,8 @@ def stored_posts(
         found.append((batch.posts[0], batch.ranks[0]) if len(batch.posts) == len(batch.ranks) == 1 else None)
     for rules, listed in waiting.items():
         (together := ShapedPosts(rules)).decoded = [shaped for _, shaped, _ in listed]
-        rows = zip(*together.table(np.arange(len(listed))).to_pydict().values(), strict=True)
-        for (place, _, rank), row in zip(listed, rows, strict=True):
-            found[place] = Post(*row), rank
+        posts = together.table(np.arange(len(listed)))
+        rows = zip(*posts.to_pydict().values(), strict=True)
+        for (place, _, rank), row, has_note in zip(listed, rows, together.with_notes(posts).tolist(), strict=True):
+            found[place] = Post(*row), rank | WITH_NOTE * has_note
     return found

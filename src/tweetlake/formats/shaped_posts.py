@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.formats.extraction.tape import Tape
+from tweetlake.formats.extraction.tape import Forgiving, Tape
 from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.identity import made_up_id
 from tweetlake.model.post import DECODED, TIME, Post
@@ -23,18 +23,24 @@ _DEFAULTS = pa.Table.from_pylist([msgspec.structs.asdict(Post())], AS_DECODED)
 
 class ColumnRules(NamedTuple):
     shape: type[msgspec.Struct]
-    # Gives the columns of `AS_DECODED`, by way of `posts_with`.
-    posts_of: Callable[[Values], pa.Table]
+    # Gives the columns of `AS_DECODED`, by way of `posts_with`. With `read_later` it also takes each post's page.
+    posts_of: Callable[..., pa.Table]
     # Links posts of the same piece, once all have ids. It is given each one's piece.
     linked: Callable[[pa.Table, Values, Ints], pa.Table] | None = None
+    # Which of the finished posts rank higher, by `WITH_NOTE`.
+    has_note: Callable[[pa.Table], Mask] | None = None
+    # For a format that adds records without values. They are read together, and this decodes the doubted ones.
+    read_later: Forgiving | None = None
 
 
 class Shaped(NamedTuple):
-    """A record that the forgiving decoder has read."""
+    """A record that has been accepted on its own, with its value if the forgiving decoder has read it."""
 
-    value: msgspec.Struct
+    value: Any
     record: bytes
     local_id: bool = False
+    # What the post shares with the others of its page.
+    page: object = None
 
 
 class ShapedPosts:
@@ -61,16 +67,25 @@ class ShapedPosts:
 
     def table(self, pieces: Ints) -> pa.Table:
         """The posts that `read` took, and then the decoded ones. `pieces` has the number of each one's piece."""
-        roots = join([*self._roots, self._tape.add([shaped.value for shaped in self.decoded])])
-        posts = self._rules.posts_of(values := Values(self._tape, roots))
-        records = [*self._records, pa.array([shaped.record for shaped in self.decoded], pa.binary())]
-        posts = with_column(posts, "raw", pa.chunked_array(records))
+        records = [shaped.record for shaped in self.decoded]
+        if decode := self._rules.read_later:
+            roots, copies = self._tape.read_whole(records, decode)
+            more = [[None] * len(self.read_places) + [shaped.page for shaped in self.decoded]]
+        else:
+            roots, copies = self._tape.add([shaped.value for shaped in self.decoded]), pa.array(records, pa.binary())
+            more = []
+        values = Values(self._tape, join([*self._roots, roots]))
+        posts = with_column(self._rules.posts_of(values, *more), "raw", pa.chunked_array([*self._records, copies]))
         is_local = np.zeros(len(posts), bool)
         is_local[len(posts) - len(self.decoded) :] = [shaped.local_id for shaped in self.decoded]
         posts = with_column(posts, "local_id", pa.array(is_local))
         lacks_id = to_mask(posts["id"].is_null())
         posts = amended(posts, lacks_id, ["id", "author", "author_id", "created_at", "text"], _make_up_id)
         return self._rules.linked(posts, values, pieces) if self._rules.linked else posts
+
+    def with_notes(self, posts: pa.Table) -> Mask:
+        """Which of the rows of `table` rank higher than their decoder could tell."""
+        return self._rules.has_note(posts) if self._rules.has_note else np.zeros(len(posts), bool)
 
 
 def posts_with(columns: Mapping[str, pa.Array]) -> pa.Table:

@@ -26,7 +26,6 @@ from tweetlake.formats.extraction.fields import (
     OBJECT,
     OWNER,
     REAL,
-    ROOT,
     SKIPPED,
     SLOT,
     SLOTS,
@@ -207,6 +206,7 @@ def _read(
     text: Numbers,
     position: int,
     stop: int,
+    field: int,
     fields: Numbers,
     buckets: Numbers,
     keys: Numbers,
@@ -222,7 +222,6 @@ def _read(
     depth = waiting = 0
     # The innermost open object or list: its field, its closing byte, and where its slots or waiting items start.
     outer = closer = start = 0
-    field = ROOT
     while True:
         position = _after_space(text, position)
         byte, kind = _byte(text, position), fields[np.uint64(field), KIND]
@@ -338,6 +337,7 @@ def extract(
     starts: Numbers,
     stops: Numbers,
     records: Numbers,
+    root: int,
     fields: Numbers,
     buckets: Numbers,
     keys: Numbers,
@@ -346,7 +346,7 @@ def extract(
     heap: Numbers,
     used: Numbers,
 ) -> Ints:
-    """Reads the records at these spans onto a tape, and copies them end to end into `records`.
+    """Reads the records at these spans onto a tape, as the field `root`, and copies them end to end into `records`.
 
     `records`, and the free part of `heap`, need room for all the spans and twice `PADDING`.
     """
@@ -360,7 +360,7 @@ def extract(
             copy[place] = record[place]
         copy[len(record)] = 0
         roots[number] = _read(
-            records, at, at + len(record), fields, buckets, keys, slots, bounds, heap, used, stack, items
+            records, at, at + len(record), root, fields, buckets, keys, slots, bounds, heap, used, stack, items
         )
         at += len(record)
     return roots

@@ -41,6 +41,10 @@ class Fields:
         # Keys are compared eight bytes at a time.
         self.keys = np.frombuffer(self._keys + bytes(8), np.uint8)
 
+    def shape_of(self, field: int) -> Any:
+        """The struct of an object's field."""
+        return list(self._shapes)[self.rows[field][INNER]]
+
     def _add(self, kind: inspect.Type, owner: int = -1, slot: int = 0, key: bytes = b"") -> int:
         number = len(self.rows)
         self.rows.append(row := [SKIPPED, 0, 0, owner, slot, len(self._keys), len(key)])

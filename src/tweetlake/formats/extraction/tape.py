@@ -4,7 +4,7 @@ A value is one number, and 0 is null. An object's is where its slots start, and 
 do. A text's is its number among the texts. A count's or a flag's is its bitwise complement.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -26,35 +26,47 @@ from tweetlake.formats.extraction.fields import (
     StrictShape,
     fields_of,
 )
-from tweetlake.runtime.arrays import Ints, Numbers, offsets_of, text_buffers
+from tweetlake.runtime.arrays import NO_INTS, Ints, Numbers, offsets_of, text_buffers
 
 # Stands for an id that is a fraction or negative: it is there, but names nothing.
 _UNUSABLE_ID = "0.0"
+# Decodes any record into a struct of this type.
+Forgiving = Callable[[Any, bytes], Any]
 
 
 class Tape:
     def __init__(self, shape: type[msgspec.Struct], is_compiled: bool) -> None:
         """Without `is_compiled` it is ten times slower, but does not wait for numba."""
-        self.fields, self._shape, self._is_compiled = fields_of(shape), shape, is_compiled
+        self.fields, self._is_compiled = fields_of(shape), is_compiled
         # The first slots stay 0, so every field of null is null.
         self.slots: Ints = np.zeros(max(map(len, self.fields.members)), np.int64)
         self.bounds, self._heap = np.zeros(2, np.int32), np.zeros(0, np.uint8)
         # How many slots and texts there are.
         self._used = np.array([len(self.slots), 1])
 
-    def read(self, data: bytes, starts: Ints, stops: Ints) -> tuple[Ints, pa.Array]:
+    def read(self, data: bytes, starts: Ints, stops: Ints, field: int = ROOT) -> tuple[Ints, pa.Array]:
         """The value and the bytes of the record at each span. One that is not valid JSON of the shape gives 0."""
         if self._is_compiled:
-            roots, records = self._extract(data, starts, stops)
+            roots, records = self._extract(data, starts, stops, field)
         else:
             spans = zip(starts.tolist(), stops.tolist(), strict=True)
             roots, records = np.zeros(len(starts), np.int64), pa.array([data[a:b] for a, b in spans], pa.binary())
-        decode, structs = _decoder(self._shape).decode, {}
+        decode, structs = _decoder(self.fields.shape_of(field)).decode, {}
         for place in np.flatnonzero(roots == 0).tolist():
             with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 structs[place] = decode(data[starts[place] : stops[place]])
-        roots[list(structs)] = self._write(list(structs.values()))
+        roots[list(structs)] = self._write(list(structs.values()), field)
         return roots, records
+
+    def read_whole(self, records: Sequence[Any], decode: Forgiving, field: int = ROOT) -> tuple[Ints, pa.Array]:
+        """As `read`, for separate buffers. Those that do not fit the shape are given to `decode`."""
+        if not records:
+            return NO_INTS, pa.array([], pa.binary())
+        offsets = offsets_of(np.fromiter(map(len, records), np.int64, len(records)))
+        roots, copies = self.read(b"".join(records), offsets[:-1].copy(), offsets[1:].copy(), field)
+        unfit, shape = np.flatnonzero(roots == 0), self.fields.shape_of(field)
+        roots[unfit] = self._write([decode(shape, bytes(records[place])) for place in unfit.tolist()], field)
+        return roots, copies
 
     def add(self, structs: Sequence[msgspec.Struct]) -> Ints:
         """The values of records that have been decoded already."""
@@ -71,7 +83,7 @@ class Tape:
         buffers = [None, pa.py_buffer(self.bounds), pa.py_buffer(self._heap)]
         return pa.Array.from_buffers(pa.string(), int(self._used[1]), buffers)
 
-    def _extract(self, data: bytes, starts: Ints, stops: Ints) -> tuple[Ints, pa.Array]:
+    def _extract(self, data: bytes, starts: Ints, stops: Ints, field: int = ROOT) -> tuple[Ints, pa.Array]:
         from tweetlake.formats.extraction.extractor import extract
         from tweetlake.runtime.chunks import PADDING
 
@@ -80,13 +92,13 @@ class Tape:
         # Real records need a fraction of these slots and texts. One that finds none left is doubted.
         self._reserve(size // 2 + 4 * len(self.fields.rows), size // 8, size)
         records, fields = pa.allocate_buffer(size), self.fields
-        source = np.frombuffer(data, np.uint8), starts, stops, np.frombuffer(records, np.uint8)
+        source = np.frombuffer(data, np.uint8), starts, stops, np.frombuffer(records, np.uint8), field
         roots = extract(
             *source, fields.table, fields.buckets, fields.keys, self.slots, self.bounds, self._heap, self._used
         )
         return roots, pa.Array.from_buffers(pa.binary(), len(starts), [None, pa.py_buffer(offsets), records])
 
-    def _write(self, structs: Sequence[msgspec.Struct]) -> list[int]:
+    def _write(self, structs: Sequence[msgspec.Struct], root: int = ROOT) -> list[int]:
         if not structs:
             return []
         first_slot, first_text = map(int, self._used)
@@ -112,7 +124,7 @@ class Tape:
             slots.extend(values)
             return first_slot + len(slots) - len(values)
 
-        roots = [value_of(struct, ROOT) for struct in structs]
+        roots = [value_of(struct, root) for struct in structs]
         bounds, content = text_buffers(pa.array(texts, pa.large_string()))
         self._reserve(len(slots), len(texts), len(content))
         at = self.bounds[first_text]

@@ -1,13 +1,14 @@
 """One field of many records, for writing a format's rules on columns. Choosing between fields moves only numbers."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.fields import COUNT, FLAG, INNER, KIND, LIST, OBJECT, ROOT, SLOT
-from tweetlake.formats.extraction.tape import Tape
+from tweetlake.formats.extraction.tape import Forgiving, Tape
 from tweetlake.runtime.arrays import Ints, Mask, Numbers, offsets_of, ranges, to_arrow, to_mask
 
 
@@ -54,6 +55,11 @@ class Values:
     def at(self, rows: Ints) -> "Values":
         """As `take`, with null for row -1."""
         return Values(self._tape, np.append(self._values, 0)[rows], self._field)
+
+    def read_alike(self, records: Sequence[Any], decode: Forgiving) -> tuple["Values", pa.Array]:
+        """Reads more objects of this shape, which rules can then mix with these. Also gives their bytes."""
+        roots, copies = self._tape.read_whole(records, decode, self._field)
+        return Values(self._tape, roots, self._field), copies
 
     def item(self, place: int) -> "Values":
         """One item of each list, or null where the list is too short."""
@@ -110,6 +116,10 @@ class Items(NamedTuple):
         """Each row's first chosen item, or null."""
         before = offsets_of(chosen)[self.offsets]
         return self.values.take(chosen).at(np.where(np.diff(before) > 0, before[:-1], -1))
+
+    def last(self, chosen: Mask) -> Values:
+        before = offsets_of(chosen)[self.offsets]
+        return self.values.take(chosen).at(np.where(np.diff(before) > 0, before[1:] - 1, -1))
 
     def lists(self, column: pa.Array, kept: Mask) -> pa.Array:
         """A list for each row, from a value for each item."""

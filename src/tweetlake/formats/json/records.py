@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetlake.formats import bluesky, mastodon, twitter_v1
+from tweetlake.formats import bluesky, mastodon, twitter_v1, twitter_v2
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.extraction.tape import line_spans
 from tweetlake.formats.extraction.values import Values
@@ -43,9 +43,10 @@ _FAST_PATHS = [
         bluesky.NAME, bluesky.RULES, bluesky.may_be_in, bluesky.read_clear_events, ("commit", "record", "created_at")
     ),
     _FastPath(mastodon.NAME, mastodon.RULES, mastodon.may_be_in, mastodon.read_clear_statuses),
+    _FastPath(twitter_v2.NAME, twitter_v2.RULES, twitter_v2.may_be_in, twitter_v2.read_clear_tweets),
 ]
-# The keys that show a v1 tweet and a Mastodon status.
-_SIGNS = [{"id_str", "user", "entities"}, {"uri", "account", "content"}]
+# The keys that show a v1 tweet, a Mastodon status and a v2 tweet.
+_SIGNS = [{"id_str", "user", "entities"}, {"uri", "account", "content"}, {"text", "author_id", "public_metrics"}]
 
 
 @cache
@@ -89,6 +90,8 @@ def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
 
 def starts_with_tweets(piece: Piece) -> bool:
     """Whether a piece seems to be of a format that is decoded mostly without the interpreter's lock."""
+    if twitter_v2.starts_as_page(piece.data):
+        return True
     if piece.decode is decode_documents:
         records = [
             piece.data[start:end].lstrip(_BETWEEN_RECORDS) for start, end in pairwise([0, *piece.arguments[0][:8]])
