@@ -31,6 +31,7 @@ BENCHMARKS = {
     "export-csv": lambda: exporting.text("csv"),
     "export-jsonl": lambda: exporting.text("jsonl"),
     "export-xlsx": exporting.workbook,
+    "platforms": formats.platforms,
     "append": loading.append,
     "mysql": databases.databases,
     "follow": following.following,

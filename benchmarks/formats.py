@@ -29,6 +29,9 @@ _SAMPLES = {
     "Jetstream": ("bluesky/twitwi-bluesky-firehose-posts.json", ["commit", "rkey"]),
     "Mastodon": ("mastodon/rtoot-stream.jsonl", ["uri"]),
 }
+_PAGES = ("brexit", "kpop", "noflat")
+# Posts a second on two cores, when each post was decoded on its own. The goal is twice that.
+_RATES_ONE_BY_ONE = {"Jetstream": 49_081, "Mastodon": 17_463, "v2, flattened": 30_448}
 
 
 def ytk_rows(lake: Lake, count: int) -> Iterator[list[str]]:
@@ -77,6 +80,17 @@ def _write_repeated(path: Path, sample: Path, id_path: list[str], count: int) ->
             file.write(msgspec.json.encode(record) + b"\n")
 
 
+def _write_pages(path: Path, count: int) -> None:
+    """Real pages of a hundred tweets each, repeated with fresh ids."""
+    pages = [json.loads((DATA / f"twitter-v2/twarc-csv/{name}.jsonl").read_bytes()) for name in _PAGES]
+    with path.open("wb") as file:
+        for first in range(0, count, 100):
+            page = pages[first // 100 % len(pages)]
+            numbered = zip(range(first, count), page["data"], strict=False)
+            tweets = [tweet | {"id": str(10**18 + number)} for number, tweet in numbered]
+            file.write(msgspec.json.encode(page | {"data": tweets}) + b"\n")
+
+
 def _write_zip(path: Path, source: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive, archive.open("a.jsonl", "w") as member:
         shutil.copyfileobj(gzip.open(source), member)  # noqa: SIM115
@@ -119,3 +133,23 @@ def formats() -> None:
     path.unlink()
     for folder in (posts, WORK / "lake-format"):
         shutil.rmtree(folder)
+
+
+def platforms() -> None:
+    heading("Jetstream, Mastodon and v2, whole command")
+    if not DATA:
+        return
+    count, path, folder = MILLION // 5, WORK / "format-input", WORK / "lake-format"
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in (*_RATES_ONE_BY_ONE, "v2 pages"):
+        if name in _SAMPLES:
+            _write_repeated(path, DATA / _SAMPLES[name][0], _SAMPLES[name][1], count)
+        else:
+            _write_pages(path, count)
+        run = load_into(folder, [path])
+        assert len(Lake(folder).select()) == count, name
+        figure(f"{name}, {count:,} posts", rate(count, run))
+        if name in _RATES_ONE_BY_ONE:
+            goal("its rate / that of decoding post by post", count / run.seconds / _RATES_ONE_BY_ONE[name], 2)
+    path.unlink()
+    shutil.rmtree(folder)

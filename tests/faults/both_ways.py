@@ -5,8 +5,10 @@ Set NUMBA_BOUNDSCHECK=1 and an empty NUMBA_CACHE_DIR, and any read or write outs
 
 import json
 import sys
+from itertools import cycle
 from random import Random
 
+from tests.formats.samples import JETSTREAM, MASTODON, V2_FLAT, V2_PAGES
 from tweetlake.demo.tweets import made_up_tweets
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.json.records import decode_documents, decode_lines
@@ -20,6 +22,8 @@ _RARE_FIELDS = {
     "promoted_content": {"a": [1e-7, None]},
 }
 SAMPLES = [tweet | (_RARE_FIELDS if number % 4 else {}) for number, tweet in enumerate(made_up_tweets(60, seed=3))]
+# A piece takes the fast path of one format, so each has its own batches.
+BY_FORMAT = [SAMPLES, JETSTREAM, MASTODON, V2_FLAT, V2_PAGES]
 _TOKENS = [
     *(bytes([byte]) for byte in b'"\\{}[],: \t\r-+.eE019\0\x1f\x7f\x80\xc3\xed\xf0\xff'),
     *(b"null", b"true", b"false", rb"\u", rb"\ud83d", rb"\ude00", rb"\u0041", b'"text":"x",', b'"id":0,', b"9" * 20),
@@ -51,8 +55,10 @@ def changed(record, random):
 
 def main(inputs):
     random, posts = Random(1), 0
-    records = [json.dumps(tweet, ensure_ascii=ascii).encode() for tweet in SAMPLES for ascii in (True, False)]
-    for _ in range(0, inputs, 1000):
+    written = [
+        [json.dumps(one, ensure_ascii=ascii).encode() for one in some for ascii in (True, False)] for some in BY_FORMAT
+    ]
+    for _, records in zip(range(0, inputs, 1000), cycle(written)):
         batch = [records[0], *(changed(random.choice(records), random) for _ in range(1000))]
         posts += assert_same_both_ways(b"\n".join(batch)).posts - 1
     print(f"{inputs} inputs gave the same {posts} posts both ways")

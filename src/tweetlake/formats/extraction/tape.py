@@ -90,7 +90,7 @@ class Tape:
         offsets = offsets_of(stops - starts).astype(np.int32)
         size = int(offsets[-1]) + 2 * PADDING
         # Real records need a fraction of these slots and texts. One that finds none left is doubted.
-        self._reserve(size // 2 + 4 * len(self.fields.rows), size // 8, size)
+        self._reserve(size // 6 + 4 * len(self.fields.rows), size // 12, size)
         records, fields = pa.allocate_buffer(size), self.fields
         source = np.frombuffer(data, np.uint8), starts, stops, np.frombuffer(records, np.uint8), field
         roots = extract(

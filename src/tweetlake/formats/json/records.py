@@ -150,16 +150,17 @@ def _decode_object(record: bytes, members: Members, batch: Batch) -> None:
     raise NotAPostError(f"not a post: an object with {', '.join(list(members)[:6]) or 'no fields'}")
 
 
-def _decode_several(line: bytes, batch: Batch) -> bool:
+def _decode_several(whole: bytes, batch: Batch) -> bool:
     """Decodes a line that holds several whole objects: an array, or files that were joined."""
-    line = line.removeprefix(codecs.BOM_UTF8).strip(_BETWEEN_RECORDS + b"\0")
+    line = whole.removeprefix(codecs.BOM_UTF8).strip(_BETWEEN_RECORDS + b"\0")
     if not line:
         return True
     ends = Scanner().ends(line)
     if not ends or ends[-1] != len(line):
         return False
     records = [line[start:end].lstrip(_BETWEEN_RECORDS + codecs.BOM_UTF8) for start, end in pairwise([0, *ends])]
-    if not all(map(_is_object, records)):
+    # One valid object may be unreadable too, such as a page that is over a limit.
+    if records == [whole] or not all(map(_is_object, records)):
         return False
     for record in records:
         _decode_record(record, batch, is_last=False)
