@@ -135,3 +135,20 @@ def test_the_service_shows_nothing_of_them(lake):
         for path in ("/api/count", "/api/export"):
             assert "erased" in client.get(path, as_of=3).headers["x-warning"]
             assert "x-warning" not in client.get(path).headers
+
+
+def test_an_index_into_records_follows_what_is_concealed(lake):
+    point = {"type": "Point", "coordinates": [5.5, 12.25]}
+    load(lake, [tweet(3, user=BO, quoted_status=ORIGINAL), tweet(4, user=BO, coordinates=point)])
+    lake.index_add({"name": "quoted", "key": "raw.quoted_status.text"})
+    lake.index_add({"name": "east", "key": "raw.coordinates.coordinates.0"})
+
+    def values(**pinned):
+        return [lake.select(**pinned).top(name)["value"].to_pylist() for name in ("quoted", "east")]
+
+    assert values() == [[ORIGINAL["text"]], [5.5]]
+    load(lake, [deletion(1000001), {"scrub_geo": {"user_id_str": BO["id_str"], "up_to_status_id_str": "9"}}])
+    assert values() == [[], []] and len(lake.select("east:5..6")) == len(lake.select().index_scan("quoted")) == 0
+    assert values(as_of=3) == [[ORIGINAL["text"]], []]
+    lake.withdraw("id:1000001")
+    assert SECRET.encode() not in everything_in(lake.path)

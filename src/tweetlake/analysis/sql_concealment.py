@@ -7,7 +7,8 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from tweetlake.model.post import SOURCE_RECORD
-from tweetlake.query.concealment import QUOTED, RECORD_INPUTS, REFERENCES, Concealment
+from tweetlake.query.concealed_records import QUOTED, RECORD_INPUTS, REFERENCES, quoting
+from tweetlake.query.concealment import Concealment
 from tweetlake.query.fetch import schema_of
 from tweetlake.query.selected import Selected
 from tweetlake.text.appended_quotes import TEXT_COLUMNS, has_appended_quote
@@ -47,7 +48,7 @@ def concealing(connection: duckdb.DuckDBPyConnection, selected: Selected, column
             "quote",
             ["text", *QUOTED],
             pa.bool_(),
-            lambda posts: pa.array(has_appended_quote(posts["text"]) & concealment.quoting(posts)),
+            lambda posts: pa.array(has_appended_quote(posts["text"]) & quoting(concealment.concealed, posts)),
         )
         for name in filter(concealment.is_made_from_text, columns):
             shown[name] = f"CASE WHEN {may_quote} AND {loses_quote} THEN NULL ELSE {columns[name]} END"

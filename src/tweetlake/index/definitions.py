@@ -39,6 +39,8 @@ class IndexSet(NamedTuple):
     columns: tuple[str, ...]
     # Makes the definitions' columns from those, where they are not the same. It is sent to workers.
     derive: "Callable[[pa.Table], pa.Table] | None" = None
+    # Whether it reads a part of source records that may have to be concealed.
+    reads_concealable: bool = False
 
     def in_state(self, state: str) -> "IndexSet":
         """The set for one state of the annotations that it follows."""

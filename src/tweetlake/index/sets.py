@@ -1,6 +1,7 @@
 """The sets of indexes whose keys need computing, and the list of all sets that a lake may have sidecars for."""
 
 import json
+import re
 import zlib
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,6 +20,14 @@ from tweetlake.store.manifest import Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+# Matches a path that may lead into another post, or to a post's location. An author's profile has neither.
+_CONCEALABLE = re.compile(
+    r"^context\.|^(?!raw\.(?:user|author|account|actor)\.).*"
+    r"(?:quot|status\b|reblog|embed|reason|reply\b|parent|referenced|includes|object|data\b|legacy|source\.|normalized"
+    r"|geo|coord|place|location|country|bbox|(?<![a-z])(?:lat|lon|lng))",
+    re.IGNORECASE,
+)
 
 
 # The functions that compute keys are imported only when they run, since most commands build no index.
@@ -64,17 +73,19 @@ def user_set(index: UserIndex) -> IndexSet:
     if "raw" in columns:
         # A table's row cannot be read without its header.
         columns.add("context")
-    return IndexSet(name, tuple(definitions), tuple(sorted(columns)), partial(_user_keys, index))
+    is_concealable = any("." in value and _CONCEALABLE.search(value) for value in [*index.key, *index.entry_values])
+    return IndexSet(name, tuple(definitions), tuple(sorted(columns)), partial(_user_keys, index), is_concealable)
 
 
-def follows_annotations(index_set: IndexSet) -> bool:
-    return not set(index_set.columns) <= set(SCHEMA.names)
+def has_states(index_set: IndexSet) -> bool:
+    """Whether its keys can change while its segments stay: with annotations, or with what is concealed."""
+    return index_set.reads_concealable or not set(index_set.columns) <= set(SCHEMA.names)
 
 
 def user_sets(manifest: Manifest) -> list[IndexSet]:
-    """Those that a commit keeps up to date. One that follows annotations is built when a question needs it."""
+    """Those that a commit keeps up to date. One that has states is built when a question needs it."""
     sets = (user_set(UserIndex.stored(content)) for content in manifest.indexes.values())
-    return [index_set for index_set in sets if not follows_annotations(index_set)]
+    return [index_set for index_set in sets if not has_states(index_set)]
 
 
 def every_set(manifest: Manifest) -> list[IndexSet]:

@@ -1,9 +1,9 @@
 """Sidecars, the files that hold an index set for each group: opening them, and building those that are missing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from tweetlake.index.catalog import index_path, is_writable
 from tweetlake.index.definitions import IN_STATE, KEPT_STATES, IndexSet
@@ -12,10 +12,19 @@ from tweetlake.store.files import partial_name
 from tweetlake.store.folder import Folder
 
 if TYPE_CHECKING:
-    from tweetlake.index.annotations import Annotations
+    import pyarrow as pa
+
     from tweetlake.runtime.spark import Spark
+    from tweetlake.store.segments import RowGroup
 
 _DERIVED_POSTS, _DERIVED_BYTES = 30_000, 16 << 20
+
+
+class Changing(Protocol):
+    """Reads columns that can change while their segments stay, as annotations do."""
+
+    def state(self, columns: Sequence[str], sequences: Sequence[int] = ...) -> str: ...
+    def read(self, group: "RowGroup", columns: Sequence[str]) -> "pa.Table": ...
 
 
 def open_sidecar(
@@ -24,12 +33,12 @@ def open_sidecar(
     main: IndexFile,
     index_set: IndexSet,
     spark: "Spark | None" = None,
-    annotations: "Annotations | None" = None,
+    changing: Changing | None = None,
 ) -> Numbered:
-    """A set that follows annotations needs them, and has a sidecar for each of their states."""
+    """A set that has states is read through `changing`, and has a sidecar for each state."""
     name = index_set.name
-    if annotations:
-        index_set = index_set._replace(name=name + IN_STATE + annotations.state(index_set.columns, main.sequence_range))
+    if changing:
+        index_set = index_set._replace(name=name + IN_STATE + changing.state(index_set.columns, main.sequence_range))
     path = index_path(folder, f"{group}.{index_set.name}")
     with suppress(OSError, ValueError):
         if (file := Numbered(path)).numbering == main.numbering and list(file.segments) == list(main.segments):
@@ -47,11 +56,11 @@ def open_sidecar(
     with TemporaryDirectory(prefix=partial_name(), dir=folder.indexes if writable else None) as temporary:
         runs = {Path(temporary, str(number)): run for number, run in enumerate(in_runs(missing))}
         if spark:
-            contents = spark.map(_index_bytes, [(folder, index_set, run, annotations) for run in runs.values()])
+            contents = spark.map(_index_bytes, [(folder, index_set, run, changing) for run in runs.values()])
             for built, content in zip(runs, contents, strict=True):
                 built.write_bytes(content)
         else:
-            calls = [(folder, index_set, run, built, annotations) for built, run in runs.items()]
+            calls = [(folder, index_set, run, built, changing) for built, run in runs.items()]
             list(map_in_workers(index_segments, calls, processes_for(sum(missing.values()))))
         sources |= {Numbered(built): list(run) for built, run in runs.items()}
         merge_sidecars(path := path if writable else Path(temporary, path.name), main, sources, index_set.definitions)
@@ -63,18 +72,16 @@ def open_sidecar(
             and not index_path(folder, source.path.name.partition(".")[0]).exists()
         ):
             source.path.unlink(missing_ok=True)
-    if writable and annotations:
+    if writable and changing:
         remove_old_states(folder, group, name)
     return merged
 
 
-def _index_bytes(
-    folder: Folder, index_set: IndexSet, segments: dict[str, int], annotations: "Annotations | None"
-) -> bytes:
+def _index_bytes(folder: Folder, index_set: IndexSet, segments: dict[str, int], changing: Changing | None) -> bytes:
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as temporary:
-        return index_segments(folder, index_set, segments, Path(temporary, "run"), annotations).read_bytes()
+        return index_segments(folder, index_set, segments, Path(temporary, "run"), changing).read_bytes()
 
 
 def holds_any(path: Path, segments: Collection[str]) -> bool:
@@ -84,7 +91,7 @@ def holds_any(path: Path, segments: Collection[str]) -> bool:
 
 
 def index_segments(
-    folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path, annotations: "Annotations | None" = None
+    folder: Folder, index_set: IndexSet, segments: dict[str, int], path: Path, changing: Changing | None = None
 ) -> Path:
     import pyarrow as pa
 
@@ -92,7 +99,7 @@ def index_segments(
     from tweetlake.runtime.arrays import gathered
     from tweetlake.store.segments import RowGroup, row_groups
 
-    read = annotations.read if annotations else RowGroup.read
+    read = changing.read if changing else RowGroup.read
     groups = (read(group, index_set.columns) for name in segments for group in row_groups(folder, name))
     batches = gathered(groups, _DERIVED_POSTS, _DERIVED_BYTES)
     # One batch may have whole numbers where another has fractions.
@@ -107,7 +114,7 @@ def remove_files(folder: Folder, index_set: IndexSet) -> None:
 
 
 def remove_old_states(folder: Folder, group: str, name: str) -> None:
-    """Keeps the latest few of a group's sidecars for a set that follows annotations, and none of a former group."""
+    """Keeps the latest few of a group's sidecars for a set that has states, and none of a former group."""
     with suppress(FileNotFoundError):
         paths = sorted(_files_of(folder, f"{name}{IN_STATE}*"), key=lambda path: path.stat().st_mtime_ns)
         outdated = [path for path in paths if path.name.startswith(f"{group}.")][:-KEPT_STATES]

@@ -1,16 +1,21 @@
 """The posts and accounts that are out of sight or scrubbed, also those that the lake has no capture of."""
 
+import threading
 from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
+from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from xxhash import xxh3_64_hexdigest
 
 from tweetlake.formats.redaction import Targets
 from tweetlake.index.definitions import LOCAL_ID
 from tweetlake.index.lookup import Lookup
+from tweetlake.index.reading import IndexFile
 from tweetlake.model.notices import (
     ACCOUNT,
     ACCOUNT_ACTIVE,
@@ -22,17 +27,44 @@ from tweetlake.model.notices import (
     SCRUBBED,
 )
 from tweetlake.model.post import MADE_UP
-from tweetlake.query.snapshot import Snapshot
 from tweetlake.runtime.arrays import INT64_MAX, Ints, join
+from tweetlake.store.folder import Folder
+from tweetlake.store.manifest import Manifest
 from tweetlake.store.tables import AS_READ, NOTICES
 from tweetlake.text.id_tokens import token_hashes
 from tweetlake.text.times import parse_time
+
+_MOST_KEPT = 8
+_KNOWN: "WeakKeyDictionary[Marked, dict[object, Concealed]]" = WeakKeyDictionary()
+_LOCK = threading.Lock()
+
+
+class Marked(Protocol):
+    """A snapshot, as far as it tells what is concealed."""
+
+    folder: Folder
+    manifest: Manifest
+    files: list[IndexFile]
+    conceals_deleted: bool
+
+    def marked(self, file: IndexFile, kind: str, as_of: int | None = None) -> Ints: ...
+
+
+def concealed_in(snapshot: Marked, as_of: int | None, revealed: frozenset[str] = frozenset()) -> "Concealed":
+    as_of = None if snapshot.conceals_deleted else as_of
+    with _LOCK:
+        known = _KNOWN.setdefault(snapshot, {})
+        if (as_of, revealed) not in known:
+            if len(known) >= _MOST_KEPT:
+                known.clear()
+            known[as_of, revealed] = Concealed(snapshot, as_of, revealed)
+        return known[as_of, revealed]
 
 
 class Concealed(Targets):
     stub = "concealed"
 
-    def __init__(self, snapshot: Snapshot, as_of: int | None, revealed: Collection[str]) -> None:
+    def __init__(self, snapshot: Marked, as_of: int | None, revealed: Collection[str]) -> None:
         kinds, lookup = [kind for kind in CONCEALING if kind not in revealed], Lookup(snapshot.files)
         # A scrub holds at every step.
         scrubbed = _marked(snapshot, [SCRUBBED], None)
@@ -77,6 +109,20 @@ class Concealed(Targets):
         ids = pa.chunked_array([list(ids) for ids in named], pa.string())
         return token_hashes(ids.filter(pc.invert(pc.starts_with(ids, MADE_UP))))
 
+    @cached_property
+    def state(self) -> str:
+        """A name that changes whenever what is concealed does."""
+        named = (
+            self._posts,
+            self._accounts,
+            self._active_since.items(),
+            self._scrubbed_posts,
+            self._scrubbed_up_to.items(),
+        )
+        return xxh3_64_hexdigest(
+            repr([sorted(map(str, items)) for items in named]).encode() + self.scrubbed_sequences.tobytes()
+        )
+
     def _note_scrubs(self, notices: pa.Table) -> None:
         for subject, up_to in zip(notices["id"].to_pylist(), notices["up_to"].to_pylist(), strict=True):
             if subject.startswith(ACCOUNT):
@@ -104,7 +150,7 @@ class Concealed(Targets):
             (self._accounts if subject.startswith(ACCOUNT) else self._posts).add(subject.removeprefix(ACCOUNT))
 
 
-def _marked(snapshot: Snapshot, kinds: Collection[str], as_of: int | None) -> Ints:
+def _marked(snapshot: Marked, kinds: Collection[str], as_of: int | None) -> Ints:
     files = enumerate(snapshot.files)
     return join([number << 32 | snapshot.marked(file, kind, as_of) for number, file in files for kind in kinds])
 

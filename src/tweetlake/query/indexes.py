@@ -1,6 +1,7 @@
 """The indexes that questions may name."""
 
 import copy
+import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -18,11 +19,11 @@ from tweetlake.index.definitions import (
 )
 from tweetlake.index.reading import IndexFile
 from tweetlake.model.post import ADDED_BY
-from tweetlake.store.folder import Folder
-from tweetlake.store.manifest import Manifest
 
 if TYPE_CHECKING:
     from tweetlake.index.annotations import Annotations
+    from tweetlake.index.sidecars import Changing
+    from tweetlake.query.concealed import Marked
 
 _COMMANDS = {"themes": "themes --save", "labels": "label FILE", "events": "label FILE", "classify": "classify"}
 
@@ -44,9 +45,11 @@ class Indexes:
 class LakeIndexes(Indexes):
     """All of a lake's indexes. Those in sidecars are opened, or built, when they are first named."""
 
-    def __init__(self, folder: Folder, manifest: Manifest, files: Mapping[str, IndexFile]) -> None:
-        self._folder, self._user_indexes, self._files = folder, manifest.indexes, files
-        self._manifest = manifest
+    def __init__(self, snapshot: "Marked", files: Mapping[str, IndexFile]) -> None:
+        # The snapshot holds this, and must unmap its files as soon as it is dropped.
+        self._snapshot = weakref.ref(snapshot)
+        self._manifest = manifest = snapshot.manifest
+        self._folder, self._user_indexes, self._files = snapshot.folder, manifest.indexes, files
         self._as_of: int | None = None
         self._of_annotations = ENRICHED_INDEXES | {
             name: of_user_column(name, kind) for name, kind in manifest.user_columns().items()
@@ -94,17 +97,30 @@ class LakeIndexes(Indexes):
 
     def of_user(self, name: str) -> IndexSet:
         """Attaches the indexes of a user index: its key, order and fields."""
-        from tweetlake.index.sets import follows_annotations, user_set
+        from tweetlake.index.sets import user_set
         from tweetlake.index.sidecars import open_sidecar
         from tweetlake.index.user_index import UserIndex
 
-        if not follows_annotations(index_set := user_set(UserIndex.stored(self._user_indexes[name]))):
+        index_set = user_set(UserIndex.stored(self._user_indexes[name]))
+        if (changing := self.changing_for(index_set)) is None:
             return self.attach(index_set)
-        pinned = index_set.in_state((annotations := self.annotations()).state(index_set.columns))
+        pinned = index_set.in_state(changing.state(index_set.columns))
         for group, file in self._files.items():
             if pinned.name not in file.attached:
-                file.attach(pinned, open_sidecar(self._folder, group, file, index_set, annotations=annotations))
+                file.attach(pinned, open_sidecar(self._folder, group, file, index_set, changing=changing))
         return pinned
+
+    def changing_for(self, index_set: IndexSet) -> "Changing | None":
+        from tweetlake.index.sets import has_states
+
+        if not index_set.reads_concealable:
+            return self.annotations() if has_states(index_set) else None
+        from tweetlake.query.concealed import concealed_in
+        from tweetlake.query.concealed_records import ConcealedRecords
+
+        snapshot = self._snapshot()
+        assert snapshot
+        return ConcealedRecords(self.annotations(), concealed_in(snapshot, self._as_of))
 
     def ready(self) -> list[str]:
         """The names of the indexes that can be used now, without first running a command such as `enrich`."""

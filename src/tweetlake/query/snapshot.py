@@ -42,7 +42,7 @@ class Snapshot:
             for group in self.manifest.groups
         }
         self.files = list(self.opened.values())
-        self.indexes = LakeIndexes(folder, self.manifest, self.opened)
+        self.indexes = LakeIndexes(self, self.opened)
         self._marked: dict[tuple[IndexFile, str], Ints] = {}
         # A cache for `select`: the copies that lose to one in another collection, by load and origin terms.
         self.known_repeats: dict[str, list[Ints]] = {}

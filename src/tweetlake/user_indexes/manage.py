@@ -1,7 +1,7 @@
 """Adding and dropping a user index."""
 
 from tweetlake.errors import UsageError, check_choice
-from tweetlake.index.sets import follows_annotations, user_set
+from tweetlake.index.sets import user_set
 from tweetlake.index.sidecars import open_sidecar, remove_files
 from tweetlake.index.user_index import UserIndex
 from tweetlake.query.snapshot import Snapshot
@@ -17,10 +17,10 @@ def add_index(snapshot: Snapshot, index: UserIndex, spark: Spark | None) -> None
     """
     _check_free(snapshot.manifest, index)
     index_set = user_set(index)
-    annotations = snapshot.indexes.annotations() if follows_annotations(index_set) else None
+    changing = snapshot.indexes.changing_for(index_set)
     try:
         for group, file in snapshot.opened.items():
-            open_sidecar(snapshot.folder, group, file, index_set, spark, annotations)
+            open_sidecar(snapshot.folder, group, file, index_set, spark, changing)
         with open_transaction(snapshot.folder, snapshot) as transaction:
             _check_free(transaction.manifest, index)
             transaction.manifest.indexes[index.name] = index._asdict()
