@@ -62,6 +62,10 @@ class Index:
     def total_entries(self) -> int:
         return len(self._entries)
 
+    @property
+    def has_dense_keys(self) -> bool:
+        return self.by_post and not self.is_list and bool((np.diff(self._starts.slice()) == 0).any())
+
     def estimate(self, codes: Codes) -> int:
         """How many rows have one of the keys, or more if some have several."""
         if isinstance(codes, range):
@@ -85,16 +89,17 @@ class Index:
         start = bisect_left(range(stop), row << self.position_bits, first, key=self._entries.at)
         return self._entries.slice(start, stop)
 
-    def pairs(self, codes: Codes) -> tuple[Ints, Ints]:
-        """Two arrays with an item for each entry of the keys: the place of its key in `codes`, and the entry."""
+    def pairs(self, codes: Codes, labels: Ints | None = None) -> tuple[Ints, Ints]:
+        """Two arrays with an item for each entry of the keys: its key's place in `codes`, or label, and the entry."""
         wanted = np.arange(codes.start, codes.stop) if isinstance(codes, range) else codes
         stored = self._starts.take(wanted + 1) - self._starts.take(wanted)
-        places, entries = [np.repeat(np.arange(len(wanted)), stored)], [self.entries(codes)]
+        labels = np.arange(len(wanted)) if labels is None else labels
+        places, entries = [np.repeat(labels, stored)], [self.entries(codes)]
         if len(dense := np.flatnonzero(stored == 0)):
             codes_plus_one = self._codes.slice()
             for place in dense.tolist():
                 entries.append(np.flatnonzero(codes_plus_one == wanted[place] + 1))
-                places.append(np.full(len(entries[-1]), place))
+                places.append(np.full(len(entries[-1]), labels[place]))
             return np.concatenate(places), np.concatenate(entries)
         return places[0], entries[0]
 

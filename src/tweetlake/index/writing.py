@@ -35,6 +35,8 @@ class _Content(NamedTuple):
     batches: Iterable[tuple[Ints, Ints]]
     # For lists that few rows have: nothing is stored for the other rows.
     is_sparse: bool = False
+    # Whether each batch is in order already, and has no pair twice.
+    is_sorted: bool = False
 
 
 def build(path: Path, segments: Mapping[str, int], posts: pa.Table, definitions: Iterable[Definition]) -> None:
@@ -66,7 +68,10 @@ def merge(path: Path, sources: Sequence[Path], segments: Sequence[str], definiti
             _write_values(writer, name, join([values for file in files for values in _values_of(file, name, sizes)]))
 
         def merge_one(definition: Definition) -> None:
-            _write_index(writer, definition, _gather(definition, files, row_maps, size), size)
+            content = _gather(definition, files, row_maps, size)
+            # One file keeps the order of its rows, and so of its entries. Only dense keys come out of order.
+            is_sorted = len(files) == 1 and not files[0][definition.name].has_dense_keys
+            _write_index(writer, definition, content._replace(is_sorted=is_sorted), size)
             for file in files:
                 file.container.release_pages()
             pa.default_memory_pool().release_unused()
@@ -131,6 +136,9 @@ def _moved_places(file: Numbered, new_starts: Mapping[str, int]) -> Numbers:
 def _kept_posts(files: Sequence[IndexFile], places: Sequence[Numbers]) -> tuple[Ints, Ints, Numbers]:
     """The time, id code and place of each post that stays."""
     kept = [np.flatnonzero(moved >= 0) for moved in places]
+    if len(files) == 1:
+        # Rows sort as their ids do, and have no ties.
+        return files[0].times[kept[0]], kept[0], places[0][kept[0]]
     id_codes = unite([file["id"].keys for file in files])[1]
     return (
         join([file.times[rows] for file, rows in zip(files, kept, strict=True)]),
@@ -207,13 +215,14 @@ def _gather(definition: Definition, files: Sequence[Numbered], row_maps: Sequenc
             all_codes, all_entries = [], []
             for file, index, code_map, row_map in zip(files, indexes, code_maps, row_maps, strict=True):
                 start, stop = code_map.searchsorted([low, high]).tolist()
-                places, entries = index.pairs(range(start, stop))
-                codes, moved = code_map[start:stop][places], row_map[entries >> index.position_bits].astype(np.int64)
+                codes, entries = index.pairs(range(start, stop), labels=code_map[start:stop])
+                moved = row_map.take(entries >> index.position_bits).astype(np.int64)
                 if position_bits:
                     moved <<= position_bits
                     moved |= entries & ((1 << index.position_bits) - 1)
-                all_codes.append(codes[moved >= 0] if drops_rows else codes)
-                all_entries.append(moved[moved >= 0] if drops_rows else moved)
+                kept = moved >= 0 if drops_rows else slice(None)
+                all_codes.append(codes[kept])
+                all_entries.append(moved[kept])
                 if size > _BATCH_ENTRIES * 8:
                     file.container.release_pages()
             yield join(all_codes), join(all_entries)
@@ -251,7 +260,8 @@ def _write_index(writer: ContainerWriter, definition: Definition, content: _Cont
     for codes, entries in content.batches:
         if not len(codes):
             continue
-        codes, entries = _sorted_pairs(codes, entries, entry_bits)
+        if not content.is_sorted:
+            codes, entries = _sorted_pairs(codes, entries, entry_bits)
         rows = entries >> content.position_bits if content.position_bits else entries
         is_new_key = run_starts(codes)
         starts = np.flatnonzero(is_new_key)
