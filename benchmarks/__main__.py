@@ -9,6 +9,7 @@ from benchmarks import (
     enriching,
     exporting,
     features,
+    first_page,
     following,
     formats,
     graphs,
@@ -26,6 +27,8 @@ BENCHMARKS = {
     "bzip2": loading.bzip2,
     "big-load": lambda: loading.big_lake(rebuild=True),
     "ask": asking.ask,
+    "first-page": first_page.on_many_posts,
+    "first-page-real": first_page.on_full_size_tweets,
     "startup": asking.startup,
     "formats": formats.formats,
     "export-csv": lambda: exporting.text("csv"),
@@ -55,6 +58,7 @@ BENCHMARKS = {
 }
 ON_REQUEST = {
     "ask-parquet": lambda: asking.ask(scan_sources=False),
+    "follow-short": lambda: following.following(seconds=100),
     "pagerank-10gb": graphs.huge_pagerank,
     "scale": scale.scale,
     "features-small": features.small,

@@ -1,5 +1,6 @@
 """Questions on ten million posts, against DuckDB and tantivy."""
 
+import shutil
 import statistics
 import sys
 import time
@@ -18,6 +19,8 @@ from benchmarks.peer_load import write_index
 from tweetlake import Lake
 from tweetlake.demo.vocabulary import invented_word
 from tweetlake.model.post import SHOWN
+from tweetlake.query.copying import PAGES_BEFORE_COPY, copier
+from tweetlake.store.folder import Folder
 
 # The source files as the few columns that the questions need. DuckDB reads no other fields.
 _FROM_SOURCE = """CREATE VIEW posts AS
@@ -41,11 +44,11 @@ class Question(NamedTuple):
     search: tuple[str, bool] | None = None
 
 
-def _has_tag(tag: str) -> str:
+def has_tag(tag: str) -> str:
     return f"list_contains([lower(h) FOR h IN hashtags], '{tag}')"
 
 
-def _has_words(words: str) -> str:
+def has_words(words: str) -> str:
     return rf"regexp_matches(text, '(?i)\b{words.replace(' ', '[^a-z0-9_]+')}\b')"
 
 
@@ -68,9 +71,12 @@ def _top(name: str, field: str, values: str, query: str, condition: str) -> Ques
     return Question(name, lambda lake: lake.select(query).top(field, limit=20), sql)
 
 
+def page_sql(condition: str) -> str:
+    return f"SELECT * FROM posts WHERE {condition} ORDER BY created_at DESC, id DESC LIMIT 20"
+
+
 def _page(name: str, query: str, condition: str, search: str) -> Question:
-    sql = f"SELECT * FROM posts WHERE {condition} ORDER BY created_at DESC, id DESC LIMIT 20"
-    return Question(name, lambda lake: lake.select(query).search(limit=20), sql, (search, True))
+    return Question(name, lambda lake: lake.select(query).search(limit=20), page_sql(condition), (search, True))
 
 
 def _related(name: str, tag: str) -> Question:
@@ -92,13 +98,13 @@ def questions() -> list[Question]:
     rare = invented_word(2000), invented_word(20_000), f"the {invented_word(3000)}"
     for how, (tag, word, phrase) in {"common": ("storm", "the", "storm surge"), "rare": rare}.items():
         found += [
-            _count(f"count, {how} tag", f"#{tag}", _has_tag(tag), f"tags:{tag}"),
-            _timeline(f"timeline, {how} tag", f"#{tag}", _has_tag(tag)),
-            _top(f"top authors, {how} tag", "author", "lower(author)", f"#{tag}", _has_tag(tag)),
-            _page(f"first page, {how} tag", f"#{tag}", _has_tag(tag), f"tags:{tag}"),
-            _count(f"count, {how} word", word, _has_words(word), f"text:{word}"),
-            _page(f"first page, {how} word", word, _has_words(word), f"text:{word}"),
-            _count(f"count, {how} phrase", f'"{phrase}"', _has_words(phrase), f'text:"{phrase}"'),
+            _count(f"count, {how} tag", f"#{tag}", has_tag(tag), f"tags:{tag}"),
+            _timeline(f"timeline, {how} tag", f"#{tag}", has_tag(tag)),
+            _top(f"top authors, {how} tag", "author", "lower(author)", f"#{tag}", has_tag(tag)),
+            _page(f"first page, {how} tag", f"#{tag}", has_tag(tag), f"tags:{tag}"),
+            _count(f"count, {how} word", word, has_words(word), f"text:{word}"),
+            _page(f"first page, {how} word", word, has_words(word), f"text:{word}"),
+            _count(f"count, {how} phrase", f'"{phrase}"', has_words(phrase), f'text:"{phrase}"'),
             _related(f"related, {how} tag", tag),
         ]
     return found
@@ -145,6 +151,10 @@ def ask(scan_sources: bool = True) -> None:
     for question in questions():
         answer = _essence(question.ask(lake))
         assert answer == _essence(parquet.sql(question.sql).to_arrow_table()), question.name
+        # Pages make row copies in the background, which must not run beside a timing.
+        for _ in range(PAGES_BEFORE_COPY):
+            question.ask(lake)
+        copier().wait()
         ours = median_seconds(lambda question=question: question.ask(lake))
         theirs = median_seconds(lambda question=question: parquet.sql(question.sql).to_arrow_table(), runs=3)
         over_parquet.append(theirs / ours)
@@ -157,6 +167,7 @@ def ask(scan_sources: bool = True) -> None:
         if question.search:
             line = f"{line:<75}{median_seconds(lambda question=question: search(*question.search)) * 1e3:>9.2f}"
         print(line, flush=True)
+    shutil.rmtree(Folder(path).row_copies, ignore_errors=True)
     goal("times faster than DuckDB on Parquet, geometric mean", statistics.geometric_mean(over_parquet), 50)
     goal("the least of those", min(over_parquet), 1)
     if scan_sources:

@@ -62,6 +62,7 @@ def _time_changes(scratch: Path) -> None:
     seconds = median(lambda number: ["withdraw", f"id:{ids[(number + 1) * len(ids) // 7]}", "--yes"])
     goal("seconds to withdraw one post", seconds, 3, at_most=True)
     figure("a one-post load after withdrawals", f"{(load := median(one_post)):.2f} s")
+    counting = median(lambda number: ["count", "#storm"])
     # Half name posts of the lake. One in a hundred is a location scrub or an account's deletion.
     notices = [
         {"delete": {"status": {"id_str": post if n % 2 else str(int(post) + 1)}}} for n, post in enumerate(ids[::2])
@@ -73,4 +74,6 @@ def _time_changes(scratch: Path) -> None:
     path = written("notices.jsonl", msgspec.json.Encoder().encode_lines(notices[:_NOTICES]))
     figure(f"loading {_NOTICES:,} notices", f"{run('load', 'notices', path):.1f} s")
     goal("a one-post load with them held, over one without", median(one_post) / load, 1.1, at_most=True)
-    figure("count '#storm' with them held", f"{median(lambda number: ['count', '#storm']):.2f} s")
+    with_notices = median(lambda number: ["count", "#storm"])
+    figure("count '#storm' without them, and with them held", f"{counting:.2f} s, {with_notices:.2f} s")
+    goal("ratio", with_notices / counting, 1.25, at_most=True)

@@ -36,8 +36,8 @@ def _templates() -> list[bytes]:
     return events
 
 
-def following() -> None:
-    heading(f"Follow {RATE:,} posts a second for {SECONDS} s; the server and the questions share the cores")
+def following(seconds: int = SECONDS) -> None:
+    heading(f"Follow {RATE:,} posts a second for {seconds} s; the server and the questions share the cores")
     templates, path = _templates(), WORK / "lake-follow"
     shutil.rmtree(path, ignore_errors=True)
     started: list[float] = []
@@ -45,7 +45,7 @@ def following() -> None:
     def handle(socket, cursor) -> None:
         assert not cursor, "the follower lost its connection"
         started.append(time.time())
-        for first in range(0, RATE * SECONDS, 500):
+        for first in range(0, RATE * seconds, 500):
             time.sleep(max(0, started[0] + first / RATE - time.time()))
             frames = []
             for number in range(first, first + 500):
@@ -60,7 +60,7 @@ def following() -> None:
         )
         lake, delays, memory, answers = Lake(path), [], [], []
         count = 0
-        while count < RATE * SECONDS:
+        while count < RATE * seconds:
             time.sleep(0.25)
             assert follower.poll() is None
             if not lake.exists():
@@ -76,7 +76,7 @@ def following() -> None:
         follower.send_signal(signal.SIGINT)
         follower.wait()
     figure("seconds until a post can be found: median", f"{statistics.median(delays):.1f}")
-    goal("the longest", max(delays), 5, at_most=True)
+    goal("the longest", max(delays), 3, at_most=True)
     fifths = [max(memory[len(memory) * n // 5 : len(memory) * (n + 1) // 5]) for n in range(5)]
     figure("MiB that the follower holds, the most in each fifth", ", ".join(f"{size:.0f}" for size in fifths))
     figure("ms for two questions: median, longest", f"{statistics.median(answers) * 1e3:.1f}, {max(answers) * 1e3:.0f}")

@@ -11,10 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.compliance.test_withdrawal import everything_in
 from tests.formats.test_other_json import status
 from tests.helpers import COMMAND, cli, ids, lines, load, rows, tweet
 from tests.replay import START, jetstream, mastodon, sky_event
 from tweetlake import Lake
+from tweetlake.store.folder import Folder
+from tweetlake.store.head import read_head
+from tweetlake.write import follower_merges
 
 pytestmark = pytest.mark.filterwarnings("ignore::tweetlake.errors.LoadWarning")
 
@@ -120,6 +124,7 @@ def test_a_large_merge_runs_beside_the_commits(lake, monkeypatch):
     for number in range(9):
         load(lake, [tweet(number)], f"c{number}")
     monkeypatch.setattr("tweetlake.write.transaction._SMALL_MERGE_POSTS", 3)
+    monkeypatch.setattr("tweetlake.write.follower_merges._QUICK_POSTS", 3)
 
     def handle(socket, cursor):
         socket.send(json.dumps(sky_event((cursor - START) // 1000 + 1 if cursor else 0)))
@@ -130,6 +135,47 @@ def test_a_large_merge_runs_beside_the_commits(lake, monkeypatch):
             assert time.monotonic() < deadline
             time.sleep(0.02)
     assert len(lake.select("hello")) == total(lake, "added") > 9
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "withdraw", "compact"])
+@pytest.mark.parametrize("has_written", [False, True])
+def test_commits_go_on_while_segments_merge(lake, monkeypatch, meanwhile, has_written):
+    monkeypatch.setattr("tweetlake.write.follower_merges._QUICK_POSTS", 0)
+    monkeypatch.setattr("tweetlake.ingest.reading._PATIENCE_SECONDS", 0.03)
+    monkeypatch.setattr("tweetlake.sources.live.reconnecting._GATHER_SECONDS", 0)
+    monkeypatch.setattr("tweetlake.sources.live.jetstream.STALL_SECONDS", 60)
+    merge, is_held, may_end = follower_merges.merged_into, threading.Event(), threading.Event()
+
+    def held_merge(*arguments):
+        merged = merge(*arguments) if has_written else None
+        is_held.set()
+        may_end.wait(60)
+        return merged or merge(*arguments)
+
+    def handle(socket, cursor):
+        for number in range(13):
+            socket.send(json.dumps(sky_event(number, "zanzibar" if number == 2 else "hello")))
+            wait_for(Lake(lake.path), number + 1)
+        socket.recv()
+
+    monkeypatch.setattr(follower_merges, "merged_into", held_merge)
+    with jetstream(handle) as server, following(lake, "bluesky", server=server):
+        try:
+            assert is_held.wait(60)
+            wait_for(lake, 13)
+            if meanwhile == "withdraw":
+                lake.withdraw("zanzibar")
+                assert not list(lake.path.glob("indexes/.partial-*"))
+            elif meanwhile == "compact":
+                lake.compact()
+        finally:
+            may_end.set()
+    segments = read_head(Folder(lake.path)).manifest.segments
+    # After a withdrawal the merge is dropped, and the last commit may or may not start it again.
+    assert len(segments) in {"nothing": [4], "withdraw": [1, 12], "compact": [1]}[meanwhile]
+    assert (b"zanzibar" in everything_in(lake.path)) == (meanwhile != "withdraw")
+    assert (len(lake.select("hello")), len(lake.select(as_of=1)), len(lake.check())) == (12, 1, 0)
+    assert not list(lake.path.glob("indexes/.partial-*"))
 
 
 def test_polling_mastodon_misses_nothing_and_waits_when_told(lake):

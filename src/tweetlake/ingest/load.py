@@ -31,7 +31,7 @@ from tweetlake.store.commits import check_folder
 from tweetlake.store.folder import Folder
 from tweetlake.store.manifest import TableFile, check_collection_name
 from tweetlake.store.tables import LEDGER, WITHDRAWALS, WITHDRAWN
-from tweetlake.write.background_merge import BackgroundMerge
+from tweetlake.write.follower_merges import FollowerMerges
 from tweetlake.write.merging import merge_small_segments
 from tweetlake.write.transaction import Transaction, open_transaction
 
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 COMMIT_SECONDS = 30.0
 # Rejects and notices wait in memory for the next commit.
 _MAX_PENDING_BYTES = 64 << 20
-_FOLLOW_SECONDS = 1.5
+_FOLLOW_SECONDS = 1.0
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
 # The sources of each collection. Each collection gets a separate load number.
@@ -100,7 +100,7 @@ class Load:
         self._round: LoadRound | None = None
         self._finish: threading.Event | None = None
         self._match: str | None = None
-        self._background: BackgroundMerge | None = None
+        self._merges: FollowerMerges | None = None
         self._erasure: Erasure | None = None
         self._withdrawals: list[TableFile] = []
         self._touched: dict[SourceTally, None] = {}
@@ -116,8 +116,13 @@ class Load:
             Match(match)
         (tally,) = self._all
         tally.is_endless, tally.aliases = True, aliases
-        self._finish, self._match, self._background = finish, match, BackgroundMerge()
-        return self.run(workers=1)
+        self._finish, self._match, self._merges = finish, match, FollowerMerges(self._folder, tally.collection)
+        try:
+            result = self.run(workers=1)
+            self._merges.finish(self._snapshot)
+            return result
+        finally:
+            self._merges.abandon()
 
     def run(self, workers: int | None, bookmarks: Bookmarks | None = None) -> pa.Table:
         """Loads the sources, and returns a row for each. `bookmarks`, if given, replace those in the lake's ledger."""
@@ -263,7 +268,6 @@ class Load:
         if self._round is None:
             waiting = partial(self._report, self._status._replace(waiting=True))
             transaction = self._write_lock.enter_context(open_transaction(self._folder, self._snapshot, waiting))
-            transaction.background = self._background
             self._learn_withdrawals(transaction)
             if self._finish:
                 self._number = None
@@ -302,8 +306,12 @@ class Load:
     def _commit(self, last: bool = False) -> None:
         self._hand_over_collection()
         if current := self._round:
+            if self._merges:
+                self._merges.spare(current.transaction)
             current.commit(self._workers.all, self._erasure, self._send_ahead, more=not (last or self._finish))
-            if (last or self._finish) and merge_small_segments(current.transaction, self._tallies, bool(self._finish)):
+            if self._merges:
+                self._merges.advance(current.transaction)
+            elif last and merge_small_segments(current.transaction, self._tallies, thorough=False):
                 current.transaction.commit()
             self._snapshot = current.transaction.snapshot
         self._round, self._pending_bytes, self._pending_since = None, 0, None

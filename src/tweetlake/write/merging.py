@@ -20,13 +20,17 @@ def merge_small_segments(
 
     Segments over a tenth full are merged only if `thorough`: an ordinary load leaves too few of them to matter.
     """
-    small = small_segments(transaction, 0.5 if thorough else 1 / FAN_IN)
-    runs = [run for collection in collections for run in due_merges(small[collection], share_filled, 1)]
+    runs = due_segment_merges(transaction, collections, thorough)
     if spark:
         rewrite_on_spark(spark, transaction, [(run, unchanged) for run in runs])
     else:
         rewrite(transaction, runs, unchanged)
     return bool(runs)
+
+
+def due_segment_merges(transaction: Transaction, collections: Iterable[str], thorough: bool) -> list[list[Segment]]:
+    small = small_segments(transaction, 0.5 if thorough else 1 / FAN_IN)
+    return [run for collection in collections for run in due_merges(small[collection], share_filled, 1)]
 
 
 def share_filled(segment: Segment) -> float:

@@ -64,8 +64,13 @@ def _published(folder: Folder, merger: Merger, edit: Edit) -> list[Segment]:
     return segments
 
 
-def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger]) -> list[Segment]:
-    target = GroupWriter(folder)
+def merged_into(target: Folder, folder: Folder, merger: Merger) -> list[Segment]:
+    """Writes the merged segment and its index file to another folder, for which no lock is needed."""
+    return _rewritten(folder, unchanged, [merger], target)
+
+
+def _rewritten(folder: Folder, edit: Edit, mergers: Sequence[Merger], into: Folder | None = None) -> list[Segment]:
+    target = GroupWriter(into or folder)
     for merger in mergers:
         for posts in _edited(folder, merger, edit):
             target.write(posts)

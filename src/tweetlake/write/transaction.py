@@ -30,7 +30,7 @@ from tweetlake.model.version import VERSION
 from tweetlake.query.snapshot import Snapshot
 from tweetlake.runtime.workers import run_in_worker
 from tweetlake.store.commits import GRACE_SECONDS, commit, locked_for_writing, make_folder
-from tweetlake.store.files import new_name, partial_name
+from tweetlake.store.files import new_name
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import NO_COMMIT, Head, read_head
 from tweetlake.store.link_tables import LINK_TABLES, PAGES
@@ -38,7 +38,6 @@ from tweetlake.store.manifest import IndexGroup, Manifest, Segment, listed_files
 from tweetlake.store.row_copies import remove_unused_copies
 from tweetlake.store.tables import HISTORY, NOTICES, SIDE_TABLES
 from tweetlake.store.tiers import due_merges
-from tweetlake.write.background_merge import BackgroundMerge
 
 _SMALL_MERGE_POSTS = 500_000
 # An index file loses its dead rows when it is this small, or when one row in so many is dead.
@@ -51,8 +50,8 @@ class Transaction:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.folder = snapshot.folder
-        # With this, large merges do not hold a commit up.
-        self.background: BackgroundMerge | None = None
+        # A commit leaves the merges of index files that have more posts than this to others.
+        self.most_merged_posts = GROUP_POSTS
         # Where large merges run, if not in a process on this machine.
         self.run_merge: Callable[..., None] | None = None
         # Whether no index file may keep the words of a segment that is gone.
@@ -179,25 +178,26 @@ class Transaction:
             for group in self.manifest.groups
             if (kept := tuple(name for name in group.segments if name in segments))
         ]
-        if self.background and (result := self.background.take_result()):
-            members, finished = result
-            if all(member in groups for member in members):
-                groups = self._replaced(groups, members, finished.rename)
-            finished.unlink(missing_ok=True)
         for members in due_merges(groups, self.manifest.posts_in, GROUP_POSTS, eager):
-            if self.background and sum(map(self.manifest.posts_in, members)) > _SMALL_MERGE_POSTS:
-                target = self.folder.indexes / f"{partial_name()}.index"
-                self.background.start(members, target, partial(self._merger(members), target))
-            else:
-                groups = self._replaced(groups, members, self._merger(members))
+            if sum(map(self.manifest.posts_in, members)) <= self.most_merged_posts:
+                groups = self._replaced(groups, members, self.merger(members))
         # A merge with nothing takes the dead rows out of a file.
         for group in list(groups):
             if (file := self._files.get(group.name)) and (dead := file.rows - self.manifest.posts_in(group)):
                 is_cheap = file.rows <= max(_CHEAP_REWRITE_POSTS, dead * _ROWS_FOR_EACH_DEAD)
                 if is_cheap or eager or self.erases_from_indexes:
-                    groups = self._replaced(groups, [group], self._merger([group]))
+                    groups = self._replaced(groups, [group], self.merger([group]))
         self.manifest.groups = groups
-        self._files |= {group.name: open_group(self.folder, group) for group in groups if group.name not in self._files}
+        self._open_new_groups()
+
+    def use_merged(self, members: list[IndexGroup], merged: Path) -> None:
+        """Replaces groups with a file that their `merger` has written."""
+        self.manifest.groups = self._replaced(self.manifest.groups, members, merged.rename)
+        self._open_new_groups()
+
+    def _open_new_groups(self) -> None:
+        new = [group for group in self.manifest.groups if group.name not in self._files]
+        self._files |= {group.name: open_group(self.folder, group) for group in new}
 
     def _replaced(
         self, groups: list[IndexGroup], members: list[IndexGroup], write: Callable[[Path], object]
@@ -206,7 +206,8 @@ class Transaction:
         write(index_path(self.folder, merged.name))
         return [merged if group == members[0] else group for group in groups if group not in members[1:]]
 
-    def _merger(self, members: list[IndexGroup]) -> Callable[[Path], None]:
+    def merger(self, members: list[IndexGroup]) -> Callable[[Path], None]:
+        """A function that writes one index file for these groups. It may be called without the write lock."""
         for group in members:
             # This process may have mapped a file that has since been deleted.
             open_group(self.folder, group)
