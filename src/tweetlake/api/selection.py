@@ -22,6 +22,7 @@ from tweetlake.runtime import frames
 
 if TYPE_CHECKING:
     from tweetlake.api.links import Links
+    from tweetlake.export.posts import PostOptions
     from tweetlake.graph.commands import OfPosts
 
 # A list of names, or one text with commas between them.
@@ -164,10 +165,7 @@ class Selection:
         from tweetlake.export.posts import PostOptions, batches
 
         options = PostOptions(sort, columns, raw, mask, matches, pages, False, weights, accounts, limit)
-        if sort == "newest" and limit is not None and not pages:
-            newest = self._prepare(as_of, tz).with_newest(limit)
-            return batches(Asked(newest, self._tree, zone_named(tz or self.tz)), options).read_all()
-        return batches(self._asked(as_of, tz), options).read_all()
+        return batches(self._asked_for(options, as_of, tz), options).read_all()
 
     @command("export")
     def batches(
@@ -195,7 +193,7 @@ class Selection:
         from tweetlake.export.posts import PostOptions, batches
 
         options = PostOptions(sort, columns, raw, mask, matches, pages, importance, weights, accounts, limit)
-        return batches(self._asked(as_of, tz), options)
+        return batches(self._asked_for(options, as_of, tz), options)
 
     @command("export")
     def export(
@@ -561,6 +559,12 @@ class Selection:
 
     def _asked(self, as_of: int | None, tz: str | None) -> Asked:
         return Asked(self._select(as_of, tz), self._tree, zone_named(tz or self.tz))
+
+    def _asked_for(self, options: "PostOptions", as_of: int | None, tz: str | None) -> Asked:
+        """As `_asked`, but a page of the newest posts need not find all the others."""
+        if options.sort != "newest" or options.limit is None or options.pages:
+            return self._asked(as_of, tz)
+        return Asked(self._prepare(as_of, tz).with_newest(options.limit), self._tree, zone_named(tz or self.tz))
 
     def _every_copy(self, as_of: int | None, tz: str | None) -> Callable[[], Selected]:
         """Selects afresh at each call, but never a post that was loaded after now."""
