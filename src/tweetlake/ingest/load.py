@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from tweetlake.errors import LakeError
+from tweetlake.formats.extraction.tape import is_extractor_ready
 from tweetlake.formats.read_options import ReadOptions
 from tweetlake.ingest.deduplication import Tail
 from tweetlake.ingest.ledger import Bookmarks, SourceTally, agreed, latest_bookmarks
@@ -45,6 +46,8 @@ _MAX_PENDING_BYTES = 64 << 20
 _FOLLOW_SECONDS = 1.0
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
+# Compiling the extractor, once after an installation, takes as long as it saves on this many small loads.
+_WORTH_COMPILING = 8
 # The sources of each collection. Each collection gets a separate load number.
 Plan = Mapping[str, Sequence[Source | LiveSource]]
 
@@ -145,11 +148,13 @@ class Load:
 
     def _workers_for(self, count: int | None) -> LoadWorkers:
         sizes = [tally.source.estimated_bytes for tally in self._all]
-        is_large = sum(filter(None, sizes)) >= _SMALL_LOAD_BYTES
-        # A stream has to show that it is large before it waits for the compiler.
-        factory = partial(LoadWorker, self._folder, self._options, self._match, 0 if is_large else _SMALL_LOAD_BYTES)
-        count = count or (available_cores() if is_large or None in sizes else 1)
-        return LoadWorkers(factory, count, has_many_collections=len(self._tallies) > 1)
+        size, is_stream = sum(filter(None, sizes)), None in sizes
+        is_small = size < _SMALL_LOAD_BYTES and not is_stream
+        threshold = _SMALL_LOAD_BYTES * (1 if is_small or is_extractor_ready() else _WORTH_COMPILING)
+        # A stream has to show first that it is large.
+        factory = partial(LoadWorker, self._folder, self._options, self._match, 0 if size >= threshold else threshold)
+        count = count or (1 if is_small else available_cores())
+        return LoadWorkers(factory, count, len(self._tallies) > 1, may_compile=size >= threshold or is_stream)
 
     def _send(self, block: Block) -> None:
         if block.items:

@@ -21,7 +21,10 @@ class LoadWorkers:
     Each kind starts when it is first needed. With a `count` of 1, the caller's thread does all the work.
     """
 
-    def __init__(self, factory: Callable[[], LoadWorker], count: int, has_many_collections: bool) -> None:
+    def __init__(
+        self, factory: Callable[[], LoadWorker], count: int, has_many_collections: bool, may_compile: bool
+    ) -> None:
+        self._may_compile = may_compile
         self.count, self._factory, self._has_many_collections = count, factory, has_many_collections
         self._by_kind: dict[Callable[[Callable[[], object]], Worker], list[Worker]] = {}
         self._blocks_taken: Counter[str | None] = Counter()
@@ -53,7 +56,11 @@ class LoadWorkers:
             return InlineWorker
         if not pieces:
             return next(iter(self._by_kind), ThreadWorker)
-        return ThreadWorker if starts_with_tweets(max(pieces, key=lambda piece: len(piece.data))) else ProcessWorker
+        return (
+            ThreadWorker
+            if self._may_compile and starts_with_tweets(max(pieces, key=lambda piece: len(piece.data)))
+            else ProcessWorker
+        )
 
     def _started(self, kind: Callable[[Callable[[], object]], Worker]) -> list[Worker]:
         if kind not in self._by_kind:

@@ -20,6 +20,13 @@ def cache_folder() -> Path | None:
     return None
 
 
+def is_cached(module: Path) -> bool:
+    """Whether kernels of this source file seem to have been compiled. It does not import numba."""
+    folder = cache_folder()
+    indexes = folder.glob(f"{module.parent.name}_*/{module.stem}.*.nbi") if folder else ()
+    return any(index.stat().st_mtime > module.stat().st_mtime for index in indexes)
+
+
 def _places() -> Iterator[str]:
     named = os.environ.get
     if chosen := named("NUMBA_CACHE_DIR"):

@@ -7,6 +7,7 @@ do. A text's is its number among the texts. A count's or a flag's is its bitwise
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -27,6 +28,7 @@ from tweetlake.formats.extraction.fields import (
     fields_of,
 )
 from tweetlake.runtime.arrays import NO_INTS, Ints, Numbers, offsets_of, text_buffers
+from tweetlake.runtime.kernel_cache import is_cached
 
 # Stands for an id that is a fraction or negative: it is there, but names nothing.
 _UNUSABLE_ID = "0.0"
@@ -139,6 +141,10 @@ class Tape:
         self._heap = _with_room(self._heap, int(self.bounds[used_texts]), size)
         self.slots = _with_room(self.slots, used_slots, slots)
         self.bounds = _with_room(self.bounds, used_texts + 1, texts)
+
+
+def is_extractor_ready() -> bool:
+    return is_cached(Path(__file__).with_name("extractor.py"))
 
 
 def line_spans(data: bytes, is_compiled: bool) -> tuple[Ints, Ints]:
