@@ -18,7 +18,7 @@ from tweetlake import Lake
 from tweetlake.demo.tweets import made_up_tweets
 from tweetlake.formats.batch import Batch
 from tweetlake.formats.extraction.tape import Tape, line_spans
-from tweetlake.formats.json.records import decode_lines, starts_with_tweets
+from tweetlake.formats.json.records import decode_lines, is_mostly_compiled
 from tweetlake.formats.mastodon_html import texts_and_links
 from tweetlake.formats.piece import Piece
 from tweetlake.formats.twitter_v1_shape import Tweet
@@ -96,7 +96,7 @@ def test_a_fast_path_takes_usual_records_and_changes_nothing(records, value, dat
 def test_only_formats_that_are_decoded_together_go_to_threads():
     like = JETSTREAM[0] | {"commit": {"collection": "app.bsky.feed.like"}}
     pieces = [*BY_FORMAT, [*JETSTREAM, like], [{"data": V2_FLAT[0]}], [{"text": "a"}]]
-    found = [starts_with_tweets(Piece(decode_lines, lines(*records), None)) for records in pieces]
+    found = [is_mostly_compiled(Piece(decode_lines, lines(*records), None)) for records in pieces]
     assert found == [True] * len(BY_FORMAT) + [False] * 3
 
 

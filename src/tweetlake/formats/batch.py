@@ -6,20 +6,19 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.identity import made_up_id
+from tweetlake.formats.post_columns import AS_DECODED, columns_of
 from tweetlake.formats.read_options import ReadOptions
-from tweetlake.formats.shaped_posts import AS_DECODED, ColumnRules, Shaped, ShapedPosts
+from tweetlake.formats.shaped_posts import ColumnRules, Shaped, ShapedPosts
 from tweetlake.model.post import DECODED, FROM_API, NAMED_AUTHOR, TIME, WHOLE_TEXT, WITH_NOTE, Post
 from tweetlake.runtime.arrays import to_arrow, to_ints, to_mask, with_column
 from tweetlake.text.times import parse_time, parse_times, snowflake_time
 
 _BLANK_IS_NULL = ("lang", "author_name", "author_description", "author_location", "place")
-_AS_STRUCT = pa.struct(AS_DECODED)
 OWNER_COLUMNS = ("author_id", "author", "author_name")
 
 
@@ -91,7 +90,7 @@ class Batch:
         self.ranks: list[int] = []
         self._lines: list[int] = []
         self._formats: list[str] = []
-        self._tables: list[pa.RecordBatch] = []
+        self._tables: list[pa.Table] = []
         self._piece_ends: list[int] = []
 
     def add(self, post: Post, format_name: str, rank: int = FROM_API) -> None:
@@ -183,8 +182,7 @@ class Batch:
         findings.formats = Counter(self._formats)
         if self.posts:
             # Converted now, while the objects are still in the processor's cache.
-            rows = pa.array(list(map(msgspec.structs.astuple, self.posts)), _AS_STRUCT)
-            self._tables.append(pa.RecordBatch.from_struct_array(rows))
+            self._tables.append(columns_of(self.posts))
         self.posts, self._formats, self.line, self.last_time = [], [], 0, None
         return findings
 
@@ -215,7 +213,7 @@ class Batch:
         )
 
     def _in_order(self) -> pa.Table:
-        singles = pa.Table.from_batches(self._tables, AS_DECODED)
+        singles = pa.concat_tables(self._tables or [AS_DECODED.empty_table()])
         shaped = [posts for posts in self.shaped.values() if posts.read_places or posts.decoded_places]
         if not shaped:
             return singles

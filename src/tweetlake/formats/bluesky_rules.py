@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.values import Values, lists_of
+from tweetlake.formats.post_columns import posts_with
 from tweetlake.formats.reposts import as_reposts
-from tweetlake.formats.shaped_posts import Columns, joined, posts_with
+from tweetlake.formats.shaped_posts import Columns, joined
 from tweetlake.formats.tweet_text import UNKNOWN_EDIT_TIME
 from tweetlake.model.post import TIME
 from tweetlake.runtime.arrays import Ints, text_buffers, to_ints, to_mask, with_rows

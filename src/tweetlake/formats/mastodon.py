@@ -22,8 +22,8 @@ from tweetlake.formats.mastodon_rules import PLATFORM, UNIQUE_NUMBER, posts_of, 
 from tweetlake.formats.mastodon_rules import local_name as local_name
 from tweetlake.formats.mastodon_shape import Status
 from tweetlake.formats.shaped_posts import ColumnRules, Shaped
+from tweetlake.formats.shared_rules import ids
 from tweetlake.formats.tweet_text import UNKNOWN_EDIT_TIME
-from tweetlake.formats.twitter_v1_rules import ids
 from tweetlake.model.post import FROM_API
 from tweetlake.runtime.arrays import Ints, Mask, to_mask
 

@@ -7,9 +7,10 @@ import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.values import Values, lists_of
 from tweetlake.formats.mastodon_html import texts_and_links
+from tweetlake.formats.post_columns import posts_with
 from tweetlake.formats.reposts import as_reposts
-from tweetlake.formats.shaped_posts import Columns, amended, joined, posts_with
-from tweetlake.formats.twitter_v1_rules import ids
+from tweetlake.formats.shaped_posts import Columns, amended, joined
+from tweetlake.formats.shared_rules import ids
 from tweetlake.model.post import Post
 from tweetlake.runtime.arrays import Ints, to_mask, with_column
 from tweetlake.text.entities import find_entities, spelled_as_in

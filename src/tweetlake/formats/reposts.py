@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.values import Values
-from tweetlake.formats.twitter_v1_rules import _as_retweets
+from tweetlake.formats.shared_rules import as_retweets
 from tweetlake.model.post import PRIVATE_VISIBILITIES
 from tweetlake.runtime.arrays import Mask, with_rows
 
@@ -21,4 +21,4 @@ def as_reposts(posts: pa.Table, rows: Mask, originals: pa.Table, any_field: Valu
     would_show = pc.and_not(pc.is_in(originals["visibility"], private), pc.is_in(own, private))
     patch["visibility"] = pc.if_else(would_show, "protected", own)
     no_texts = any_field.at(np.full(len(posts), -1))
-    return _as_retweets(with_rows(posts, rows, pa.table(patch)), rows, no_texts)
+    return as_retweets(with_rows(posts, rows, pa.table(patch)), rows, no_texts)

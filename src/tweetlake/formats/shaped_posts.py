@@ -1,6 +1,6 @@
 """Posts of a format whose rules work on columns. They wait as values on a tape until a whole batch is there."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,13 +12,10 @@ import pyarrow.compute as pc
 from tweetlake.formats.extraction.tape import Forgiving, Tape
 from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.identity import made_up_id
-from tweetlake.model.post import DECODED, TIME, Post
+from tweetlake.model.post import Post
 from tweetlake.runtime.arrays import Ints, Mask, join, to_mask, with_column, with_rows
 
 Columns = dict[str, pa.Array]
-# The columns of `Post`, with times still as text.
-AS_DECODED = pa.schema(column.with_type(pa.string()) if column.type == TIME else column for column in DECODED)
-_DEFAULTS = pa.Table.from_pylist([msgspec.structs.asdict(Post())], AS_DECODED)
 
 
 class ColumnRules(NamedTuple):
@@ -86,13 +83,6 @@ class ShapedPosts:
     def with_notes(self, posts: pa.Table) -> Mask:
         """Which of the rows of `table` rank higher than their decoder could tell."""
         return self._rules.has_note(posts) if self._rules.has_note else np.zeros(len(posts), bool)
-
-
-def posts_with(columns: Mapping[str, pa.Array]) -> pa.Table:
-    """Posts with these columns, and the defaults of `Post` in the others."""
-    count = len(columns["id"])
-    arrays = [columns[name] if name in columns else pa.repeat(_DEFAULTS[name][0], count) for name in AS_DECODED.names]
-    return pa.Table.from_arrays(arrays, schema=AS_DECODED)
 
 
 def joined(*parts: pa.Array | str) -> pa.Array:

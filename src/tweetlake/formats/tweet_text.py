@@ -45,17 +45,6 @@ def detect_retweet_by_text(post: Post) -> None:
         post.truncated |= post.text.endswith(("…", " ..."))
 
 
-def as_retweet(post: Post, retweet_text: str) -> None:
-    """Turns a post that holds its original's text and entities into the retweet of it."""
-    author = post.retweet_of_author = post.retweet_of_author or retweeted_author(retweet_text)
-    if author is None:
-        post.text = f"RT: {post.text}"
-        return
-    post.text = f"RT @{author}: {post.text}"
-    post.mentions = [author, *post.mentions]
-    post.mention_ids = [post.retweet_of_author_id, *post.mention_ids]
-
-
 def set_first_id(post: Post, first_id: str | None) -> None:
     """Makes a tweet a later version of `first_id`, unless it is that one. A retweet has no versions."""
     if first_id and first_id != post.id and not post.retweet_of_id:

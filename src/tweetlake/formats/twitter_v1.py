@@ -9,7 +9,8 @@ from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.identity import is_global_id
 from tweetlake.formats.json_values import Members, NotAPostError, decode_as, id_text, starts_with
 from tweetlake.formats.shaped_posts import ColumnRules, Shaped
-from tweetlake.formats.twitter_v1_rules import ids, posts_of
+from tweetlake.formats.shared_rules import ids
+from tweetlake.formats.twitter_v1_rules import posts_of
 from tweetlake.formats.twitter_v1_shape import Tweet
 from tweetlake.model.post import FROM_API, WITH_NOTE, Post
 from tweetlake.runtime.arrays import Ints, Mask, to_mask

@@ -5,24 +5,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.values import Values
-from tweetlake.formats.json_values import id_text
-from tweetlake.formats.shaped_posts import amended, posts_with
+from tweetlake.formats.post_columns import posts_with
+from tweetlake.formats.shaped_posts import Columns, amended
+from tweetlake.formats.shared_rules import ENTITIES, as_retweets, ids, mark_edited
 from tweetlake.formats.tweet_text import (
     VISIBILITY_IF_PROTECTED,
     add_entities_from_text,
-    as_retweet,
     client_name,
     detect_retweet_by_text,
     is_point,
-    set_first_id,
     unescape,
 )
 from tweetlake.model.post import Post
-from tweetlake.runtime.arrays import Mask, offsets_of, to_arrow, to_ints, to_mask, with_column, with_mapped
-from tweetlake.text.entities import find_entities, retweeted_author
+from tweetlake.runtime.arrays import Mask, to_mask, with_column, with_mapped
+from tweetlake.text.entities import find_entities
 
-Columns = dict[str, pa.Array]
-_ENTITIES = ["hashtags", "cashtags", "mentions", "mention_ids", "urls"]
 _USER_TEXTS = {
     "author": "screen_name",
     **{f"author_{name}": name for name in ("name", "description", "location", "created_at")},
@@ -48,27 +45,20 @@ def posts_of(tweets: Values) -> pa.Table:
     columns["truncated"] = pa.array(is_cut | (original.present & ~has_original_text))
 
     lacks_entities = ~body["entities"].present
-    posts = amended(posts_with(columns), lacks_entities, ["text", *_ENTITIES], add_entities_from_text)
+    posts = amended(posts_with(columns), lacks_entities, ["text", *ENTITIES], add_entities_from_text)
     # Records from before 2013 list no cashtags.
     if (lacks_cashtags := ~lacks_entities & ~body["entities"]["symbols"].present).any():
         lacks_cashtags &= to_mask(pc.match_substring(text, "$"))
         posts = amended(posts, lacks_cashtags, ["text", "cashtags"], _add_cashtags)
-    posts = _as_retweets(posts, has_original_text, _text(tweets))
+    posts = as_retweets(posts, has_original_text, _text(tweets))
     is_edited = to_mask(pc.not_equal(posts["first_id"], posts["id"].fill_null("")))
     posts = with_column(posts, "first_id", pc.if_else(is_edited, posts["first_id"], None))
-    posts = amended(posts, is_edited, ["id", "first_id", "created_at", "edited_at"], _mark_edited)
+    posts = amended(posts, is_edited, ["id", "first_id", "created_at", "edited_at"], mark_edited)
     # Personal archives have entities, but neither a user nor the retweeted tweet.
     if (is_unsure := ~original.present & (lacks_entities | ~tweets["user"].present)).any():
         is_unsure &= to_mask(pc.starts_with(text, "RT @"))
         posts = amended(posts, is_unsure, ["text", "retweet_of_author", "truncated"], detect_retweet_by_text)
     return posts
-
-
-def ids(values: Values) -> pa.Array:
-    texts = values.texts()
-    if texts.null_count == len(texts) or not (is_number := pc.ascii_is_decimal(texts)).false_count:
-        return texts
-    return with_mapped(texts, to_mask(pc.invert(is_number)), id_text)
 
 
 def _id(objects: Values, name: str = "id") -> Values:
@@ -170,37 +160,5 @@ def _entities(bodies: Values, outer_media: Values) -> Columns:
     }
 
 
-def _as_retweets(posts: pa.Table, rows: Mask, own_texts: Values) -> pa.Table:
-    """Does what `as_retweet` does, on columns: a third of all tweets are retweets."""
-    if not rows.any():
-        return posts
-    authors = posts["retweet_of_author"]
-    if (is_unnamed := rows & (to_ints(pc.binary_length(authors), 0) == 0)).any():
-        in_text = with_mapped(own_texts.texts().fill_null(""), is_unnamed, retweeted_author)
-        posts = with_column(posts, "retweet_of_author", authors := pc.if_else(is_unnamed, in_text, authors))
-    named = rows & to_mask(authors.is_valid())
-    posts = amended(posts, rows & ~named, ["text"], lambda post: as_retweet(post, ""))
-    prefixes = pc.binary_join_element_wise("RT @", pc.if_else(named, authors, None), ": ", "")
-    posts = with_column(
-        posts, "text", pc.binary_join_element_wise(prefixes, posts["text"], "", null_handling="replace")
-    )
-    for name, first in (("mentions", authors), ("mention_ids", posts["retweet_of_author_id"])):
-        posts = with_column(posts, name, _prepended(first, posts[name], named))
-    return posts
-
-
-def _prepended(firsts: pa.ChunkedArray, lists: pa.ChunkedArray, rows: Mask) -> pa.Array:
-    """The lists, with one more item at the start in these rows."""
-    items = pc.list_flatten(lists)
-    offsets = offsets_of(to_ints(pc.list_value_length(lists)))
-    order = np.insert(np.arange(len(items)), offsets[:-1][rows], len(items) + np.flatnonzero(rows))
-    joined = pa.concat_arrays([*items.chunks, *firsts.chunks]).take(to_arrow(order))
-    return pa.ListArray.from_arrays(to_arrow((offsets + offsets_of(rows)).astype(np.int32)), joined, lists.type)
-
-
 def _add_cashtags(post: Post) -> None:
     post.cashtags = find_entities(post.text).cashtags
-
-
-def _mark_edited(post: Post) -> None:
-    set_first_id(post, post.first_id)

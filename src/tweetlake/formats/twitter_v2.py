@@ -19,7 +19,7 @@ from tweetlake.formats.json_values import (
     starts_with,
 )
 from tweetlake.formats.shaped_posts import ColumnRules, Shaped
-from tweetlake.formats.twitter_v1_rules import ids
+from tweetlake.formats.shared_rules import ids
 from tweetlake.formats.twitter_v2_pages import Page
 from tweetlake.formats.twitter_v2_rules import context_bytes, has_note, posts_of
 from tweetlake.formats.twitter_v2_shape import Outline, Tweet

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.json_values import Members, decode_as, dict_at, parse, readable_part
 from tweetlake.formats.shaped_posts import joined
-from tweetlake.formats.twitter_v1_rules import ids
+from tweetlake.formats.shared_rules import ids
 from tweetlake.formats.twitter_v2_shape import Included
 from tweetlake.runtime.arrays import Ints, join, offsets_of, run_starts, to_arrow, to_ints
 

@@ -5,7 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tweetlake.formats.extraction.values import Items, Values, lists_of
-from tweetlake.formats.shaped_posts import Columns, amended, joined, posts_with
+from tweetlake.formats.post_columns import posts_with
+from tweetlake.formats.shaped_posts import Columns, amended, joined
+from tweetlake.formats.shared_rules import ENTITIES, as_retweets, ids, mark_edited
 from tweetlake.formats.tweet_text import (
     VISIBILITY_IF_PROTECTED,
     add_entities_from_text,
@@ -14,7 +16,6 @@ from tweetlake.formats.tweet_text import (
     is_point,
     unescape,
 )
-from tweetlake.formats.twitter_v1_rules import _ENTITIES, _as_retweets, _mark_edited, ids
 from tweetlake.formats.twitter_v2_pages import Includes, Page
 from tweetlake.model.post import Post
 from tweetlake.runtime.arrays import Mask, to_ints, to_mask, with_column, with_mapped
@@ -30,15 +31,15 @@ def posts_of(tweets: Values, pages: list[Page | None]) -> pa.Table:
     includes = Includes(tweets, pages)
     columns, original, body = _columns(tweets, includes)
     posts = posts_with(columns | {"context": includes.contexts()})
-    posts = amended(posts, ~body["entities"].present, ["text", *_ENTITIES], add_entities_from_text)
-    posts = _as_retweets(posts, original["text"].present, tweets["text"])
+    posts = amended(posts, ~body["entities"].present, ["text", *ENTITIES], add_entities_from_text)
+    posts = as_retweets(posts, original["text"].present, tweets["text"])
     posts = amended(posts, to_mask(columns["truncated"]), ["text", "retweet_of_author"], _name_retweeted)
     is_unsure = ~original.present & ~tweets["entities"].present & to_mask(pc.starts_with(columns["text"], "RT @"))
     posts = amended(posts, is_unsure, ["text", "retweet_of_author", "truncated"], detect_retweet_by_text)
     is_edited = to_mask(pc.not_equal(posts["first_id"], posts["id"].fill_null("")))
     is_edited &= to_mask(posts["retweet_of_id"].is_null())
     posts = with_column(posts, "first_id", pc.if_else(is_edited, posts["first_id"], None))
-    return amended(posts, is_edited, ["id", "first_id", "created_at", "edited_at"], _mark_edited)
+    return amended(posts, is_edited, ["id", "first_id", "created_at", "edited_at"], mark_edited)
 
 
 def context_bytes(tweets: Values, page: Page) -> int:

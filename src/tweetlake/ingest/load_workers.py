@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from tweetlake.formats.json.records import starts_with_tweets
+from tweetlake.formats.json.records import is_mostly_compiled
 from tweetlake.formats.piece import Piece
 from tweetlake.ingest.load_worker import LoadWorker
 from tweetlake.runtime.workers import InlineWorker, ProcessWorker, ThreadWorker, Worker
@@ -58,7 +58,7 @@ class LoadWorkers:
             return next(iter(self._by_kind), ThreadWorker)
         return (
             ThreadWorker
-            if self._may_compile and starts_with_tweets(max(pieces, key=lambda piece: len(piece.data)))
+            if self._may_compile and is_mostly_compiled(max(pieces, key=lambda piece: len(piece.data)))
             else ProcessWorker
         )
 

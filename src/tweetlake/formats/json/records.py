@@ -88,7 +88,7 @@ def decode_documents(data: bytes, batch: Batch, ends: list[int]) -> int:
     return count
 
 
-def starts_with_tweets(piece: Piece) -> bool:
+def is_mostly_compiled(piece: Piece) -> bool:
     """Whether a piece seems to be of a format that is decoded mostly without the interpreter's lock."""
     if twitter_v2.starts_as_page(piece.data):
         return True
