@@ -58,7 +58,7 @@ BENCHMARKS = {
 }
 ON_REQUEST = {
     "ask-parquet": lambda: asking.ask(scan_sources=False),
-    "follow-short": lambda: following.following(seconds=100),
+    "follow-short": lambda: following.following(seconds=110),
     "pagerank-10gb": graphs.huge_pagerank,
     "scale": scale.scale,
     "features-small": features.small,

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.compliance.test_withdrawal import everything_in
@@ -16,6 +17,7 @@ from tests.formats.test_other_json import status
 from tests.helpers import COMMAND, cli, ids, lines, load, rows, tweet
 from tests.replay import START, jetstream, mastodon, sky_event
 from tweetlake import Lake
+from tweetlake.ingest import precompiling
 from tweetlake.store.folder import Folder
 from tweetlake.store.head import read_head
 from tweetlake.write import follower_merges
@@ -176,6 +178,23 @@ def test_commits_go_on_while_segments_merge(lake, monkeypatch, meanwhile, has_wr
     assert (b"zanzibar" in everything_in(lake.path)) == (meanwhile != "withdraw")
     assert (len(lake.select("hello")), len(lake.select(as_of=1)), len(lake.check())) == (12, 1, 0)
     assert not list(lake.path.glob("indexes/.partial-*"))
+
+
+def test_a_busy_follower_has_another_process_compile(lake, monkeypatch):
+    monkeypatch.setattr("tweetlake.ingest.precompiling._LEAST_RECORDS", 2)
+    before = set(psutil.Process().children())
+
+    def handle(socket, cursor):
+        socket.send(json.dumps(sky_event((cursor - START) // 1000 + 1 if cursor else 0)))
+
+    with jetstream(handle) as server, following(lake, "bluesky", server=server):
+        deadline = time.monotonic() + 60
+        while not set(psutil.Process().children()) - before:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    assert not set(psutil.Process().children()) - before
+    # The follower ignores a failure of that process.
+    precompiling._decode_sample()
 
 
 def test_polling_mastodon_misses_nothing_and_waits_when_told(lake):

@@ -22,6 +22,7 @@ from tweetlake.ingest.load_round import LoadRound, Pending
 from tweetlake.ingest.load_worker import Decoded, LoadWorker, Placement
 from tweetlake.ingest.load_workers import BLOCKS_AHEAD, LoadWorkers
 from tweetlake.ingest.matching import Match
+from tweetlake.ingest.precompiling import Precompiler
 from tweetlake.ingest.reading import Block, Reader
 from tweetlake.ingest.report import RESULT, warn_about
 from tweetlake.query.snapshot import Snapshot
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 COMMIT_SECONDS = 30.0
 # Rejects and notices wait in memory for the next commit.
 _MAX_PENDING_BYTES = 64 << 20
-_FOLLOW_SECONDS = 1.0
+_FOLLOW_SECONDS = 0.7
 # Starting workers takes about as long as loading this much without them.
 _SMALL_LOAD_BYTES = 48 << 20
 # Compiling the extractor, once after an installation, takes as long as it saves on this many small loads.
@@ -104,6 +105,7 @@ class Load:
         self._finish: threading.Event | None = None
         self._match: str | None = None
         self._merges: FollowerMerges | None = None
+        self._precompiler = Precompiler()
         self._erasure: Erasure | None = None
         self._withdrawals: list[TableFile] = []
         self._touched: dict[SourceTally, None] = {}
@@ -125,6 +127,7 @@ class Load:
             self._merges.finish(self._snapshot)
             return result
         finally:
+            self._precompiler.close()
             self._merges.abandon()
 
     def run(self, workers: int | None, bookmarks: Bookmarks | None = None) -> pa.Table:
@@ -316,6 +319,7 @@ class Load:
             current.commit(self._workers.all, self._erasure, self._send_ahead, more=not (last or self._finish))
             if self._merges:
                 self._merges.advance(current.transaction)
+                self._precompiler.advance(self._status.records)
             elif last and merge_small_segments(current.transaction, self._tallies, thorough=False):
                 current.transaction.commit()
             self._snapshot = current.transaction.snapshot
