@@ -12,7 +12,7 @@ import click
 from tweetlake.cli.call import Call, confirm, presents, say
 from tweetlake.cli.progress import progress_bar
 from tweetlake.errors import SourceError, UsageError
-from tweetlake.runtime.startup import keep_freed_memory
+from tweetlake.runtime.startup import tune_for_loading
 
 _SHOWN_MAPPINGS = 4
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -25,7 +25,7 @@ def load(call: Call) -> None:
     choices = call.options["column"] or ()
     if not all("=" in choice for choice in choices):
         raise UsageError("--column takes a post's value and the table's name for it, as in --column text=Tweet.")
-    keep_freed_memory()
+    tune_for_loading()
     if not _bring_in(call, column=dict(choice.split("=", 1) for choice in choices)):
         click.get_current_context().exit(1)
 

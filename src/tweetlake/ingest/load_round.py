@@ -28,6 +28,8 @@ class LoadRound:
         self.deduplicator = Deduplicator(transaction.snapshot.files)
         self._posts: Counter[Worker] = Counter()
         self._sizes: Counter[Worker] = Counter()
+        # How many posts the latest block stored.
+        self._latest = 0
         self._writes: deque[Future[None]] = deque()
         self._ledger: list[tuple[Any, ...]] = []
         self._rejects: list[tuple[Any, ...]] = []
@@ -39,12 +41,15 @@ class LoadRound:
         self.transaction.count(int((outcomes == ADDED).sum()))
         self._posts[worker] += (stored := int((outcomes != EQUAL).sum()))
         self._sizes[worker] += block_bytes * stored // len(outcomes)
+        self._latest = stored
         self._writes.append(worker.call("write", placement))
         while self._writes and self._writes[0].done():
             self._writes.popleft().result()
 
     def is_full(self, worker: Worker) -> bool:
-        return self._posts[worker] >= SEGMENT_POSTS or self._sizes[worker] >= SEGMENT_BYTES
+        posts = self._posts[worker]
+        # Under 2**17 rows, each entry of an index is a byte shorter.
+        return posts >= SEGMENT_POSTS or posts + self._latest >= 2**17 or self._sizes[worker] >= SEGMENT_BYTES
 
     def add_tallies(self, tallies: Sequence[SourceTally], load: int, rejects: Pending, notices: Pending) -> None:
         for tally in tallies:

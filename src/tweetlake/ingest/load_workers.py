@@ -12,7 +12,7 @@ from tweetlake.runtime.workers import InlineWorker, ProcessWorker, ThreadWorker,
 if TYPE_CHECKING:
     from tweetlake.write.erasure import Erasure
 
-BLOCKS_AHEAD = 4
+BLOCKS_AHEAD = 2
 
 
 class LoadWorkers:

@@ -13,9 +13,11 @@ from tweetlake.sources.files import NO_FINGERPRINT, End, Read
 
 # A block becomes one row group, or several if its posts are short.
 BLOCK_BYTES = 8 << 20
+# Each block costs about a thousand calls into Arrow, so a load that has blocks enough makes them larger.
+_ENOUGH_BLOCKS, _MOST_GROWTH = 64, 2.5
 _MAX_BLOCK_ITEMS = 4096
 # How far each reading thread may run ahead.
-_PIECES_AHEAD = 24
+_PIECES_AHEAD = 12
 # Smaller files are read together, as one run, since handing each over would cost more than reading it.
 _RUN_BYTES = 1 << 19
 _PATIENCE_SECONDS = 0.5
@@ -42,6 +44,8 @@ class Reader:
         self._bookmarks, self._finish = bookmarks, finish
         self._overdue = _PATIENCE_SECONDS * (0.6 if finish else 4)
         self._runs = _runs(tallies)
+        share = sum(tally.source.estimated_bytes or 0 for tally in tallies) / _ENOUGH_BLOCKS
+        self._block_bytes = min(max(share, BLOCK_BYTES), _MOST_GROWTH * BLOCK_BYTES)
         self._in_order: Queue[_Handover | None] = Queue(threads)
         self._taking = threading.Lock()
         self._stopped = threading.Event()
@@ -67,7 +71,7 @@ class Reader:
                 block.items += items
                 block.size += _size_of(items)
                 is_overdue = not items or time.monotonic() - started > self._overdue
-                if block.size >= BLOCK_BYTES or len(block.items) >= _MAX_BLOCK_ITEMS or is_overdue:
+                if block.size >= self._block_bytes or len(block.items) >= _MAX_BLOCK_ITEMS or is_overdue:
                     yield block
                     block, started = Block(), time.monotonic()
             if self._finish and self._finish.is_set():

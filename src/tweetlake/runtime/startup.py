@@ -51,10 +51,12 @@ def tune_process() -> None:
     gc.set_threshold(200_000, 20, 20)
 
 
-def keep_freed_memory() -> None:
-    """Applies `KEEP_FREED_MEMORY` to this process. It must come before Arrow is imported."""
+def tune_for_loading() -> None:
+    """Applies `KEEP_FREED_MEMORY` to this process, among others. It must come before Arrow is imported."""
     import ctypes
 
+    # A worker needs the interpreter's lock only for a moment between calls, and its core idles while it waits.
+    sys.setswitchinterval(0.0002)
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", KEEP_FREED_MEMORY["MIMALLOC_PURGE_DELAY"])
     if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
         for name, option in _MALLOC_OPTIONS.items():

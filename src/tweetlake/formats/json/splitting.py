@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tweetlake.errors import SourceError
 from tweetlake.formats.batch import Batch
-from tweetlake.formats.chunks import Chunks, skip, until_break
+from tweetlake.formats.chunks import CHUNK_BYTES, Chunks, skip, until_break
 from tweetlake.formats.json.records import decode_documents, decode_lines
 from tweetlake.formats.json.scanner import Scanner, restarts
 from tweetlake.formats.piece import KEPT_OF_OVERSIZED, MAX_RECORD_BYTES, Piece, oversized
@@ -16,6 +16,8 @@ _OBJECT_ON_A_LINE = re.compile(rb'^[ \t]*\{\s*(?:["}]|$)', re.MULTILINE)
 # An object that its first line does not close, followed by a line that does not start the next one.
 _SPREAD_OBJECT = re.compile(rb'\s*\{(?:[^\n]*[,\[{])?[ \t\r]*\n(?!\{)\s*["}{]')
 _SNIFFED_BYTES = 64 << 10
+# Each piece costs a few dozen calls into Arrow, whatever its size.
+_PIECE_BYTES = 7 << 19
 
 
 def recognises(head: bytes) -> bool:
@@ -50,20 +52,35 @@ def _count_lines(data: bytes, batch: Batch) -> int:
 def split_lines(chunks: Chunks, position: int) -> Iterator[Piece]:
     errors: list[SourceError] = []
     open_line: list[bytes] = []
-    size = 0
+    whole_lines: list[bytes | memoryview] = []
+    size, start = 0, position
+
+    def flushed() -> Iterator[Piece]:
+        nonlocal start
+        if whole_lines:
+            yield Piece(decode_lines, b"".join(whole_lines), position)
+        whole_lines.clear()
+        start = position
+
     for chunk in until_break(chunks, errors):
+        # After a short chunk a stream may pause, so nothing is held back then.
+        is_short = len(chunk) < CHUNK_BYTES
         first_end = chunk.find(b"\n") + 1
         if first_end and size + first_end - 1 > MAX_RECORD_BYTES:
+            yield from flushed()
             position += size + first_end
             yield oversized(b"".join(open_line), position, lines=1)
             open_line, size, chunk = [], 0, chunk[first_end:]
         if end := chunk.rfind(b"\n") + 1:
             position += size + end
-            yield Piece(decode_lines, b"".join([*open_line, memoryview(chunk)[:end]]), position)
+            whole_lines += [*open_line, memoryview(chunk)[:end]]
             open_line, size, chunk = [], 0, chunk[end:]
+        if is_short or position - start >= _PIECE_BYTES:
+            yield from flushed()
         if size <= MAX_RECORD_BYTES:
             open_line.append(chunk)
         size += len(chunk)
+    yield from flushed()
     # A collector may yet finish the last line, so a later load reads it again.
     if size > MAX_RECORD_BYTES:
         yield oversized(b"".join(open_line), None, lines=1)
