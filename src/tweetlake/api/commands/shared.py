@@ -5,7 +5,7 @@ from tweetlake.api.options import CLI, LOCAL, Option, argument, path, python_onl
 COLLECTION = argument("collection", "The collection's name.")
 YES = switch("yes", "Do not ask first.", doors=CLI)
 PROGRESS = python_only("progress")
-WORKERS = Option("workers", int, "Processes to use. Default: one a core.", "N", least=1, doors=LOCAL)
+WORKERS = Option("workers", int, "Cores to use. Default: all.", "N", least=1, doors=LOCAL)
 SEED = Option("seed", int, "For what is random.", "N", default=0, least=0, most=2**32 - 1)
 ENGINE = (
     # In Python it may also be a SparkSession.
