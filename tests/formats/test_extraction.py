@@ -150,6 +150,7 @@ def test_a_large_load_in_threads_equals_a_small_one(lake, monkeypatch):
     lake.load("c", sources)
     monkeypatch.setattr("tweetlake.ingest.load._SMALL_LOAD_BYTES", 0)
     monkeypatch.setattr("tweetlake.ingest.reading.BLOCK_BYTES", 1)
+    monkeypatch.setattr("tweetlake.formats.json.splitting._PIECE_BYTES", 1)
     (large := Lake("large")).load("c", sources, workers=2)
     assert large.select().search(raw=True) == lake.select().search(raw=True) and len(large.check()) == 0
 

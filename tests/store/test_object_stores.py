@@ -146,6 +146,7 @@ def test_the_cache_stays_within_its_size(prefix, monkeypatch):
 def test_a_server_that_goes_away_in_mid_load(prefix, server, monkeypatch):
     monkeypatch.setattr("tweetlake.ingest.load_round.SEGMENT_POSTS", 100)
     monkeypatch.setattr("tweetlake.ingest.reading.BLOCK_BYTES", 1000)
+    monkeypatch.setattr("tweetlake.formats.json.splitting._PIECE_BYTES", 1)
     monkeypatch.setattr("tweetlake.store.lease.LEASE_SECONDS", 1)
     lake, source, stopped = Lake(f"{prefix}/lake"), file_of(lines(*map(tweet, range(20_000)))), []
 

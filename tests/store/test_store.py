@@ -25,6 +25,7 @@ IN_SMALL_STEPS = [
     sys.executable,
     "-c",
     "from tweetlake.ingest import load_round, reading; from tweetlake.cli import main;"
+    "from tweetlake.formats.json import splitting; splitting._PIECE_BYTES = 1;"
     "load_round.SEGMENT_POSTS = 400; reading.BLOCK_BYTES = 1; main.run()",
 ]
 
@@ -33,6 +34,7 @@ IN_SMALL_STEPS = [
 def _small_steps(monkeypatch):
     monkeypatch.setattr("tweetlake.ingest.load_round.SEGMENT_POSTS", 100)
     monkeypatch.setattr("tweetlake.ingest.reading.BLOCK_BYTES", 1)
+    monkeypatch.setattr("tweetlake.formats.json.splitting._PIECE_BYTES", 1)
     monkeypatch.setattr("tweetlake.ingest.reading._RUN_BYTES", 1)
     monkeypatch.setattr("tweetlake.formats.chunks.CHUNK_BYTES", 8000)
 
