@@ -44,8 +44,10 @@ class Reader:
         self._bookmarks, self._finish = bookmarks, finish
         self._overdue = _PATIENCE_SECONDS * (0.6 if finish else 4)
         self._runs = _runs(tallies)
-        share = sum(tally.source.estimated_bytes or 0 for tally in tallies) / _ENOUGH_BLOCKS
-        self._block_bytes = min(max(share, BLOCK_BYTES), _MOST_GROWTH * BLOCK_BYTES)
+        size = sum(tally.source.estimated_bytes or 0 for tally in tallies)
+        self._block_bytes = min(max(size / _ENOUGH_BLOCKS, BLOCK_BYTES), _MOST_GROWTH * BLOCK_BYTES)
+        # The workers start when they get their first block, so that one should not wait to be filled.
+        self._first_bytes = BLOCK_BYTES / 8 if size > 4 * BLOCK_BYTES else BLOCK_BYTES
         self._in_order: Queue[_Handover | None] = Queue(threads)
         self._taking = threading.Lock()
         self._stopped = threading.Event()
@@ -54,7 +56,7 @@ class Reader:
 
     def blocks(self) -> Iterator[Block]:
         """Blocks in the order of the sources, each of one collection. When input is slow they are small, or empty."""
-        block, started = Block(), time.monotonic()
+        block, started, wanted = Block(), time.monotonic(), self._first_bytes
         while handover := self._in_order.get():
             while True:
                 try:
@@ -71,9 +73,9 @@ class Reader:
                 block.items += items
                 block.size += _size_of(items)
                 is_overdue = not items or time.monotonic() - started > self._overdue
-                if block.size >= self._block_bytes or len(block.items) >= _MAX_BLOCK_ITEMS or is_overdue:
+                if block.size >= wanted or len(block.items) >= _MAX_BLOCK_ITEMS or is_overdue:
                     yield block
-                    block, started = Block(), time.monotonic()
+                    block, started, wanted = Block(), time.monotonic(), self._block_bytes
             if self._finish and self._finish.is_set():
                 break
         yield block
