@@ -8,6 +8,7 @@ import errno
 import hashlib
 import importlib
 import itertools
+import logging
 import os
 import pickle
 import pkgutil
@@ -189,6 +190,7 @@ def main(kills, every_nth_step=1):
         if module.name.split(".")[1] not in ("__main__", "web", "links"):
             importlib.import_module(module.name)
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     # Several commits in each run.
     load_round.SEGMENT_POSTS, reading.BLOCK_BYTES, enrich.ROUND_POSTS = 150, 100_000, 200
     with TemporaryDirectory() as name, running_server(Path(name)) as port:
