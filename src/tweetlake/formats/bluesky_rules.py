@@ -58,7 +58,7 @@ def posts_of_views(views: Values) -> pa.Table:
     implied = joined(originals["id"].fill_null("None"), "#reposted-by-", columns["author_id"].fill_null("None"))
     columns |= {"id": pc.coalesce(reasons["uri"].nonempty(), implied), "created_at": reasons["indexed_at"].nonempty()}
     columns |= {name: originals[name] for name in ("platform", "visibility")}
-    return as_reposts(with_rows(posts, is_repost, posts_with(columns)), is_repost, originals, reasons["uri"])
+    return as_reposts(with_rows(posts, is_repost, posts_with(columns)), is_repost, originals)
 
 
 def event_time(microseconds: int | None, revision: str | None, stated: str | None) -> datetime | None:

@@ -31,7 +31,7 @@ _ACCOUNT_COUNTS = {"followers": "followers", "friends": "following", "statuses":
 def posts_of(statuses: Values) -> pa.Table:
     posts = _posts(statuses)
     if (is_boost := statuses["reblog"].present).any():
-        posts = as_reposts(posts, is_boost, _posts(statuses["reblog"].take(is_boost)), statuses["uri"])
+        posts = as_reposts(posts, is_boost, _posts(statuses["reblog"].take(is_boost)))
     # Deletions and replies name a status only by its number on the server.
     numbers = ids(statuses["id"])
     unique = pc.if_else(pc.greater_equal(pc.utf8_length(numbers), UNIQUE_NUMBER), numbers, None)

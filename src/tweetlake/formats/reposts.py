@@ -1,10 +1,8 @@
 """Reposts that come with the whole of their original, as on Bluesky and Mastodon."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.shared_rules import as_retweets
 from tweetlake.model.post import PRIVATE_VISIBILITIES
 from tweetlake.runtime.arrays import Mask, with_rows
@@ -13,12 +11,11 @@ _WORDING = ("text", "lang", "hashtags", "cashtags", "mentions", "mention_ids", "
 _ABOUT_ORIGINAL = ("id", "author_id", "author", "retweets", "likes")
 
 
-def as_reposts(posts: pa.Table, rows: Mask, originals: pa.Table, any_field: Values) -> pa.Table:
+def as_reposts(posts: pa.Table, rows: Mask, originals: pa.Table) -> pa.Table:
     """Makes the posts in these rows reposts of the originals, of which there is one for each."""
     patch = {name: originals[name] for name in _WORDING}
     patch |= {f"retweet_of_{name}": originals[name] for name in _ABOUT_ORIGINAL}
     own, private = posts["visibility"].filter(rows), pa.array(PRIVATE_VISIBILITIES)
     would_show = pc.and_not(pc.is_in(originals["visibility"], private), pc.is_in(own, private))
     patch["visibility"] = pc.if_else(would_show, "protected", own)
-    no_texts = any_field.at(np.full(len(posts), -1))
-    return as_retweets(with_rows(posts, rows, pa.table(patch)), rows, no_texts)
+    return as_retweets(with_rows(posts, rows, pa.table(patch)), rows)

@@ -7,17 +7,23 @@ import pyarrow.compute as pc
 from tweetlake.formats.extraction.values import Values
 from tweetlake.formats.post_columns import posts_with
 from tweetlake.formats.shaped_posts import Columns, amended
-from tweetlake.formats.shared_rules import ENTITIES, as_retweets, ids, mark_edited
+from tweetlake.formats.shared_rules import (
+    ENTITIES,
+    as_retweets,
+    clients,
+    ids,
+    points,
+    tweet_texts,
+    visibilities,
+    with_edits,
+    with_retweeted_authors,
+)
 from tweetlake.formats.tweet_text import (
-    VISIBILITY_IF_PROTECTED,
     add_entities_from_text,
-    client_name,
     detect_retweet_by_text,
-    is_point,
-    unescape,
 )
 from tweetlake.model.post import Post
-from tweetlake.runtime.arrays import Mask, to_mask, with_column, with_mapped
+from tweetlake.runtime.arrays import Mask, to_mask
 from tweetlake.text.entities import find_entities
 
 _USER_TEXTS = {
@@ -38,8 +44,7 @@ def posts_of(tweets: Values) -> pa.Table:
     body = longer.where(is_longer, worded)
     columns = _about_tweet(tweets) | _about_user(tweets) | _references(tweets) | _position(tweets)
     columns |= _entities(body, worded["extended_entities"])
-    text = _text(body).texts().fill_null("")
-    columns["text"] = text = with_mapped(text, to_mask(pc.match_substring(text, "&")), unescape)
+    columns["text"] = text = tweet_texts(_text(body))
     looks_cut = body["truncated"].filled | to_mask(pc.and_(pc.starts_with(text, "RT @"), pc.ends_with(text, "…")))
     is_cut = ~is_longer & ~body["full_text"].filled & looks_cut
     columns["truncated"] = pa.array(is_cut | (original.present & ~has_original_text))
@@ -50,10 +55,8 @@ def posts_of(tweets: Values) -> pa.Table:
     if (lacks_cashtags := ~lacks_entities & ~body["entities"]["symbols"].present).any():
         lacks_cashtags &= to_mask(pc.match_substring(text, "$"))
         posts = amended(posts, lacks_cashtags, ["text", "cashtags"], _add_cashtags)
-    posts = as_retweets(posts, has_original_text, _text(tweets))
-    is_edited = to_mask(pc.not_equal(posts["first_id"], posts["id"].fill_null("")))
-    posts = with_column(posts, "first_id", pc.if_else(is_edited, posts["first_id"], None))
-    posts = amended(posts, is_edited, ["id", "first_id", "created_at", "edited_at"], mark_edited)
+    posts = with_retweeted_authors(posts, has_original_text, _text(tweets))
+    posts = with_edits(as_retweets(posts, has_original_text))
     # Personal archives have entities, but neither a user nor the retweeted tweet.
     if (is_unsure := ~original.present & (lacks_entities | ~tweets["user"].present)).any():
         is_unsure &= to_mask(pc.starts_with(text, "RT @"))
@@ -80,8 +83,6 @@ def _has_text(tweets: Values) -> Mask:
 
 
 def _about_tweet(tweets: Values) -> Columns:
-    sources = tweets["source"].texts().dictionary_encode()
-    clients = pa.array(map(client_name, sources.dictionary.to_pylist()), pa.string())
     withheld = (tweets["withheld_in_countries"], tweets["withheld_copyright"], tweets["user"]["withheld_in_countries"])
     edits = (tweets["edit_history"] | tweets["ext_edit_control"]).where(~tweets["retweeted_status"].present)
     first, inner_first = (
@@ -92,7 +93,7 @@ def _about_tweet(tweets: Values) -> Columns:
         "id": ids(_id(tweets)),
         "created_at": tweets["created_at"].texts(),
         "lang": tweets["lang"].texts(),
-        "client": clients.take(sources.indices),
+        "client": clients(tweets["source"]),
         "promoted": pc.if_else(tweets["promoted_content"].present, True, tweets["promoted"].flags()),
         "withheld": pa.array(np.any([values.filled for values in withheld], axis=0)),
         "first_id": _reference(first | inner_first),
@@ -106,7 +107,7 @@ def _about_user(tweets: Values) -> Columns:
     return {
         "author_id": ids(_id(user)),
         "verified": user["verified"].flags(),
-        "visibility": pc.if_else(protected.flags(), VISIBILITY_IF_PROTECTED[True], VISIBILITY_IF_PROTECTED[False]),
+        "visibility": visibilities(protected.flags()),
         **{name: user[field].texts() for name, field in _USER_TEXTS.items()},
         **{name: user[f"{name}_count"].counts() for name in _USER_COUNTS},
     }
@@ -137,10 +138,8 @@ def _references(tweets: Values) -> Columns:
 def _position(tweets: Values) -> Columns:
     lon_lat, lat_lon = (tweets[name]["coordinates"] for name in ("coordinates", "geo"))
     lon_lat, lat_lon = (pairs.where(pairs.lengths() == 2) for pairs in (lon_lat, lat_lon))
-    lat, lon = ((lon_lat.item(1 - place) | lat_lon.item(place)).reals() for place in (0, 1))
-    is_unknown = ~is_point(lat, lon)
-    place = tweets["place"]["full_name"].texts()
-    return {"lat": pa.array(lat, mask=is_unknown), "lon": pa.array(lon, mask=is_unknown), "place": place}
+    lat, lon = (lon_lat.item(1 - place) | lat_lon.item(place) for place in (0, 1))
+    return points(lat, lon) | {"place": tweets["place"]["full_name"].texts()}
 
 
 def _entities(bodies: Values, outer_media: Values) -> Columns:

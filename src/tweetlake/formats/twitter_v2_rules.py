@@ -7,18 +7,24 @@ import pyarrow.compute as pc
 from tweetlake.formats.extraction.values import Items, Values, lists_of
 from tweetlake.formats.post_columns import posts_with
 from tweetlake.formats.shaped_posts import Columns, amended, joined
-from tweetlake.formats.shared_rules import ENTITIES, as_retweets, ids, mark_edited
+from tweetlake.formats.shared_rules import (
+    ENTITIES,
+    as_retweets,
+    clients,
+    ids,
+    points,
+    tweet_texts,
+    visibilities,
+    with_edits,
+    with_retweeted_authors,
+)
 from tweetlake.formats.tweet_text import (
-    VISIBILITY_IF_PROTECTED,
     add_entities_from_text,
-    client_name,
     detect_retweet_by_text,
-    is_point,
-    unescape,
 )
 from tweetlake.formats.twitter_v2_pages import Includes, Page
 from tweetlake.model.post import Post
-from tweetlake.runtime.arrays import Mask, to_ints, to_mask, with_column, with_mapped
+from tweetlake.runtime.arrays import Mask, to_ints, to_mask
 from tweetlake.text.entities import retweeted_author
 
 _NOTE = r'"note_(?:tweet|post)": ?\{'
@@ -32,14 +38,12 @@ def posts_of(tweets: Values, pages: list[Page | None]) -> pa.Table:
     columns, original, body = _columns(tweets, includes)
     posts = posts_with(columns | {"context": includes.contexts()})
     posts = amended(posts, ~body["entities"].present, ["text", *ENTITIES], add_entities_from_text)
-    posts = as_retweets(posts, original["text"].present, tweets["text"])
+    has_original_text = original["text"].present
+    posts = as_retweets(with_retweeted_authors(posts, has_original_text, tweets["text"]), has_original_text)
     posts = amended(posts, to_mask(columns["truncated"]), ["text", "retweet_of_author"], _name_retweeted)
     is_unsure = ~original.present & ~tweets["entities"].present & to_mask(pc.starts_with(columns["text"], "RT @"))
     posts = amended(posts, is_unsure, ["text", "retweet_of_author", "truncated"], detect_retweet_by_text)
-    is_edited = to_mask(pc.not_equal(posts["first_id"], posts["id"].fill_null("")))
-    is_edited &= to_mask(posts["retweet_of_id"].is_null())
-    posts = with_column(posts, "first_id", pc.if_else(is_edited, posts["first_id"], None))
-    return amended(posts, is_edited, ["id", "first_id", "created_at", "edited_at"], mark_edited)
+    return with_edits(posts)
 
 
 def context_bytes(tweets: Values, page: Page) -> int:
@@ -74,23 +78,22 @@ def _columns(tweets: Values, includes: Includes) -> tuple[Columns, Values, Value
     note = worded["note_tweet"] | worded["note_post"]
     body = note.where(note["text"].filled, worded)
     columns |= about_others | _entities(body["entities"], worded["attachments"], includes)
-    own_ids, text = ids(tweets["id"]), body["text"].texts().fill_null("")
+    own_ids = ids(tweets["id"])
     history = tweets["edit_history_tweet_ids"] | tweets["edit_history_post_ids"]
     versions = history.items()
     is_own = to_mask(pc.equal(ids(versions.values), own_ids.take(versions.rows)))
     includes.get("tweets", versions.rows, ids(versions.values.where(~is_own)))
-    sources = tweets["source"].texts().dictionary_encode()
     protected = pc.if_else(shows_protected, True, user["protected"].flags())
     columns |= {name: metrics[field].counts() for name, field in _COUNTS.items()} | {
         "id": own_ids,
         "created_at": tweets["created_at"].texts(),
-        "text": with_mapped(text, to_mask(pc.match_substring(text, "&")), unescape),
+        "text": tweet_texts(body["text"]),
         "truncated": pa.array(original.present & ~original["text"].present),
         "lang": tweets["lang"].texts(),
-        "client": pa.array(map(client_name, sources.dictionary.to_pylist()), pa.string()).take(sources.indices),
+        "client": clients(tweets["source"]),
         "conversation_id": ids(tweets["conversation_id"]),
         "retweets": _retweets(metrics),
-        "visibility": pc.if_else(protected, VISIBILITY_IF_PROTECTED[True], VISIBILITY_IF_PROTECTED[False]),
+        "visibility": visibilities(protected),
         "first_id": ids(history.item(0)),
     }
     return columns, original, body
@@ -117,13 +120,8 @@ def _about_user(tweets: Values, user: Values) -> Columns:
 def _position(geo: Values, includes: Includes) -> Columns:
     place = includes.get("places", np.arange(len(geo)), ids(geo["place_id"])) | geo
     pairs = geo["coordinates"]["coordinates"]
-    lon, lat = (pairs.where(pairs.lengths() == 2).item(number).reals() for number in (0, 1))
-    is_unknown = ~is_point(lat, lon)
-    return {
-        "lat": pa.array(lat, mask=is_unknown),
-        "lon": pa.array(lon, mask=is_unknown),
-        "place": place["full_name"].texts(),
-    }
+    lon, lat = (pairs.where(pairs.lengths() == 2).item(number) for number in (0, 1))
+    return points(lat, lon) | {"place": place["full_name"].texts()}
 
 
 def _references(tweets: Values, includes: Includes) -> tuple[Columns, Values, Mask]:
